@@ -1,0 +1,67 @@
+//! Why an operator cannot be built or applied.
+
+/// Bad input to an operator. Rows and columns in messages count from 1.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message documents its variant and fields")]
+pub enum Error {
+    #[error("the matrix is {rows} x {cols}; it needs at least one row and one column")]
+    Empty { rows: usize, cols: usize },
+    #[error("a {rows} x {cols} matrix cannot be made of {len} numbers")]
+    Length { rows: usize, cols: usize, len: usize },
+    #[error("entry ({row}, {col}) lies outside the {rows} x {cols} matrix")]
+    Outside { row: usize, col: usize, rows: usize, cols: usize },
+    #[error("entry ({row}, {col}) is {value}; every entry must be finite")]
+    NotFinite { row: usize, col: usize, value: f64 },
+    #[error("the matrix is {rows} x {cols}, not square")]
+    NotSquare { rows: usize, cols: usize },
+    #[error(
+        "the matrix is not symmetric: entry ({row}, {col}) is {value:?} but entry ({col}, {row}) is {mirror:?}"
+    )]
+    NotSymmetric { row: usize, col: usize, value: f64, mirror: f64 },
+    #[error("{name} = {value:?} is out of range: it must be {expected}")]
+    Parameter { name: &'static str, value: f64, expected: &'static str },
+    #[error(
+        "sample {row} is too large for its kernel values to fit in double precision; scale the data down"
+    )]
+    Overflow { row: usize },
+    #[error(
+        "the matrix needs {gigabytes:.1} GB, which this machine cannot provide; use fewer rows"
+    )]
+    Memory { gigabytes: f64 },
+    #[error("a {rows} x {cols} operator cannot map a block of {input} numbers to one of {output}")]
+    Block { rows: usize, cols: usize, input: usize, output: usize },
+}
+
+impl Error {
+    pub(crate) fn check_shape(rows: usize, cols: usize) -> Result<(), Self> {
+        if rows == 0 || cols == 0 { Err(Self::Empty { rows, cols }) } else { Ok(()) }
+    }
+
+    pub(crate) fn check_square((rows, cols): (usize, usize)) -> Result<usize, Self> {
+        if rows == cols { Ok(rows) } else { Err(Self::NotSquare { rows, cols }) }
+    }
+
+    pub(crate) fn check_finite(row: usize, col: usize, value: f64) -> Result<f64, Self> {
+        if value.is_finite() {
+            Ok(value)
+        } else {
+            Err(Self::NotFinite { row: row + 1, col: col + 1, value })
+        }
+    }
+
+    /// The mean of an entry and its mirror image, which may differ by what saving them in single
+    /// precision would change. `scale` is the geometric mean of the two diagonal entries.
+    pub(crate) fn check_mirror(
+        row: usize,
+        col: usize,
+        value: f64,
+        mirror: f64,
+        scale: f64,
+    ) -> Result<f64, Self> {
+        if (value - mirror).abs() <= 1e-6 * scale.max(value.abs()) {
+            Ok(value.midpoint(mirror))
+        } else {
+            Err(Self::NotSymmetric { row: row + 1, col: col + 1, value, mirror })
+        }
+    }
+}

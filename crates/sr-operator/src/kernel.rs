@@ -1,0 +1,80 @@
+//! Kernel matrices of a set of samples.
+
+mod profile;
+mod tile;
+
+use crate::vector::fused;
+use crate::{Dense, Error, Operator, Outer, Symmetric};
+
+/// A positive semidefinite kernel. Below, `r = ‖x − x′‖/ℓ`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "the one field is the lengthscale ℓ")]
+pub enum Kernel {
+    /// The neural tangent kernel of a shallow ReLU network,
+    /// `‖x‖‖x′‖ (sin φ + 2 (π − φ) cos φ)/(2π)`, with φ the angle between the samples.
+    Ntk,
+    /// `exp(−r²/2)`.
+    Rbf { lengthscale: f64 },
+    /// `exp(−r)`.
+    Laplace { lengthscale: f64 },
+    /// `(1 + √3 r) exp(−√3 r)`.
+    Matern32 { lengthscale: f64 },
+    /// `(1 + √5 r + 5r²/3) exp(−√5 r)`.
+    Matern52 { lengthscale: f64 },
+    /// `x · x′`.
+    Linear,
+}
+
+impl Kernel {
+    /// The lengthscale, for the kernels that have one.
+    pub fn lengthscale(self) -> Option<f64> {
+        match self {
+            Self::Ntk | Self::Linear => None,
+            Self::Rbf { lengthscale }
+            | Self::Laplace { lengthscale }
+            | Self::Matern32 { lengthscale }
+            | Self::Matern52 { lengthscale } => Some(lengthscale),
+        }
+    }
+
+    /// The kernel's matrix on the rows of `samples`, stored as one triangle.
+    ///
+    /// An entry is right to about 1e-13 of the geometric mean of its two diagonal entries, also
+    /// for samples that nearly coincide or lie far from the origin.
+    pub fn gram(self, samples: Dense) -> Result<Symmetric, Error> {
+        let features = tile::Features::new(self, samples)?;
+        Symmetric::from_panels(features.len(), |panel| {
+            features.fill(panel);
+            Ok(())
+        })
+    }
+
+    /// The fastest operator for the kernel's matrix. A linear kernel on few features is not stored.
+    pub fn operator(self, samples: Dense) -> Result<Box<dyn Operator + Send + Sync>, Error> {
+        let (rows, cols) = samples.shape();
+        Ok(if self == Self::Linear && 4 * cols < rows {
+            Box::new(Outer::new(samples))
+        } else {
+            Box::new(self.gram(samples)?)
+        })
+    }
+
+    /// The median distance between distinct samples: the usual lengthscale. It looks at 500 evenly
+    /// spaced rows at most, and is `None` if those all coincide.
+    pub fn median_distance(samples: &Dense) -> Option<f64> {
+        let rows = samples.shape().0;
+        let count = rows.min(500);
+        let row = |i: usize| samples.row(i * rows / count);
+        let unit = crate::vector::largest(samples.entries()).max(f64::MIN_POSITIVE).recip();
+        let square =
+            |i, j| fused([], [row(i), row(j)], |[], [x, y]| ([], [((x - y) * unit).powi(2)]))[0];
+        let mut squares: Vec<f64> = (0..count)
+            .flat_map(|i| (0..i).map(move |j| square(i, j)))
+            .filter(|&s| s > 0.0)
+            .collect();
+        let middles = [squares.len().checked_sub(1)? / 2, squares.len() / 2];
+        let [low, high] =
+            middles.map(|k| squares.select_nth_unstable_by(k, f64::total_cmp).1.sqrt());
+        Some(low.midpoint(high) / unit)
+    }
+}

@@ -1,0 +1,41 @@
+//! Linear operators that act on a block of vectors in one pass over their entries.
+//!
+//! [`Operator`] is all that the rest of spectral-rates asks of a matrix. The operators here use
+//! every thread of the rayon pool, and the widest vector instructions found at run time.
+//!
+//! ```
+//! use sr_operator::{Dense, Kernel, Operator};
+//!
+//! let points = Dense::new(2, 1, vec![0.0, 1.0])?;
+//! let gram = Kernel::Rbf { lengthscale: 1.0 }.gram(points)?;
+//!
+//! // Two vectors, end to end.
+//! let mut images = [0.0; 4];
+//! gram.apply(&[1.0, 0.0, 0.0, 1.0], &mut images)?;
+//! assert!((images[1] - (-0.5_f64).exp()).abs() < 1e-15);
+//! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
+//! ```
+
+mod basis;
+mod buffer;
+mod compose;
+mod dense;
+mod diagonal;
+mod error;
+mod kernel;
+mod operator;
+mod parallel;
+mod sparse;
+mod strip;
+mod symmetric;
+pub mod vector;
+
+pub use basis::Basis;
+pub use compose::{Outer, Shifted, Stacked};
+pub use dense::Dense;
+pub use diagonal::Diagonal;
+pub use error::Error;
+pub use kernel::Kernel;
+pub use operator::{ApplyError, Operator, Transpose};
+pub use sparse::{Entry, Sparse};
+pub use symmetric::Symmetric;

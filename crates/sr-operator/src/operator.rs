@@ -1,0 +1,91 @@
+//! The operator traits.
+
+/// Why a user's operator failed. It reaches the caller unchanged.
+pub type ApplyError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A linear map, applied to a *block*: one or more vectors laid end to end.
+///
+/// ```
+/// use sr_operator::{ApplyError, Operator};
+///
+/// /// The second difference on a ring.
+/// struct Ring(usize);
+///
+/// impl Operator for Ring {
+///     fn shape(&self) -> (usize, usize) {
+///         (self.0, self.0)
+///     }
+///
+///     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+///         let n = self.0;
+///         for (x, y) in x.chunks(n).zip(y.chunks_mut(n)) {
+///             for i in 0..n {
+///                 y[i] = 2.0 * x[i] - x[(i + 1) % n] - x[(i + n - 1) % n];
+///             }
+///         }
+///         Ok(())
+///     }
+/// }
+///
+/// let mut y = [0.0; 3];
+/// Ring(3).apply(&[1.0, 0.0, 0.0], &mut y)?;
+/// assert_eq!(y, [2.0, -1.0, -1.0]);
+/// # Ok::<(), ApplyError>(())
+/// ```
+pub trait Operator {
+    /// Rows and columns.
+    fn shape(&self) -> (usize, usize);
+
+    /// Overwrites each vector of `y` with the image of the matching vector of `x`.
+    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError>;
+
+    /// Roughly how many numbers one product reads. Callers weigh their own work against it.
+    fn cost(&self) -> usize {
+        let (rows, cols) = self.shape();
+        rows.saturating_mul(cols)
+    }
+}
+
+/// An operator whose transpose can be applied too, as least squares needs.
+pub trait Transpose: Operator {
+    /// [`Operator::apply`] for the transposed map.
+    fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError>;
+}
+
+macro_rules! forward {
+    ($pointer:ty) => {
+        impl<A: Operator + ?Sized> Operator for $pointer {
+            fn shape(&self) -> (usize, usize) {
+                (**self).shape()
+            }
+            fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+                (**self).apply(x, y)
+            }
+            fn cost(&self) -> usize {
+                (**self).cost()
+            }
+        }
+
+        impl<A: Transpose + ?Sized> Transpose for $pointer {
+            fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+                (**self).apply_transpose(x, y)
+            }
+        }
+    };
+}
+forward!(&A);
+forward!(Box<A>);
+
+/// The number of vectors in the blocks `x` and `y` of a map from `cols` to `rows` numbers.
+pub(crate) fn block_width(
+    (rows, cols): (usize, usize),
+    x: &[f64],
+    y: &[f64],
+) -> Result<usize, ApplyError> {
+    let width = x.len() / cols;
+    if x.len() == width * cols && y.len() == width * rows {
+        Ok(width)
+    } else {
+        Err(crate::Error::Block { rows, cols, input: x.len(), output: y.len() }.into())
+    }
+}

@@ -1,0 +1,109 @@
+//! The two ways to share a product among threads. Neither allocates once warm, and both give the
+//! same result on every run with the same number of threads.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use faer::MatMut;
+use rayon::prelude::*;
+
+/// How many parts to cut a job into, given the numbers that it reads. Small jobs get one.
+pub(crate) fn parts(cost: usize) -> usize {
+    const PART_COST: usize = 1 << 16;
+    if cost < 2 * PART_COST {
+        return 1;
+    }
+    // Several parts to a thread, so that a thread that is held up does not hold up the rest.
+    match rayon::current_num_threads() {
+        1 => 1,
+        threads if cost < 16 * threads * PART_COST => threads.min(cost / PART_COST),
+        threads => 4 * threads,
+    }
+}
+
+/// The `part`-th of `parts` nearly equal stretches of `0..len`.
+pub(crate) fn stretch(len: usize, parts: usize, part: usize) -> Range<usize> {
+    len * part / parts..len * (part + 1) / parts
+}
+
+/// A block of output vectors, or the same stretch of each.
+pub(crate) struct Outputs<'a>(MatMut<'a, f64>);
+
+impl<'a> Outputs<'a> {
+    pub fn new(block: &'a mut [f64], len: usize) -> Self {
+        let width = block.len() / len;
+        Self(MatMut::from_column_major_slice_mut(block, len, width))
+    }
+
+    pub fn width(&self) -> usize {
+        self.0.ncols()
+    }
+
+    /// `K` consecutive vectors.
+    #[inline(always)]
+    pub fn vectors<const K: usize>(&mut self, first: usize) -> [&mut [f64]; K] {
+        let mut columns = self.0.as_mut().subcols_mut(first, K).col_iter_mut();
+        std::array::from_fn(|_| {
+            let column = columns.next().and_then(|column| column.try_as_col_major_mut());
+            column.expect("K contiguous columns were selected").as_slice_mut()
+        })
+    }
+
+    /// Runs `job` on each part's own stretch of the outputs. `start(part)` is where it begins.
+    pub fn split(
+        self,
+        parts: Range<usize>,
+        start: &(impl Fn(usize) -> usize + Sync),
+        job: &(impl Fn(Range<usize>, Outputs) + Sync),
+    ) {
+        if parts.len() == 1 {
+            return job(start(parts.start)..start(parts.end), self);
+        }
+        let middle = parts.start.midpoint(parts.end);
+        let (top, bottom) = self.0.split_at_row_mut(start(middle) - start(parts.start));
+        rayon::join(
+            || Self(top).split(parts.start..middle, start, job),
+            || Self(bottom).split(middle..parts.end, start, job),
+        );
+    }
+}
+
+/// Working memory that an operator keeps between products.
+#[derive(Debug, Default)]
+pub(crate) struct Scratch(Mutex<Vec<f64>>);
+
+impl Scratch {
+    /// Lends `len` numbers. The lock is not held meanwhile, so concurrent products cannot deadlock.
+    pub fn with<T>(&self, len: usize, job: impl FnOnce(&mut [f64]) -> T) -> T {
+        let slot = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut numbers = std::mem::take(&mut *slot());
+        numbers.resize(len.max(numbers.len()), 0.0);
+        let result = job(&mut numbers[..len]);
+        *slot() = numbers;
+        result
+    }
+
+    /// Sets `total` to the sum of what `job(part, zeros)` leaves in `zeros` for each part.
+    pub fn sum_parts(
+        &self,
+        parts: usize,
+        total: &mut [f64],
+        job: impl Fn(usize, &mut [f64]) + Sync,
+    ) {
+        total.fill(0.0);
+        if parts == 1 || total.is_empty() {
+            return job(0, total);
+        }
+        self.with(parts * total.len(), |partial| {
+            partial.par_chunks_mut(total.len()).with_max_len(1).enumerate().for_each(
+                |(part, zeros)| {
+                    zeros.fill(0.0);
+                    job(part, zeros);
+                },
+            );
+            for summand in partial.chunks(total.len()) {
+                crate::vector::add_scaled(total, 1.0, summand);
+            }
+        });
+    }
+}

@@ -1,0 +1,179 @@
+//! The inner loop of every dense product: a few rows against a few vectors.
+//!
+//! Reading several rows at once gives the memory system several streams to prefetch, and each entry
+//! is loaded once for the product with the matrix, the product with its transpose, or both.
+
+use pulp::{Simd, WithSimd};
+
+use crate::parallel::Outputs;
+
+/// A row-major piece of a matrix, whose first entry is `(top, left)` of the whole.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece<'a> {
+    pub data: &'a [f64],
+    pub stride: usize,
+    pub top: usize,
+    pub left: usize,
+    pub rows: usize,
+    pub cols: usize,
+}
+
+/// Adds to `y` the piece's share of `A x` if `DIRECT`, and of `Aᵀ x` if `TRANSPOSED`.
+///
+/// With both, the piece belongs to a lower triangle, and the zeros right of the diagonal are skipped.
+pub(crate) struct Product<'a, 'y, const DIRECT: bool, const TRANSPOSED: bool> {
+    pub piece: Piece<'a>,
+    /// Whole input vectors of `x_len` numbers each.
+    pub x: &'a [f64],
+    pub x_len: usize,
+    /// The output vectors from index `y_start` on.
+    pub y: Outputs<'y>,
+    pub y_start: usize,
+}
+
+impl<const DIRECT: bool, const TRANSPOSED: bool> WithSimd for Product<'_, '_, DIRECT, TRANSPOSED> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        if S::REGISTER_COUNT >= 32 { self.strips::<S, 8>(simd) } else { self.strips::<S, 4>(simd) }
+    }
+}
+
+impl<const DIRECT: bool, const TRANSPOSED: bool> Product<'_, '_, DIRECT, TRANSPOSED> {
+    pub fn run(self) {
+        pulp::Arch::new().dispatch(self);
+    }
+
+    #[inline(always)]
+    fn strips<S: Simd, const R: usize>(mut self, simd: S) {
+        let Piece { rows, cols, .. } = self.piece;
+        // With many vectors, a strip is read from memory once and then from the cache.
+        let reach = if self.y.width() > 2 { 2048 } else { cols.max(1) };
+        for from in (0..cols).step_by(reach) {
+            let to = cols.min(from + reach);
+            let whole = rows - rows % R;
+            for row in (0..whole).step_by(R) {
+                self.groups::<S, R>(simd, row, from, to);
+            }
+            for row in whole..rows {
+                self.groups::<S, 1>(simd, row, from, to);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn groups<S: Simd, const R: usize>(&mut self, simd: S, row: usize, from: usize, to: usize) {
+        let to = if DIRECT && TRANSPOSED {
+            to.min(self.piece.top + row + R - self.piece.left)
+        } else {
+            to
+        };
+        if from >= to {
+            return;
+        }
+        let width = self.y.width();
+        for first in (0..width - width % 2).step_by(2) {
+            self.strip::<S, R, 2>(simd, row, from, to, first);
+        }
+        if width % 2 == 1 {
+            self.strip::<S, R, 1>(simd, row, from, to, width - 1);
+        }
+    }
+
+    /// `R` rows from `row`, over the columns `from..to`, against `K` vectors from `first`.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "the indices unroll into registers")]
+    fn strip<S: Simd, const R: usize, const K: usize>(
+        &mut self,
+        simd: S,
+        row: usize,
+        from: usize,
+        to: usize,
+        first: usize,
+    ) {
+        let Piece { data, stride, top, left, .. } = self.piece;
+        let (len, count) = (to - from, (to - from) / S::F64_LANES);
+        let zero = simd.splat_f64s(0.0);
+        let mut y = self.y.vectors::<K>(first);
+
+        let mut a: [(&[S::f64s], &[f64]); R] = [(&[], &[]); R];
+        for r in 0..R {
+            let (body, tail) = S::as_simd_f64s(&data[(row + r) * stride + from..][..len]);
+            a[r] = (&body[..count], tail);
+        }
+        let mut along: [(&[S::f64s], &[f64]); K] = [(&[], &[]); K];
+        let mut out: [(&mut [S::f64s], &mut [f64]); K] =
+            std::array::from_fn(|_| Default::default());
+        let mut across = [[zero; R]; K];
+        for (k, y) in y.iter_mut().enumerate() {
+            let x = &self.x[(first + k) * self.x_len..][..self.x_len];
+            if DIRECT {
+                let (body, tail) = S::as_simd_f64s(&x[left + from..][..len]);
+                along[k] = (&body[..count], tail);
+            }
+            if TRANSPOSED {
+                let (body, tail) = S::as_mut_simd_f64s(&mut y[left + from - self.y_start..][..len]);
+                out[k] = (&mut body[..count], tail);
+                for r in 0..R {
+                    across[k][r] = simd.splat_f64s(x[top + row + r]);
+                }
+            }
+        }
+
+        let mut dots = [[zero; R]; K];
+        let (mut entries, mut xs, mut ys) = ([zero; R], [zero; K], [zero; K]);
+        for j in 0..count {
+            for r in 0..R {
+                entries[r] = a[r].0[j];
+            }
+            for k in 0..K {
+                xs[k] = if DIRECT { along[k].0[j] } else { zero };
+                ys[k] = if TRANSPOSED { out[k].0[j] } else { zero };
+            }
+            Self::multiply(simd, &entries, &xs, &across, &mut dots, &mut ys);
+            for k in 0..if TRANSPOSED { K } else { 0 } {
+                out[k].0[j] = ys[k];
+            }
+        }
+        if count * S::F64_LANES < len {
+            for r in 0..R {
+                entries[r] = simd.partial_load_f64s(a[r].1);
+            }
+            for k in 0..K {
+                (xs[k], ys[k]) =
+                    (simd.partial_load_f64s(along[k].1), simd.partial_load_f64s(out[k].1));
+            }
+            Self::multiply(simd, &entries, &xs, &across, &mut dots, &mut ys);
+            for k in 0..K {
+                simd.partial_store_f64s(out[k].1, ys[k]);
+            }
+        }
+        for k in 0..if DIRECT { K } else { 0 } {
+            for r in 0..R {
+                y[k][top + row + r - self.y_start] += simd.reduce_sum_f64s(dots[k][r]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn multiply<S: Simd, const R: usize, const K: usize>(
+        simd: S,
+        entries: &[S::f64s; R],
+        along: &[S::f64s; K],
+        across: &[[S::f64s; R]; K],
+        dots: &mut [[S::f64s; R]; K],
+        out: &mut [S::f64s; K],
+    ) {
+        for r in 0..R {
+            for k in 0..K {
+                if DIRECT {
+                    dots[k][r] = simd.mul_add_e_f64s(entries[r], along[k], dots[k][r]);
+                }
+                if TRANSPOSED {
+                    out[k] = simd.mul_add_e_f64s(entries[r], across[k][r], out[k]);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Kernel matrices against their definitions, evaluated with the standard library.
+
+use std::f64::consts::PI;
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use sr_operator::{Dense, Kernel, Operator};
+
+fn definition(kernel: Kernel, x: &[f64], y: &[f64]) -> f64 {
+    let length =
+        |p: f64, q: f64| x.iter().zip(y).map(|(x, y)| (p * x + q * y).powi(2)).sum::<f64>().sqrt();
+    let r = length(1.0, -1.0) / kernel.lengthscale().unwrap_or(1.0);
+    match kernel {
+        Kernel::Linear => x.iter().zip(y).map(|(x, y)| x * y).sum(),
+        Kernel::Rbf { .. } => (-0.5 * r * r).exp(),
+        Kernel::Laplace { .. } => (-r).exp(),
+        Kernel::Matern32 { .. } => (1.0 + 3f64.sqrt() * r) * (-3f64.sqrt() * r).exp(),
+        Kernel::Matern52 { .. } => {
+            (1.0 + 5f64.sqrt() * r + 5.0 * r * r / 3.0) * (-5f64.sqrt() * r).exp()
+        }
+        Kernel::Ntk => {
+            // Kahan's formula for an angle, accurate near 0 and π.
+            let (p, q) = (length(1.0, 0.0), length(0.0, 1.0));
+            let angle = 2.0 * length(q, -p).atan2(length(q, p));
+            p * q * (angle.sin() + 2.0 * (PI - angle) * angle.cos()) / (2.0 * PI)
+        }
+    }
+}
+
+fn entries(kernel: Kernel, cols: usize, samples: &[f64]) -> Vec<f64> {
+    let n = samples.len() / cols;
+    let operator = kernel.operator(Dense::new(n, cols, samples.to_vec()).unwrap()).unwrap();
+    let identity: Vec<f64> = (0..n * n).map(|at| f64::from(at / n == at % n)).collect();
+    let mut matrix = vec![0.0; n * n];
+    operator.apply(&identity, &mut matrix).unwrap();
+    matrix
+}
+
+#[test]
+fn every_kernel_matches_its_definition() {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    for (n, cols, offset) in
+        [(9, 1, 0.0), (150, 2, 0.0), (130, 3, 1e6), (60, 40, 3.0), (801, 5, 0.0)]
+    {
+        let mut samples: Vec<f64> =
+            (0..n * cols).map(|_| offset + rng.random_range(-1.0..1.0)).collect();
+        for j in 0..cols {
+            // A duplicate, a near duplicate, a near opposite, and a blank column.
+            samples[cols + j] = samples[j];
+            samples[2 * cols + j] = samples[j] + 1e-9 * j as f64;
+            samples[3 * cols + j] =
+                if offset == 0.0 { 1e-9 - samples[j] } else { samples[j] + 0.01 };
+        }
+        samples.chunks_mut(cols).filter(|_| cols > 2).for_each(|row| row[1] = 0.0);
+        let radial = |lengthscale| {
+            [
+                Kernel::Rbf { lengthscale },
+                Kernel::Laplace { lengthscale },
+                Kernel::Matern32 { lengthscale },
+                Kernel::Matern52 { lengthscale },
+            ]
+        };
+        for kernel in
+            [[Kernel::Ntk, Kernel::Linear].as_slice(), &radial(0.03), &radial(1.7)].concat()
+        {
+            let row = |i: usize| &samples[i * cols..][..cols];
+            for (at, got) in entries(kernel, cols, &samples).into_iter().enumerate() {
+                let (x, y) = (row(at / n), row(at % n));
+                let scale = (definition(kernel, x, x) * definition(kernel, y, y)).sqrt();
+                let want = definition(kernel, x, y);
+                assert!(
+                    (got - want).abs() <= 1e-13 * scale,
+                    "{kernel:?}, {n} x {cols}, at {at}: {got} against {want}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_ntk_of_a_zero_row_and_of_duplicates() {
+    let matrix = entries(Kernel::Ntk, 3, &[0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]);
+    for (got, want) in matrix.iter().zip([0.0, 0.0, 0.0, 0.0, 3.0, 3.0, 0.0, 3.0, 3.0]) {
+        assert!((got - want).abs() <= 1e-15 * want);
+    }
+}
+
+#[test]
+fn rbf_far_from_the_origin() {
+    for samples in [&[1e8, 1e8 + 1.0][..], &[1e8, 1e8 + 1.0, 0.0]] {
+        assert!(
+            (entries(Kernel::Rbf { lengthscale: 1.0 }, 1, samples)[1] - (-0.5_f64).exp()).abs()
+                < 1e-15
+        );
+    }
+}
+
+#[test]
+fn identical_samples_give_a_constant_matrix() {
+    assert_eq!(entries(Kernel::Laplace { lengthscale: 1.0 }, 2, &[4.0; 4]), [1.0; 4]);
+}
+
+#[test]
+fn the_median_distance_ignores_duplicates() {
+    let median = |samples: &[f64]| {
+        Kernel::median_distance(&Dense::new(samples.len(), 1, samples.to_vec()).unwrap())
+    };
+    assert_eq!(median(&[0.0, 0.0, 0.0, 0.0, 4.0]), Some(4.0));
+    assert_eq!(median(&[0.0, 1.0, 3.0, 8.0]), Some(4.0));
+    assert_eq!(median(&[2.0, 2.0]), None);
+}

@@ -1,0 +1,147 @@
+//! Every operator against a plain double loop, across the sizes where its code changes regime.
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use sr_operator::{
+    Basis, Dense, Diagonal, Error, Operator, Outer, Shifted, Sparse, Stacked, Symmetric, Transpose,
+    vector,
+};
+
+fn random(len: usize, seed: u64) -> Vec<f64> {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    (0..len).map(|_| rng.random_range(-1.0..1.0)).collect()
+}
+
+fn check_map(
+    (rows, cols): (usize, usize),
+    apply: impl Fn(&[f64], &mut [f64]),
+    entry: impl Fn(usize, usize) -> f64,
+) {
+    for width in [0, 1, 2, 5] {
+        let x = random(width * cols, 7);
+        let mut y = vec![f64::NAN; width * rows];
+        apply(&x, &mut y);
+        for (at, got) in y.iter().enumerate() {
+            let want: f64 = (0..cols).map(|j| entry(at % rows, j) * x[at / rows * cols + j]).sum();
+            assert!(
+                (got - want).abs() < 1e-13 * cols as f64,
+                "{rows} x {cols}, {width} vectors, at {at}"
+            );
+        }
+    }
+}
+
+fn check(operator: &impl Operator, entry: impl Fn(usize, usize) -> f64) {
+    check_map(operator.shape(), |x, y| operator.apply(x, y).unwrap(), entry);
+}
+
+fn check_both(operator: &impl Transpose, entry: impl Fn(usize, usize) -> f64) {
+    let (rows, cols) = operator.shape();
+    check(operator, &entry);
+    check_map((cols, rows), |x, y| operator.apply_transpose(x, y).unwrap(), |i, j| entry(j, i));
+}
+
+const SHAPES: [(usize, usize); 8] =
+    [(1, 1), (3, 9), (8, 8), (37, 19), (701, 523), (50_001, 3), (5, 60_003), (600, 4100)];
+
+#[test]
+fn dense() {
+    for (rows, cols) in SHAPES {
+        let a = random(rows * cols, 1);
+        check_both(&Dense::new(rows, cols, a.clone()).unwrap(), |i, j| a[i * cols + j]);
+    }
+}
+
+#[test]
+fn symmetric() {
+    for n in [1, 2, 7, 8, 9, 64, 131, 700, 2213] {
+        let a = random(n * n, 2);
+        let entry = |i: usize, j: usize| a[i.max(j) * n + i.min(j)];
+        check(&Symmetric::from_fn(n, entry).unwrap(), entry);
+        check(&Symmetric::from_dense(&Dense::from_fn(n, n, entry).unwrap()).unwrap(), entry);
+    }
+}
+
+#[test]
+fn sparse_with_repeats_and_empty_rows() {
+    let mut rng = ChaCha8Rng::seed_from_u64(3);
+    for (rows, cols) in SHAPES {
+        let mut a = vec![0.0; rows * cols];
+        let mut entries = Vec::new();
+        for value in random(rows * cols / 3, 4) {
+            let (i, j) = (rng.random_range(0..rows) & !2, rng.random_range(0..cols));
+            a[i * cols + j] += value;
+            entries.push((i as u32, j as u32, value));
+        }
+        check_both(&Sparse::new(rows, cols, entries).unwrap(), |i, j| a[i * cols + j]);
+    }
+}
+
+#[test]
+fn diagonal_and_compositions() {
+    let (a, d) = (random(7 * 4, 5), random(7, 6));
+    let dense = Dense::new(7, 4, a.clone()).unwrap();
+    let diagonal = Diagonal::new(d.clone()).unwrap();
+    check_both(&diagonal, |i, j| if i == j { d[i] } else { 0.0 });
+    check(&Shifted::new(&diagonal, 0.5).unwrap(), |i, j| if i == j { d[i] + 0.5 } else { 0.0 });
+    check(&Outer::new(&dense), |i, j| (0..4).map(|k| a[4 * i + k] * a[4 * j + k]).sum());
+    let stacked =
+        |i: usize, j: usize| if i < 7 { a[4 * i + j] } else { f64::from(i - 7 == j) * 1.5 };
+    check_both(&Stacked::new(&dense, 2.25).unwrap(), stacked);
+}
+
+#[test]
+fn asymmetry_is_named_unless_it_is_in_the_last_digits() {
+    let matrices = |upper: f64, lower: f64| {
+        let entries = vec![(0, 0, 1.0), (0, 1, upper), (1, 0, lower), (1, 1, 1.0)];
+        let dense = Dense::new(2, 2, entries.iter().map(|entry| entry.2).collect()).unwrap();
+        let entries = entries.into_iter().filter(|entry| entry.2 != 0.0).collect();
+        (Symmetric::from_dense(&dense), Sparse::new(2, 2, entries).unwrap().symmetrized())
+    };
+    let (dense, sparse) = matrices(1.0, 0.0);
+    let want = Error::NotSymmetric { row: 1, col: 2, value: 1.0, mirror: 0.0 };
+    assert_eq!((dense.unwrap_err(), sparse.unwrap_err()), (want.clone(), want));
+    for (upper, lower) in [(0.5, 0.5 + 1e-8), (1e-8, 0.0)] {
+        let (dense, sparse) = matrices(upper, lower);
+        let mean = |i, j| if i == j { 1.0 } else { 0.5 * (upper + lower) };
+        check(&dense.unwrap(), mean);
+        check(&sparse.unwrap(), mean);
+    }
+}
+
+#[test]
+fn bad_input_is_an_error() {
+    assert!(matches!(
+        Dense::new(2, 2, vec![0.0, 0.0, f64::NAN, 0.0]),
+        Err(Error::NotFinite { row: 2, col: 1, .. })
+    ));
+    assert!(matches!(Dense::new(2, 2, vec![0.0]), Err(Error::Length { .. })));
+    assert!(matches!(Dense::zeros(1 << 30, 1 << 30), Err(Error::Memory { .. })));
+    assert!(matches!(Sparse::new(2, 2, vec![(2, 0, 1.0)]), Err(Error::Outside { row: 3, .. })));
+    assert!(Dense::zeros(2, 3).unwrap().apply(&[0.0; 3], &mut [0.0; 3]).is_err());
+}
+
+#[test]
+fn norms_survive_extreme_scales() {
+    let x = random(100_003, 8);
+    let plain = x.iter().map(|x| x * x).sum::<f64>().sqrt();
+    for scale in [1e-200, 1.0, 1e200] {
+        let scaled: Vec<f64> = x.iter().map(|x| x * scale).collect();
+        assert!((vector::norm(&scaled) / (plain * scale) - 1.0).abs() < 1e-13);
+    }
+}
+
+#[test]
+fn a_basis_stays_orthonormal_on_nearly_dependent_vectors() {
+    let (mut basis, mut kept) = (Basis::new(50, 20).unwrap(), Vec::<Vec<f64>>::new());
+    for seed in 0..20 {
+        let mut x = random(50, 100);
+        vector::add_scaled(&mut x, 1e-12, &random(50, seed));
+        let norm = basis.orthogonalize(&mut x);
+        vector::scale(&mut x, norm.recip());
+        assert!(kept.iter().all(|other| vector::dot(other, &x).abs() < 1e-15));
+        assert!(basis.push(&x));
+        kept.push(x);
+    }
+    assert!(!basis.push(&kept[0]));
+}

@@ -1,0 +1,113 @@
+//! Monotone bounds on `pₙ²`, cheap at any degree.
+
+use crate::schedule::Kind;
+use crate::{Jacobi, Rates, Residual, Schedule, Update};
+
+/// The highest degree that is flattened when a closed form could serve instead.
+const FLATTEN_BY_CHOICE: u64 = 256;
+/// The highest degree that is flattened at all: the cost grows as its square.
+const FLATTEN_LIMIT: u64 = 20_000;
+
+impl Schedule {
+    /// For constant rates, the eigenvalue up to which every `pₙ` is positive and falls with both
+    /// `n` and λ. Above it the error oscillates.
+    pub fn critical_eigenvalue(&self) -> Option<f64> {
+        let Rates { alpha, beta } = self.constant_rates()?;
+        let root = match self.update {
+            Update::HeavyBall => 1.0 + beta.sqrt(),
+            Update::Nesterov => 1.0 + beta,
+        };
+        Some(((1.0 - beta) / root).powi(2) / alpha)
+    }
+}
+
+impl Residual<'_> {
+    /// For each point, an upper bound on `pₙ²` over [point, `lambda_max`].
+    ///
+    /// `None` for a tabulated schedule beyond step 20,000.
+    pub fn ceiling(self, points: &[f64], lambda_max: f64) -> Option<Vec<f64>> {
+        match self.schedule.kind {
+            Kind::Constant { .. } if self.steps > FLATTEN_BY_CHOICE => {
+                let (critical, ripple) =
+                    (self.schedule.critical_eigenvalue()?, self.ripple(lambda_max)?);
+                let bound =
+                    |(&at, p): (&f64, f64)| if at <= critical { ripple.max(p * p) } else { ripple };
+                Some(points.iter().zip(self.values(points)).map(bound).collect())
+            }
+            Kind::Jacobi(family) if self.steps > FLATTEN_BY_CHOICE => {
+                Some(self.sonin(family, points, lambda_max))
+            }
+            _ => (self.steps <= FLATTEN_LIMIT).then(|| self.flattened(lambda_max).values(points)),
+        }
+    }
+
+    /// For each of the ascending points, a lower bound on `pₖ²` over [0, point] for all `k ≤ n`.
+    pub fn floor(self, points: &[f64]) -> Vec<f64> {
+        // While p₁, …, pₙ are all positive, each ratio pₖ₊₁/pₖ is at most 1 and falls with λ.
+        let inside = points.partition_point(|&at| self.before_first_root(at));
+        let mut bounds: Vec<f64> = self.values(&points[..inside]).iter().map(|p| p * p).collect();
+        bounds.resize(points.len(), 0.0);
+        bounds
+    }
+
+    /// For constant rates, an upper bound on `pₙ²` between the critical eigenvalue and `lambda_max`.
+    pub fn ripple(self, lambda_max: f64) -> Option<f64> {
+        let Rates { alpha, beta } = self.schedule.constant_rates()?;
+        let critical = self.schedule.critical_eigenvalue()?;
+        if critical >= lambda_max {
+            return Some(0.0);
+        }
+        // With t₁, t₂ the roots of one step's characteristic polynomial and ρ their larger modulus,
+        // pₙ = t₁ⁿ + t₂ (1 − t₁) Σ t₁ᵏ t₂ⁿ⁻¹⁻ᵏ. Over the range, ρ is largest at one of the ends.
+        let shrink = 1.0 - alpha * lambda_max;
+        let (at_critical, half_sum, product) = match self.schedule.update {
+            Update::HeavyBall => (beta.sqrt(), 0.5 * (shrink + beta), beta),
+            Update::Nesterov => {
+                (2.0 * beta / (1.0 + beta), 0.5 * (1.0 + beta) * shrink, beta * shrink)
+            }
+        };
+        let discriminant = half_sum * half_sum - product;
+        let at_top =
+            if discriminant > 0.0 { half_sum.abs() + discriminant.sqrt() } else { product.sqrt() };
+        let (radius, n) = (at_critical.max(at_top), self.steps as f64);
+        let terms = if beta == 0.0 { 1.0 } else { 1.0 + n * (1.0 + radius) };
+        Some((terms * radius.powf(n)).powi(2))
+    }
+
+    fn before_first_root(self, lambda: f64) -> bool {
+        if let Some(critical) = self.schedule.critical_eigenvalue() {
+            // Oscillation reaches its first zero late only very close to the critical eigenvalue.
+            if lambda <= critical || self.steps > 1 << 20 {
+                return lambda <= critical;
+            }
+        }
+        let (mut p, mut d) = (1.0, 0.0);
+        self.schedule.rates().take(self.steps as usize).all(|Rates { alpha, beta }| {
+            d *= beta;
+            let ahead = if self.schedule.update == Update::Nesterov { p + d } else { p };
+            d -= alpha * lambda * ahead;
+            p += d;
+            p > 0.0 && ahead > 0.0
+        })
+    }
+
+    /// Sonin's function `S = p² + x(1 − x) (dp/dx)² / (n(n + a + b + 1))`, with `x` the position in
+    /// the roots' interval, lies above `p²` and turns only at `x = (a + ½)/(a + b + 1)`.
+    fn sonin(self, Jacobi { a, b }: Jacobi, points: &[f64], lambda_max: f64) -> Vec<f64> {
+        let (unit, n) = (self.schedule.unit, self.steps as f64);
+        let top = lambda_max.min(1.0 / unit);
+        let turn = ((a + 0.5) / (a + b + 1.0) / unit).max(0.0).min(top);
+        let at: Vec<f64> = [lambda_max, top, turn].iter().chain(points).copied().collect();
+        let sonin = |(lambda, (p, slope)): (&f64, (f64, f64))| {
+            let x = (lambda * unit).min(1.0);
+            let value = p * p + x * (1.0 - x) * (slope / unit).powi(2) / (n * (n + a + b + 1.0));
+            if value.is_nan() { f64::INFINITY } else { value }
+        };
+        let values: Vec<f64> = at.iter().zip(self.slopes(&at)).map(sonin).collect();
+        let right = values[0].max(values[1]);
+        let bound = |(&at, value): (&f64, &f64)| {
+            value.max(right).max(if at < turn { values[2] } else { 0.0 })
+        };
+        points.iter().zip(&values[3..]).map(bound).collect()
+    }
+}

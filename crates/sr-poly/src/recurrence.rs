@@ -1,0 +1,118 @@
+//! Three-term recurrences and their Gauss rules.
+
+use crate::error::{Error, require};
+use crate::tridiagonal;
+
+/// A quadrature rule for a probability measure: ascending nodes, and weights that sum to 1.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rule {
+    /// Where the integrand is evaluated.
+    pub nodes: Vec<f64>,
+    /// The weight of each node.
+    pub weights: Vec<f64>,
+}
+
+impl Rule {
+    /// The rule's value for `∫ f dμ`.
+    pub fn integrate(&self, f: impl Fn(f64) -> f64) -> f64 {
+        self.nodes.iter().zip(&self.weights).map(|(&x, w)| w * f(x)).sum()
+    }
+}
+
+/// The first `n` terms of the recurrence of a probability measure's orthonormal polynomials,
+/// `x πₖ = cₖ₋₁ πₖ₋₁ + aₖ πₖ + cₖ πₖ₊₁` with `π₀ = 1`. They fix the moments up to degree `2n`.
+///
+/// The monic recurrence has the same `aₖ`, and `bₖ = cₖ₋₁²`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Recurrence {
+    diagonal: Vec<f64>,
+    coupling: Vec<f64>,
+}
+
+impl Recurrence {
+    /// Takes the pairs `(aₖ, cₖ)`, which must be finite with `cₖ ≥ 0`.
+    pub fn new(terms: impl IntoIterator<Item = (f64, f64)>) -> Result<Self, Error> {
+        let recurrence = Self::from_valid(terms);
+        for (a, c) in recurrence.terms() {
+            require("a recurrence's diagonal", a, true, "finite")?;
+            require("a recurrence's coupling", c, c >= 0.0, "finite and at least 0")?;
+        }
+        Ok(recurrence)
+    }
+
+    pub(crate) fn from_valid(terms: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let (diagonal, coupling) = terms.into_iter().unzip();
+        Self { diagonal, coupling }
+    }
+
+    /// The number of terms.
+    pub fn len(&self) -> usize {
+        self.diagonal.len()
+    }
+
+    /// Whether there are no terms.
+    pub fn is_empty(&self) -> bool {
+        self.diagonal.is_empty()
+    }
+
+    /// The pairs `(aₖ, cₖ)`.
+    pub fn terms(&self) -> impl Iterator<Item = (f64, f64)> + '_ {
+        self.diagonal.iter().copied().zip(self.coupling.iter().copied())
+    }
+
+    /// The values `π₁(x), …, πₙ(x)`.
+    pub fn orthonormal(&self, x: f64) -> impl Iterator<Item = f64> + '_ {
+        self.terms().scan((0.0, 1.0), move |(below, value), (a, c)| {
+            (*below, *value) = (c * *value, ((x - a) * *value - *below) / c);
+            Some(*value)
+        })
+    }
+
+    /// `ln |πₙ(z)|` at each complex point `z = (re, im)` outside the hull of the roots. It does not
+    /// overflow.
+    pub fn ln_moduli(&self, points: &[(f64, f64)]) -> Vec<f64> {
+        // Each point carries the ratio cₖ πₖ₊₁/πₖ's reciprocal. With the points in the inner loop
+        // the divisions overlap, and one logarithm serves several terms.
+        const TERMS_PER_LOGARITHM: usize = 4;
+        let mut state = vec![[0.0, 0.0, 1.0]; points.len()];
+        let mut logs = vec![0.0; points.len()];
+        for (k, (a, c)) in self.terms().enumerate() {
+            for ([re, im, product], &(x, y)) in state.iter_mut().zip(points) {
+                let (u, v) = ((x - a - *re) / c, (y - *im) / c);
+                let square = u * u + v * v;
+                (*re, *im) = (c * u / square, -c * v / square);
+                *product *= square;
+            }
+            if (k + 1) % TERMS_PER_LOGARITHM == 0 || k + 1 == self.len() {
+                for (log, [_, _, product]) in logs.iter_mut().zip(&mut state) {
+                    *log += 0.5 * std::mem::replace(product, 1.0).ln();
+                }
+            }
+        }
+        logs
+    }
+
+    /// The `n`-node Gauss rule, exact to degree `2n − 1`. Its nodes are the roots of `πₙ`.
+    pub fn gauss(&self) -> Rule {
+        let (nodes, weights) = tridiagonal::eigen(&self.diagonal, &self.coupling);
+        Rule { nodes, weights }
+    }
+
+    /// The `(n + 1)`-node Gauss–Radau rule with a node at `at`, exact to degree `2n`.
+    /// `at` must lie outside the hull of the Gauss nodes.
+    pub fn radau(&self, at: f64) -> Result<Rule, Error> {
+        // The LDLᵀ pivots of T − at·I share one sign exactly when `at` is outside the hull.
+        let (mut carried, mut outside) = (0.0, true);
+        for (a, c) in self.terms() {
+            let pivot = a - at - carried;
+            outside &= pivot != 0.0 && (pivot > 0.0) == (self.diagonal[0] > at);
+            carried = c * (c / pivot);
+        }
+        let valid = outside && carried.is_finite();
+        require("the fixed node", at, valid, "below or above all the Gauss nodes")?;
+        let bordered: Vec<f64> = self.diagonal.iter().copied().chain([at + carried]).collect();
+        let (mut nodes, weights) = tridiagonal::eigen(&bordered, &self.coupling);
+        nodes[if carried >= 0.0 { 0 } else { self.len() }] = at;
+        Ok(Rule { nodes, weights })
+    }
+}

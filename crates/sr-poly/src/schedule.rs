@@ -1,0 +1,147 @@
+//! Predefined methods: a sequence of learning rates and momenta, with an update rule.
+
+use std::sync::Arc;
+
+use crate::error::{Error, require};
+use crate::{Jacobi, Residual};
+
+/// Where a step takes its gradient.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// `wₙ₊₁ = wₙ − αₙ ∇L(wₙ) + βₙ (wₙ − wₙ₋₁)`.
+    HeavyBall,
+    /// The same, with the gradient taken at `wₙ + βₙ (wₙ − wₙ₋₁)`.
+    Nesterov,
+}
+
+impl Update {
+    /// Constant rates converge exactly when `αλ` is below this limit for every eigenvalue.
+    pub fn stability_limit(self, beta: f64) -> f64 {
+        match self {
+            Self::HeavyBall => 2.0 * (1.0 + beta),
+            Self::Nesterov => 2.0 * (1.0 + beta) / (1.0 + 2.0 * beta),
+        }
+    }
+}
+
+/// The coefficients of one step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Rates {
+    /// The learning rate, in absolute units.
+    pub alpha: f64,
+    /// The momentum.
+    pub beta: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Constant { beta: f64 },
+    Jacobi(Jacobi),
+    Table(Arc<[Rates]>),
+}
+
+/// An endless sequence of [`Rates`] with its [`Update`] rule. The first step has no momentum.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Schedule {
+    pub(crate) update: Update,
+    pub(crate) kind: Kind,
+    /// Multiplies every learning rate of `kind`.
+    pub(crate) unit: f64,
+}
+
+fn positive(name: &'static str, value: f64) -> Result<f64, Error> {
+    require(name, value, value > 0.0, "above 0")
+}
+
+impl Schedule {
+    /// Gradient descent at a constant learning rate.
+    pub fn gradient_descent(alpha: f64) -> Result<Self, Error> {
+        Self::constant(Update::HeavyBall, alpha, 0.0)
+    }
+
+    /// Heavy ball or Nesterov at constant rates, with `α > 0` and `0 ≤ β < 1`.
+    pub fn constant(update: Update, alpha: f64, beta: f64) -> Result<Self, Error> {
+        let beta = require("beta", beta, (0.0..1.0).contains(&beta), "at least 0 and below 1")?;
+        Ok(Self {
+            update,
+            kind: Kind::Constant { beta },
+            unit: positive("the learning rate", alpha)?,
+        })
+    }
+
+    /// The heavy-ball schedule with `pₙ(λ) = Pₙ(1 − rλ/λ_max)/Pₙ(1)`, for `0 < r ≤ 2`.
+    /// Equations (38) and (40) of Velikanov and Yarotsky.
+    pub fn jacobi(family: Jacobi, r: f64, lambda_max: f64) -> Result<Self, Error> {
+        let r = require("r", r, r > 0.0 && r <= 2.0, "above 0 and at most 2")?;
+        Self::jacobi_unit(family).scaled(0.5 * r / positive("lambda_max", lambda_max)?)
+    }
+
+    /// The Jacobi schedule whose roots fill [0, 1].
+    pub(crate) fn jacobi_unit(family: Jacobi) -> Self {
+        Self { update: Update::HeavyBall, kind: Kind::Jacobi(family), unit: 1.0 }
+    }
+
+    /// Any schedule with `α > 0` and `β ≥ 0`. When the table ends it starts again, from rest.
+    pub fn from_rates(update: Update, mut rates: Vec<Rates>) -> Result<Self, Error> {
+        require("the number of steps", rates.len() as f64, !rates.is_empty(), "at least 1")?;
+        rates[0].beta = 0.0;
+        let unit = rates[0].alpha;
+        for step in &mut rates {
+            step.alpha = positive("the learning rate", step.alpha)? / unit;
+            require("beta", step.beta, step.beta >= 0.0, "at least 0")?;
+        }
+        Ok(Self { update, kind: Kind::Table(rates.into()), unit })
+    }
+
+    /// The schedule with every learning rate multiplied by `factor`.
+    pub fn scaled(&self, factor: f64) -> Result<Self, Error> {
+        Ok(Self { unit: positive("the learning rate", self.unit * factor)?, ..self.clone() })
+    }
+
+    /// The update rule.
+    pub fn update(&self) -> Update {
+        self.update
+    }
+
+    /// The rates, if they never change.
+    pub fn constant_rates(&self) -> Option<Rates> {
+        match self.kind {
+            Kind::Constant { beta } => Some(Rates { alpha: self.unit, beta }),
+            _ => None,
+        }
+    }
+
+    /// The rates of steps 0, 1, 2, …, without end.
+    pub fn rates(&self) -> impl Iterator<Item = Rates> + Send + '_ {
+        self.relative_rates().map(|step| Rates { alpha: step.alpha * self.unit, ..step })
+    }
+
+    /// The rates with `α` in units of `self.unit`, so of order 1 whatever the problem's scale.
+    pub(crate) fn relative_rates(&self) -> Box<dyn Iterator<Item = Rates> + Send + '_> {
+        match &self.kind {
+            &Kind::Constant { beta } => {
+                let first = Rates { alpha: 1.0, beta: 0.0 };
+                Box::new([first].into_iter().chain(std::iter::repeat(Rates { beta, ..first })))
+            }
+            &Kind::Jacobi(family) => {
+                Box::new((0u64..).map(move |n| jacobi_rates(family, n as f64)))
+            }
+            Kind::Table(table) => Box::new(table.iter().copied().cycle()),
+        }
+    }
+
+    /// The residual polynomial after `steps` steps.
+    pub fn residual(&self, steps: u64) -> Residual<'_> {
+        Residual { schedule: self, steps }
+    }
+}
+
+fn jacobi_rates(Jacobi { a, b }: Jacobi, n: f64) -> Rates {
+    if n == 0.0 {
+        // The general form is 0/0 here for a + b = 0 and a + b = −1.
+        return Rates { alpha: (a + b + 2.0) / (a + 1.0), beta: 0.0 };
+    }
+    let s = 2.0 * n + a + b;
+    let shared = (s + 2.0) / ((n + a + 1.0) * (n + a + b + 1.0));
+    Rates { alpha: (s + 1.0) * shared, beta: n * (n + b) / s * shared }
+}
