@@ -1,1 +1,36 @@
-//! x
+//! Forecasts how many steps each optimiser needs on a quadratic problem, without running it.
+//!
+//! This crate joins the others: it probes a problem, fits its exponents, fills in the parameters
+//! that a method [`Spec`] omits, and writes the [`Report`].
+//!
+//! ```
+//! use sr_analysis::{Request, Subject, analyze};
+//! use sr_measure::Discrete;
+//!
+//! let subject = Subject::spectrum(Discrete::diagonal_problem(1.0, 1.5, 10_000)?);
+//! let request = Request { methods: vec!["gd".parse()?, "jacobi".parse()?], ..Request::default() };
+//! let report = analyze(&subject, &request, &mut |_| std::ops::ControlFlow::Continue(()))?;
+//!
+//! let [descent, jacobi] = [0, 1].map(|i| report.forecasts[i].steps_to_goal.step.unwrap());
+//! assert!(10 * jacobi < descent);
+//! println!("{report}");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod analyze;
+mod defaults;
+mod error;
+mod inquiry;
+mod report;
+mod samples;
+mod spec;
+mod subject;
+mod text;
+
+pub use analyze::{Request, analyze, log_spaced};
+pub use error::Error;
+pub use inquiry::{Observer, Progress};
+pub use report::{Exponents, Forecast, LossSlope, Point, ProbeEnd, Report};
+pub use samples::{KernelName, KernelOptions, Scaling};
+pub use spec::{Name, Spec};
+pub use subject::{Description, Subject};

@@ -1,2 +1,41 @@
-//! x
-fn main() {}
+//! The `sr` command: arguments in, text out.
+
+mod analyze;
+mod options;
+mod output;
+mod problem;
+mod progress;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Forecasts how many steps each optimiser needs on a least-squares, kernel or positive definite
+/// problem, without running it.
+#[derive(Parser)]
+#[command(name = "sr", version, after_help = "Start with: sr analyze --demo")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Measure a problem's spectrum, and forecast each method's loss and steps
+    #[command(after_help = analyze::EXAMPLES)]
+    Analyze(analyze::Args),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // As a member of the pool, this thread hands out work without going to sleep. If the pool
+    // cannot be built so, rayon builds its usual one.
+    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    let result = match cli.command {
+        Command::Analyze(args) => analyze::run(args),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}

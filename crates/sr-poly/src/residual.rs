@@ -41,7 +41,11 @@ impl Residual<'_> {
     /// `(pₙ(λ), (pₙ(λ) − 1)/λ)` at each point. The second is accurate down to λ = 0, where it is
     /// `pₙ′(0)`; its negative is the polynomial that maps the target to the iterate.
     pub fn chords(self, points: &[f64]) -> Vec<(f64, f64)> {
-        self.real_pairs(points, Argument::chord)
+        // Away from p = 1 plain division loses nothing, and squaring would lose n ulps.
+        let best = |((p, chord), lambda): (Pair, &f64)| {
+            (p, if (p - 1.0).abs() > 0.1 { (p - 1.0) / lambda } else { chord })
+        };
+        self.real_pairs(points, Argument::chord).into_iter().zip(points).map(best).collect()
     }
 
     /// `pₙ` at each complex point `(re, im)`.

@@ -1,0 +1,43 @@
+//! A safe estimate of the largest eigenvalue, from a Lanczos run that starts at a random vector.
+//!
+//! If the start has a share γ² of its mass on the top eigenvector, then Christoffel's bound gives
+//! `γ² Σ πₖ(λ_max)² ≤ 1`. For a Gaussian start in `N` dimensions, `γ² < δ` has probability below
+//! `√(2Nδ/π)`. So `λ_max` lies below the point where the sum reaches `1/δ`.
+
+use sr_poly::Recurrence;
+
+/// The chance that the estimate is too low.
+const FAILURE: f64 = 1e-9;
+/// The run stops once its estimate is this close to its top Ritz value…
+const SHARP: f64 = 1e-9;
+/// …or this close, after `PATIENCE` products.
+const CLOSE: f64 = 0.015;
+const PATIENCE: usize = 40;
+/// Covers the rounding in the run.
+const ROUND_UP: f64 = 1.0 + 1e-11;
+
+/// The estimate, once it is close enough to `ritz`, the largest root of the recurrence.
+///
+/// The sum grows at least as fast as Chebyshev's polynomial, so this takes at most about 150 products.
+pub(crate) fn safe_estimate(recurrence: &Recurrence, ritz: f64, dimension: usize) -> Option<f64> {
+    let threshold = 2.0 * dimension as f64 / (std::f64::consts::PI * FAILURE * FAILURE);
+    let is_safe = |excess: f64| {
+        let mut sums = recurrence.orthonormal(ritz * (1.0 + excess)).scan(1.0, |sum, value| {
+            *sum += value * value;
+            Some(*sum)
+        });
+        sums.any(|sum| sum >= threshold)
+    };
+    let exhausted = recurrence.terms().last().is_some_and(|(_, coupling)| coupling == 0.0);
+    if exhausted {
+        return Some(ritz * ROUND_UP);
+    }
+    let mut safe = if recurrence.len() < PATIENCE { SHARP } else { CLOSE };
+    if !is_safe(safe) {
+        return None;
+    }
+    while safe > 1e-12 && is_safe(0.9 * safe) {
+        safe *= 0.9;
+    }
+    Some(ritz * (1.0 + safe) * ROUND_UP)
+}

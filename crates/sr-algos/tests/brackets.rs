@@ -1,0 +1,161 @@
+//! The central promise: a real run stays inside its forecast bracket, however short the probe.
+
+mod common;
+
+use common::{Case, random_schedule, rng};
+use rand::RngExt;
+use sr_algos::{Prober, Problem};
+use sr_measure::{Basis, Discrete, Effort, Estimate, Form, Goal, Outlook, Steps};
+use sr_operator::Diagonal;
+use sr_poly::{Jacobi, Schedule, Update};
+
+/// Set `SR_CASES` for a longer search.
+fn cases() -> u64 {
+    std::env::var("SR_CASES").map_or(400, |count| count.parse().unwrap())
+}
+
+fn check_loss(estimate: Estimate, truth: f64, initial: f64, place: &str) {
+    // The run's own sum of squares is rounded too.
+    let rounding = 1e-14 * truth.abs();
+    let inside = estimate.lower.is_none_or(|lower| lower <= truth + rounding)
+        && estimate.upper.is_none_or(|upper| truth - rounding <= upper);
+    assert!(inside, "{place}: {truth:e}, from {initial:e}, is outside {estimate:?}");
+    if estimate.basis == Basis::Measured {
+        let error = (estimate.loss.unwrap() - truth).abs();
+        assert!(
+            error <= (1e-6 * truth.abs()).max(1e-12 * initial),
+            "{place}: {truth:e} against {estimate:?}"
+        );
+    }
+}
+
+fn check_steps(steps: Steps, first: Option<usize>, horizon: usize, place: &str) {
+    let valid = match first.map(|step| step as u64) {
+        _ if steps.outlook == Outlook::Diverges => true,
+        Some(first) => {
+            steps.lower.is_some_and(|lower| lower <= first)
+                && steps.upper.is_none_or(|upper| first <= upper)
+        }
+        None => steps.upper.is_none_or(|upper| upper > horizon as u64),
+    };
+    assert!(valid, "{place}: the run took {first:?} steps, against {steps:?}");
+}
+
+#[test]
+fn real_runs_stay_inside_their_brackets() {
+    const HORIZON: usize = 1500;
+    let (mut measured, mut bracketed, mut fixed) = (0, 0, 0);
+    for seed in 0..cases() {
+        let rng = &mut rng(seed);
+        let case = Case::random(rng);
+        let problem = case.problem();
+        let products = if rng.random_bool(0.2) { 100 } else { rng.random_range(1..30) };
+        let survey = Prober::new(&problem, seed).unwrap().survey(products).unwrap();
+        assert!((1.0..1.02).contains(&(survey.lambda_max() / case.lambda_max)), "seed {seed}");
+
+        let schedule = random_schedule(rng, survey.lambda_max());
+        let run = case.run(&schedule, HORIZON);
+        let place = format!(
+            "seed {seed}, {:?}, {products} products, {:.140}",
+            case.form,
+            format!("{schedule:?}")
+        );
+        let (early, late) = (rng.random_range(1..120), rng.random_range(120..HORIZON));
+        for step in [0, 1, products - 1, products, products + 1, early, late] {
+            let estimate = survey.loss(&schedule, step as u64, Effort::Thorough).unwrap();
+            if run.loss[step].is_finite() {
+                check_loss(estimate, run.loss[step], run.loss[0], &format!("{place}, step {step}"));
+            }
+            if step > products && !survey.is_complete() {
+                measured += u64::from(estimate.basis == Basis::Measured);
+                bracketed +=
+                    u64::from(estimate.basis != Basis::Measured && estimate.upper.is_some());
+            }
+        }
+
+        let share = 10f64.powf(rng.random_range(-6.0..0.0));
+        let (goal, first) = if case.form == Form::Hessian || rng.random() {
+            (Goal::Residual(share), run.residual.iter().position(|&r| r <= share))
+        } else {
+            (Goal::Loss(share), run.loss.iter().position(|&loss| loss <= share * run.loss[0]))
+        };
+        if run.residual[0].is_finite() {
+            let steps = survey.steps_to_goal(&schedule, goal, Effort::Thorough).unwrap();
+            check_steps(steps, first, HORIZON, &format!("{place}, {goal:?}"));
+            fixed +=
+                u64::from(steps.basis == Basis::Measured && steps.step > Some(products as u64));
+        }
+    }
+    // Brackets that said nothing would pass the checks above.
+    assert!(
+        measured > cases() / 4 && bracketed > cases() / 4 && fixed > cases() / 8,
+        "{measured} {bracketed} {fixed}"
+    );
+}
+
+#[test]
+fn constant_rates_stay_inside_at_huge_steps() {
+    for seed in 0..cases() / 4 {
+        let rng = &mut rng(seed);
+        let (nu, decay) = (rng.random_range(1.0..5.0), rng.random_range(0.3..2.0));
+        let eigenvalues: Vec<f64> = (1..=200).map(|k| f64::from(k).powf(-nu)).collect();
+        let target: Vec<f64> =
+            (1..=200).map(|k| common::gaussian(rng) * f64::from(k).powf(-decay)).collect();
+        let truth =
+            Discrete::new(eigenvalues.iter().zip(&target).map(|(&x, y)| (x, y * y))).unwrap();
+        let problem = Problem::gram(Diagonal::new(eigenvalues).unwrap(), target).unwrap();
+        let survey = Prober::new(&problem, seed).unwrap().survey(rng.random_range(5..220)).unwrap();
+        let update = if rng.random() { Update::HeavyBall } else { Update::Nesterov };
+        let beta = [0.0, 0.5, 0.99][rng.random_range(0..3)];
+        let schedule = Schedule::constant(
+            update,
+            rng.random_range(0.1..0.95) * update.stability_limit(beta),
+            beta,
+        )
+        .unwrap();
+        for power in 3..=15 {
+            let step = 10_u64.pow(power);
+            let estimate = survey.loss(&schedule, step, Effort::Thorough).unwrap();
+            check_loss(
+                estimate,
+                truth.loss(&schedule, step),
+                survey.initial_loss(),
+                &format!("seed {seed}, step {step}"),
+            );
+        }
+        let steps = survey.steps_to_goal(&schedule, Goal::Loss(1e-4), Effort::Thorough).unwrap();
+        let first = truth.steps_to(&schedule, 1e-4, u64::MAX).map(|step| step as usize);
+        check_steps(steps, first, usize::MAX, &format!("seed {seed}"));
+    }
+}
+
+#[test]
+fn brackets_hold_without_reorthogonalisation() {
+    // Too large for a basis to pay, so converged eigenvalues come back as copies.
+    let truth = Discrete::diagonal_problem(0.5, 1.5, 250_000).unwrap();
+    let (eigenvalues, target) = truth.atoms().map(|(x, mass)| (x, mass.sqrt())).unzip();
+    let problem = Problem::gram(Diagonal::new(eigenvalues).unwrap(), target).unwrap();
+    let survey = Prober::new(&problem, 0).unwrap().survey(400).unwrap();
+    let schedules = [
+        Schedule::gradient_descent(1.0).unwrap(),
+        Schedule::constant(Update::HeavyBall, 1.0, 0.9).unwrap(),
+        Schedule::jacobi(Jacobi::new(1.0, 0.0).unwrap(), 1.0, 1.0).unwrap(),
+    ];
+    for schedule in &schedules {
+        for step in [100, 450, 2000] {
+            let estimate = survey.loss(schedule, step, Effort::Thorough).unwrap();
+            check_loss(
+                estimate,
+                truth.loss(schedule, step),
+                survey.initial_loss(),
+                &format!("step {step}"),
+            );
+            assert!(step > 450 || estimate.basis == Basis::Measured);
+        }
+    }
+    let fit = survey.fit();
+    assert!(
+        (fit.target.unwrap().zeta / 0.5 - 1.0).abs() < 0.05
+            && (fit.decay.unwrap().nu / 1.5 - 1.0).abs() < 0.05
+    );
+}

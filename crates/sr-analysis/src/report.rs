@@ -1,0 +1,146 @@
+//! The result of an analysis. It serialises to the command's JSON, and displays as its text.
+
+use serde::{Serialize, Serializer};
+use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Steps, TargetFit};
+
+use crate::{Description, Spec};
+
+/// Everything that an analysis found.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    /// The version of the JSON layout.
+    pub schema: u32,
+    /// What was analysed.
+    pub problem: Description,
+    /// A safe upper estimate of the largest eigenvalue.
+    pub lambda_max: f64,
+    /// The loss at step 0.
+    pub initial_loss: f64,
+    /// The loss that no method removes, if the probe has found any.
+    pub loss_floor: Option<f64>,
+    /// Products taken from the target.
+    pub products: usize,
+    /// Products taken to find `λ_max`. They share the same passes over the matrix.
+    pub lambda_max_products: usize,
+    /// The most products that could have been taken from the target.
+    pub budget: usize,
+    /// Why the probe stopped.
+    pub probe_end: ProbeEnd,
+    /// What `steps_to_goal` counts steps to.
+    pub goal: Goal,
+    /// The power laws.
+    #[serde(flatten)]
+    pub fit: Exponents,
+    /// One for each method, in the order asked.
+    pub forecasts: Vec<Forecast>,
+}
+
+/// Why a probe stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProbeEnd {
+    /// The whole measure is known.
+    Complete,
+    /// It had measured what was asked.
+    Measured,
+    /// Its budget ran out first.
+    Budget,
+}
+
+/// The fits, and the slope that they should explain.
+#[derive(Clone, Debug)]
+pub struct Exponents {
+    /// ζ and ν, or the reasons why not.
+    pub fit: Fit,
+    /// How fast gradient descent's loss really falls.
+    pub loss_slope: Option<LossSlope>,
+}
+
+/// Gradient descent's loss falls as `n^−slope` between two steps.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct LossSlope {
+    /// The exponent. On an endless power law it is ζ.
+    pub slope: f64,
+    /// The two steps.
+    pub steps: [u64; 2],
+}
+
+/// One method's future.
+#[derive(Clone, Debug, Serialize)]
+pub struct Forecast {
+    /// The method as it was asked for.
+    pub method: Spec,
+    /// The same, with the omitted parameters filled in.
+    pub spec: Spec,
+    /// The loss at each step asked for.
+    pub points: Vec<Point>,
+    /// The first step that reaches the goal.
+    pub steps_to_goal: Steps,
+}
+
+impl Forecast {
+    pub(crate) fn is_measured(&self) -> bool {
+        self.points
+            .iter()
+            .map(|point| point.estimate.basis)
+            .chain([self.steps_to_goal.basis])
+            .all(|basis| basis == Basis::Measured)
+    }
+}
+
+/// The loss at one step.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Point {
+    /// The number of steps taken.
+    pub step: u64,
+    /// The loss and its bracket.
+    #[serde(flatten)]
+    pub estimate: Estimate,
+}
+
+/// `fit` is null if there is neither law. Otherwise a missing law's keys are null.
+impl Serialize for Exponents {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Laws {
+            zeta: Option<f64>,
+            zeta_interval: Option<[f64; 2]>,
+            zeta_window: Option<[f64; 2]>,
+            q: Option<f64>,
+            q_interval: Option<[f64; 2]>,
+            nu: Option<f64>,
+            nu_interval: Option<[f64; 2]>,
+            nu_window: Option<[usize; 2]>,
+            lambda: Option<f64>,
+            lambda_interval: Option<[f64; 2]>,
+            loss_slope: Option<LossSlope>,
+        }
+        #[derive(Serialize)]
+        struct Keys {
+            fit: Option<Laws>,
+            no_zeta_reason: Option<String>,
+            no_nu_reason: Option<String>,
+        }
+        let (target, decay): (Option<TargetFit>, Option<DecayFit>) =
+            (self.fit.target.ok(), self.fit.decay.ok());
+        let laws = Laws {
+            zeta: target.map(|fit| fit.zeta),
+            zeta_interval: target.map(|fit| fit.zeta_interval),
+            zeta_window: target.map(|fit| fit.zeta_window),
+            q: target.map(|fit| fit.q),
+            q_interval: target.map(|fit| fit.q_interval),
+            nu: decay.map(|fit| fit.nu),
+            nu_interval: decay.map(|fit| fit.nu_interval),
+            nu_window: decay.map(|fit| fit.nu_window),
+            lambda: decay.map(|fit| fit.lambda),
+            lambda_interval: decay.map(|fit| fit.lambda_interval),
+            loss_slope: self.loss_slope,
+        };
+        let keys = Keys {
+            fit: (target.is_some() || decay.is_some()).then_some(laws),
+            no_zeta_reason: self.fit.target.err().map(|reason| reason.to_string()),
+            no_nu_reason: self.fit.decay.err().map(|reason| reason.to_string()),
+        };
+        keys.serialize(serializer)
+    }
+}

@@ -1,0 +1,198 @@
+//! Kernel regression on samples: the scaling, the kernel, and their defaults.
+
+use std::str::FromStr;
+
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use sr_algos::Problem;
+use sr_operator::{Dense, Kernel, Operator, vector};
+
+use crate::text::{count, number};
+use crate::{Error, Subject};
+
+/// A kernel, without its lengthscale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "see `sr_operator::Kernel`")]
+pub enum KernelName {
+    Ntk,
+    Rbf,
+    Laplace,
+    Matern32,
+    Matern52,
+    Linear,
+}
+
+/// How samples are scaled before the kernel sees them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scaling {
+    /// Each column gets mean 0 and variance 1, and the target is centred.
+    Standard,
+    /// The mean sample is subtracted, and all are divided by their root mean square norm.
+    Rms,
+    /// Nothing is changed.
+    None,
+}
+
+macro_rules! names {
+    ($type:ty, $($variant:ident = $key:literal),*) => {
+        impl $type {
+            /// The name on the command line.
+            pub fn key(self) -> &'static str {
+                match self { $(Self::$variant => $key),* }
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self, Error> {
+                let found = [$(Self::$variant),*].into_iter().find(|name| name.key().eq_ignore_ascii_case(text));
+                found.ok_or_else(|| Error::Options(format!("{text:?} is unknown; choose from {}", [$($key),*].join(", "))))
+            }
+        }
+    };
+}
+names!(
+    KernelName,
+    Ntk = "ntk",
+    Rbf = "rbf",
+    Laplace = "laplace",
+    Matern32 = "matern32",
+    Matern52 = "matern52",
+    Linear = "linear"
+);
+names!(Scaling, Standard = "standard", Rms = "rms", None = "none");
+
+/// How to turn samples into a kernel problem. What is `None` is chosen, and the choice reported.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct KernelOptions {
+    /// Whether the samples are images. They default to the NTK and [`Scaling::Rms`], and other
+    /// samples to RBF and [`Scaling::Standard`].
+    pub images: bool,
+    /// The kernel.
+    pub kernel: Option<KernelName>,
+    /// Its lengthscale, after scaling. The default is the median distance.
+    pub lengthscale: Option<f64>,
+    /// The scaling.
+    pub scaling: Option<Scaling>,
+}
+
+impl KernelName {
+    fn with(self, lengthscale: f64) -> Kernel {
+        match self {
+            Self::Ntk => Kernel::Ntk,
+            Self::Rbf => Kernel::Rbf { lengthscale },
+            Self::Laplace => Kernel::Laplace { lengthscale },
+            Self::Matern32 => Kernel::Matern32 { lengthscale },
+            Self::Matern52 => Kernel::Matern52 { lengthscale },
+            Self::Linear => Kernel::Linear,
+        }
+    }
+}
+
+impl Scaling {
+    /// Scales in place, and says what was done.
+    fn apply(self, samples: &mut Dense, target: &mut [f64]) -> Result<String, Error> {
+        let (rows, cols) = samples.shape();
+        let inverse = |spread: f64| if spread > 0.0 { (rows as f64).sqrt() / spread } else { 0.0 };
+        Ok(match self {
+            Self::None => "samples and target as given".into(),
+            Self::Rms => {
+                samples.center();
+                let factor = inverse(vector::norm(samples.entries()));
+                vector::scale(samples.entries_mut(), factor);
+                "mean sample removed, mean square norm 1".into()
+            }
+            Self::Standard => {
+                samples.center();
+                let column = |col: usize| {
+                    samples.entries()[col..].iter().step_by(cols).copied().collect::<Vec<_>>()
+                };
+                let factors: Vec<f64> =
+                    (0..cols).map(|col| inverse(vector::norm(&column(col)))).collect();
+                for row in samples.entries_mut().chunks_mut(cols) {
+                    row.iter_mut().zip(&factors).for_each(|(x, factor)| *x *= factor);
+                }
+                let mut centred = Dense::new(rows, 1, target.to_vec())?;
+                let mean = centred.center()[0];
+                target.copy_from_slice(centred.entries());
+                format!(
+                    "columns to mean 0 and variance 1, target less its mean {}",
+                    number(mean, 6)
+                )
+            }
+        })
+    }
+}
+
+impl Subject<'static> {
+    /// Kernel regression of `target` on the rows of `samples`.
+    pub fn from_samples(
+        mut samples: Dense,
+        mut target: Vec<f64>,
+        options: KernelOptions,
+    ) -> Result<Self, Error> {
+        let (rows, cols) = samples.shape();
+        Problem::check_target(&target, rows)?;
+        let (kind, name, scaling) = if options.images {
+            ("images", KernelName::Ntk, Scaling::Rms)
+        } else {
+            ("samples", KernelName::Rbf, Scaling::Standard)
+        };
+        let (name, scaling) = (options.kernel.unwrap_or(name), options.scaling.unwrap_or(scaling));
+        let has_lengthscale = name.with(1.0).lengthscale().is_some();
+        if options.lengthscale.is_some() && !has_lengthscale {
+            return Err(Error::Options(format!(
+                "the {} kernel has no lengthscale; drop it, or choose a kernel such as rbf",
+                name.key()
+            )));
+        }
+
+        let default = |given: bool| if given { "" } else { " (default)" };
+        let scaled = scaling.apply(&mut samples, &mut target)?;
+        let mut kernel = format!("kernel {}{}", name.key(), default(options.kernel.is_some()));
+        let mut lengthscale = 1.0;
+        if has_lengthscale {
+            // If all the samples coincide, every lengthscale gives the same matrix.
+            lengthscale =
+                options.lengthscale.or_else(|| Kernel::median_distance(&samples)).unwrap_or(1.0);
+            let origin = if options.lengthscale.is_some() { "" } else { " (the median distance)" };
+            kernel += &format!(", lengthscale {}{origin}", number(lengthscale, 6));
+        }
+        let mut subject =
+            Self::new(Problem::gram(name.with(lengthscale).operator(samples)?, target)?);
+        subject.description.summary = format!(
+            "kernel regression on {} {kind} with {} features",
+            count(rows as u64),
+            count(cols as u64)
+        );
+        subject.description.notes = vec![
+            kernel,
+            format!("scale {}{}: {scaled}", scaling.key(), default(options.scaling.is_some())),
+        ];
+        Ok(subject)
+    }
+
+    /// The indicator of a disc, learned from points in the plane under the NTK.
+    /// In `d` dimensions theory gives `ν = 1 + 1/d` and `ζ = 1/(d + 1)`.
+    pub fn demo() -> Result<Self, Error> {
+        const POINTS: usize = 3000;
+        let mut rng = ChaCha8Rng::seed_from_u64(0);
+        // The constant third coordinate is the network's bias.
+        let samples =
+            Dense::from_fn(
+                POINTS,
+                3,
+                |_, col| if col < 2 { rng.random_range(-1.0..1.0) } else { 1.0 },
+            )?;
+        let target =
+            samples.entries().chunks(3).map(|x| f64::from(x[0].hypot(x[1]) < 0.6)).collect();
+        let mut subject = Self::new(Problem::gram(Kernel::Ntk.gram(samples)?, target)?);
+        subject.description.summary = format!(
+            "demo: learning a disc from {} points in the plane, kernel ntk",
+            count(POINTS as u64)
+        );
+        subject.description.notes.push("in theory nu = 1.5 and zeta = 0.33".into());
+        Ok(subject)
+    }
+}

@@ -1,0 +1,90 @@
+//! Results as text for people.
+
+mod report;
+
+use std::fmt;
+
+use comfy_table::{CellAlignment, Table};
+use sr_measure::{Form, Goal, Outlook, Steps};
+
+use crate::Description;
+
+/// A whole number with its thousands marked.
+pub(crate) fn count(value: u64) -> String {
+    if value < 1000 {
+        value.to_string()
+    } else {
+        format!("{},{:03}", count(value / 1000), value % 1000)
+    }
+}
+
+/// A number to `digits` significant digits, without trailing zeros.
+pub(crate) fn number(value: f64, digits: usize) -> String {
+    let rounded: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-3..1e7).contains(&rounded.abs()) {
+        format!("{rounded}")
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+/// Lines under a heading in the left margin.
+fn section(
+    f: &mut fmt::Formatter<'_>,
+    heading: &str,
+    lines: impl IntoIterator<Item = String>,
+) -> fmt::Result {
+    lines
+        .into_iter()
+        .enumerate()
+        .try_for_each(|(i, line)| writeln!(f, "{:<10}{line}", if i == 0 { heading } else { "" }))
+}
+
+/// Aligned columns. Those listed in `right` hold numbers.
+fn table(
+    f: &mut fmt::Formatter<'_>,
+    header: &[&str],
+    right: &[usize],
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> fmt::Result {
+    let mut table = Table::new();
+    table.load_style(comfy_table::presets::NOTHING).set_header(header).add_rows(rows);
+    for column in table.column_iter_mut() {
+        column.set_padding((2, 0));
+        if right.contains(&column.index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    writeln!(f, "{}", table.trim_fmt())
+}
+
+fn describe(problem: &Description) -> Vec<String> {
+    [problem.summary.clone()].into_iter().chain(problem.notes.iter().cloned()).collect()
+}
+
+fn loss_formula(form: Form) -> &'static str {
+    match form {
+        Form::Design => "|Jw - y|^2 / 2",
+        Form::Gram => "|Kc - y|^2 / 2",
+        Form::Hessian => "x'Hx/2 - b'x",
+    }
+}
+
+fn goal_in_words(goal: Goal) -> String {
+    match goal {
+        Goal::Loss(share) => format!("{} of the initial loss", number(share, 6)),
+        Goal::Residual(share) => format!("a relative residual of {}", number(share, 6)),
+    }
+}
+
+/// A number of steps, and what is known of it.
+fn steps_in_words(steps: Steps) -> [String; 2] {
+    let (lower, upper) = (count(steps.lower.unwrap_or(0)), count(steps.upper.unwrap_or(0)));
+    match (steps.outlook, steps.step) {
+        (Outlook::LevelsOff, _) => ["never".into(), "levels off above the goal".into()],
+        (Outlook::Diverges, _) => ["never".into(), "diverges: lower the rate".into()],
+        (_, None) => [format!("at least {lower}"), "beyond the probe".into()],
+        _ if lower == upper => [lower, "measured".into()],
+        (_, Some(step)) => [format!("about {}", count(step)), format!("from {lower} to {upper}")],
+    }
+}

@@ -1,0 +1,107 @@
+//! The screen of `sr analyze`.
+
+use std::fmt;
+
+use sr_measure::Basis;
+
+use super::{count, describe, goal_in_words, loss_formula, number, section, steps_in_words, table};
+use crate::{Exponents, Forecast, LossSlope, Point, ProbeEnd, Report};
+
+/// The problem, its exponents, and the steps that each method needs. The alternate form, `{:#}`,
+/// adds each method's loss at the forecast steps.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut problem = describe(&self.problem);
+        problem.push(format!(
+            "the loss {} starts at {}",
+            loss_formula(self.problem.form),
+            number(self.initial_loss, 6)
+        ));
+        problem.extend(
+            self.loss_floor.map(|floor| format!("no method takes it below {}", number(floor, 6))),
+        );
+        section(f, "Problem", problem)?;
+        let top = format!("largest eigenvalue lambda_max = {}", number(self.lambda_max, 6));
+        section(f, "Spectrum", [top].into_iter().chain(exponents(&self.fit)))?;
+        section(f, "Probe", [self.probe_in_words()])?;
+
+        writeln!(f, "\nSteps to reach {}", goal_in_words(self.goal))?;
+        let row = |forecast: &Forecast| {
+            let [steps, basis] = steps_in_words(forecast.steps_to_goal);
+            vec![forecast.spec.name().title().to_owned(), steps, basis, forecast.spec.to_string()]
+        };
+        table(f, &["method", "steps", "basis", "--method"], &[1], self.forecasts.iter().map(row))?;
+
+        for forecast in &self.forecasts[..if f.alternate() { self.forecasts.len() } else { 0 }] {
+            writeln!(f, "\nLoss of {}", forecast.spec)?;
+            table(
+                f,
+                &["step", "loss", "lower", "upper", "basis"],
+                &[0, 1, 2, 3],
+                forecast.points.iter().map(point),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Report {
+    fn probe_in_words(&self) -> String {
+        let products = format!(
+            "{} matrix product{}",
+            count(self.products as u64),
+            if self.products == 1 { "" } else { "s" }
+        );
+        match self.probe_end {
+            ProbeEnd::Complete if self.budget == 0 => "not needed: the spectrum is known".into(),
+            ProbeEnd::Complete => format!("{products} found the target's whole spectrum"),
+            ProbeEnd::Measured => {
+                format!("{products} were enough, of a budget of {}", count(self.budget as u64))
+            }
+            ProbeEnd::Budget => format!("the budget of {products} ended first; raise --products"),
+        }
+    }
+}
+
+fn point(&Point { step, estimate }: &Point) -> Vec<String> {
+    let show = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.6e}"));
+    let basis = match estimate.basis {
+        _ if estimate.loss.is_none() => "overflows",
+        Basis::Measured => "measured",
+        Basis::Extrapolated => "extrapolated",
+    };
+    vec![count(step), show(estimate.loss), show(estimate.lower), show(estimate.upper), basis.into()]
+}
+
+fn exponents(Exponents { fit, loss_slope }: &Exponents) -> Vec<String> {
+    // The margin is rounded up, so that it never reads as 0.
+    let with_margin = |value: f64, [_, high]: [f64; 2]| {
+        format!("{value:.2} +- {:.2}", (100.0 * (high - value)).ceil().max(1.0) / 100.0)
+    };
+    let mut lines = vec![match fit.decay {
+        Ok(fit) => {
+            let [first, last] = fit.nu_window.map(|rank| count(rank as u64));
+            format!(
+                "nu   = {}: eigenvalue k is about {} k^-nu, for k from {first} to {last}",
+                with_margin(fit.nu, fit.nu_interval),
+                number(fit.lambda, 3)
+            )
+        }
+        Err(reason) => format!("no exponent nu: {reason}"),
+    }];
+    lines.push(match fit.target {
+        Ok(fit) => {
+            let [low, high] = fit.zeta_window.map(|end| number(end, 2));
+            format!("zeta = {}: the target's mass below x is about {} x^zeta, for x from {low} to {high}", with_margin(fit.zeta, fit.zeta_interval), number(fit.q, 3))
+        }
+        Err(reason) => format!("no exponent zeta: {reason}"),
+    });
+    lines.extend(loss_slope.map(|LossSlope { slope, steps }| {
+        format!(
+            "gradient descent's loss falls as step^-{slope:.2} from step {} to {}",
+            count(steps[0]),
+            count(steps[1])
+        )
+    }));
+    lines
+}

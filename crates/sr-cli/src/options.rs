@@ -1,0 +1,40 @@
+//! Flags that several commands share.
+
+use sr_measure::Goal;
+
+/// When a run is done.
+#[derive(clap::Args)]
+#[group(multiple = false)]
+#[command(
+    next_help_heading = "Goal (default: --goal 1e-3 when analysing a kernel problem, otherwise --rtol 1e-6)"
+)]
+pub struct GoalArgs {
+    /// The loss falls to F times its initial value (not for --hessian)
+    #[arg(long, value_name = "F", conflicts_with = "hessian", value_parser = share, allow_negative_numbers = true)]
+    goal: Option<f64>,
+    /// The relative residual falls to T
+    #[arg(long, value_name = "T", value_parser = share, allow_negative_numbers = true)]
+    rtol: Option<f64>,
+}
+
+impl GoalArgs {
+    pub fn get(&self) -> Option<Goal> {
+        self.goal.map(Goal::Loss).or(self.rtol.map(Goal::Residual))
+    }
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("give a number from 0 to 1, such as 1e-6")
+}
+
+/// A whole number, which may be written like `1e5`.
+pub fn whole<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
+    let value =
+        text.trim().parse::<f64>().ok().filter(|x| x.fract() == 0.0 && (0.0..=9e15).contains(x));
+    value
+        .and_then(|x| T::try_from(x as u64).ok())
+        .ok_or("give a whole number from 0 to 9e15, such as 1000 or 1e5")
+}

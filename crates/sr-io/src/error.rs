@@ -1,0 +1,47 @@
+//! Why a file cannot be read.
+
+use std::path::PathBuf;
+
+/// A file that cannot be read, with the place and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{}{}: {cause}", path.display(), line.map_or(String::new(), |line| format!(":{line}")))]
+pub struct Error {
+    /// The file.
+    pub path: PathBuf,
+    /// The line, counting from 1, in a text file.
+    pub line: Option<usize>,
+    /// What is wrong there.
+    pub cause: Cause,
+}
+
+/// What is wrong with a file.
+#[derive(Debug, thiserror::Error)]
+pub enum Cause {
+    /// The system or the decompressor could not deliver its bytes.
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
+    /// Its numbers make no valid matrix.
+    #[error("{0}")]
+    Matrix(#[from] sr_operator::Error),
+    /// It breaks its format's rules. The text gives the remedy.
+    #[error("{0}")]
+    Format(String),
+}
+
+/// An [`Error`] before it has its path.
+pub(crate) struct Fault {
+    pub line: Option<usize>,
+    pub cause: Cause,
+}
+
+impl<C: Into<Cause>> From<C> for Fault {
+    fn from(cause: C) -> Self {
+        Self { line: None, cause: cause.into() }
+    }
+}
+
+impl From<String> for Cause {
+    fn from(message: String) -> Self {
+        Self::Format(message)
+    }
+}

@@ -1,0 +1,49 @@
+//! Power-law fits, each with its window and uncertainty, or the reason why there is none.
+
+mod decay;
+mod line;
+mod target;
+
+pub use decay::DecayFit;
+pub use target::TargetFit;
+
+use crate::Probe;
+
+/// Why a power law is not reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum NoFit {
+    #[error("the target is zero")]
+    ZeroTarget,
+    #[error("the resolved eigenvalues span too short a range")]
+    ShortRange,
+    #[error("too few eigenvalues are resolved one by one")]
+    FewEigenvalues,
+    #[error("no long stretch is straight on log-log axes")]
+    Curved,
+    #[error("the target's mass does not thin out towards small eigenvalues")]
+    NotFalling,
+    #[error("the target's coefficients scatter too much")]
+    Noisy,
+}
+
+/// The two power laws of the theory.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fit {
+    /// The target expansion, `ρ((0, λ]) ≈ Q λ^ζ`.
+    pub target: Result<TargetFit, NoFit>,
+    /// The eigenvalue decay, `λₖ ≈ Λ k^−ν`.
+    pub decay: Result<DecayFit, NoFit>,
+}
+
+impl Fit {
+    /// Fits ρ, given a probe of `λ^tilt dρ`.
+    pub(crate) fn new(probe: &Probe, tilt: f64) -> Self {
+        if probe.mass() == 0.0 {
+            return Self { target: Err(NoFit::ZeroTarget), decay: Err(NoFit::ZeroTarget) };
+        }
+        let atoms = decay::resolved_atoms(probe);
+        let decay = decay::fit(&atoms, probe.lambda_max());
+        Self { target: target::fit(probe, tilt, &atoms, decay.as_ref().ok()), decay }
+    }
+}

@@ -1,0 +1,131 @@
+//! What is known of one measure: all of it, or its first moments.
+
+mod bracket;
+mod contour;
+mod goal;
+mod rounding;
+
+pub(crate) use bracket::Integrand;
+pub use bracket::{Basis, Effort, Estimate};
+pub use goal::{Outlook, Steps};
+use sr_poly::{Recurrence, Rule, Schedule};
+
+use crate::{Discrete, Error};
+
+/// A measure on [0, `λ_max`], known in full or through a Lanczos run.
+///
+/// Inside, eigenvalues are in units of `λ_max` and masses are shares of the total, so no threshold
+/// depends on the problem's scale.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    mass: f64,
+    lambda_max: f64,
+    /// The measure itself if `partial` is `None`, and its Gauss rule otherwise.
+    pub(crate) gauss: Discrete,
+    pub(crate) partial: Option<Partial>,
+    /// How far rounding may have moved an eigenvalue.
+    pub(crate) noise: f64,
+    /// How far rounding may have moved the starting vector, as a share of its length.
+    pub(crate) blur: f64,
+}
+
+/// What bounds the part of a measure that its Gauss rule misses.
+#[derive(Clone, Debug)]
+pub(crate) struct Partial {
+    recurrence: Recurrence,
+    pub radau: Discrete,
+}
+
+fn check_top(lambda_max: f64) -> Result<f64, Error> {
+    if lambda_max == 0.0 {
+        Err(Error::ZeroOperator)
+    } else {
+        Error::check_range("the largest eigenvalue", lambda_max)
+    }
+}
+
+fn clamped(mut rule: Rule) -> Discrete {
+    rule.nodes.iter_mut().for_each(|node| *node = node.clamp(0.0, 1.0));
+    Discrete { rule, mass: 1.0 }
+}
+
+impl Probe {
+    /// A measure that is known in full.
+    pub fn exact(measure: &Discrete) -> Result<Self, Error> {
+        let lambda_max = check_top(measure.eigenvalues().last().copied().unwrap_or(0.0))?;
+        let mut rule = measure.rule.clone();
+        rule.nodes.iter_mut().for_each(|node| *node /= lambda_max);
+        Ok(Self {
+            mass: measure.mass,
+            lambda_max,
+            gauss: clamped(rule),
+            partial: None,
+            noise: 0.0,
+            blur: 0.0,
+        })
+    }
+
+    /// The result of Lanczos steps from a vector of squared norm `mass`, on a positive semidefinite
+    /// operator with no eigenvalue above `lambda_max`. A last coupling of 0 says that the run
+    /// exhausted the measure.
+    pub fn lanczos(recurrence: &Recurrence, mass: f64, lambda_max: f64) -> Result<Self, Error> {
+        let (lambda_max, mass) =
+            (check_top(lambda_max)?, Error::check_range("the squared norm of the target", mass)?);
+        let recurrence =
+            Recurrence::new(recurrence.terms().map(|(a, c)| (a / lambda_max, c / lambda_max)))?;
+        let gauss = recurrence.gauss();
+        let negative = gauss.nodes.first().map_or(0.0, |lowest| -lowest);
+        let noise = rounding::eigenvalue_noise(recurrence.len()).max(2.0 * negative);
+        let exhausted =
+            recurrence.terms().last().map_or(mass == 0.0, |(_, coupling)| coupling == 0.0);
+        let mut probe =
+            Self { mass, lambda_max, gauss: clamped(gauss), partial: None, noise, blur: 0.0 };
+        if !exhausted {
+            // Once a node has converged to 0, the pivots at 0 are rounding noise. Just left of 0
+            // they are sound, and the rule still bounds the measure.
+            let radau = |doubling| recurrence.radau(-noise * 2f64.powi(doubling)).ok();
+            let radau = (0..64).filter_map(radau).find(|rule| rule.nodes[recurrence.len()] <= 2.0);
+            let expected = "above every eigenvalue";
+            let radau =
+                radau.ok_or(sr_poly::Error { name: "lambda_max", value: lambda_max, expected })?;
+            probe.noise = -radau.nodes[0];
+            probe.partial = Some(Partial { recurrence, radau: clamped(radau) });
+        }
+        Ok(probe)
+    }
+
+    /// The total mass.
+    pub fn mass(&self) -> f64 {
+        self.mass
+    }
+
+    /// No eigenvalue of the problem lies above this.
+    pub fn lambda_max(&self) -> f64 {
+        self.lambda_max
+    }
+
+    /// Whether the whole measure is known, so that every forecast is exact up to rounding.
+    pub fn is_complete(&self) -> bool {
+        self.partial.is_none()
+    }
+
+    /// The measure if it is complete, and otherwise its Gauss rule.
+    pub fn measure(&self) -> Discrete {
+        let mut rule = self.gauss.rule.clone();
+        rule.nodes.iter_mut().for_each(|node| *node *= self.lambda_max);
+        Discrete { rule, mass: self.mass }
+    }
+
+    /// The share of the mass that is known to sit at eigenvalues which rounding cannot tell from 0.
+    /// No method removes it.
+    pub fn null_share(&self) -> f64 {
+        self.gauss
+            .shares()
+            .take_while(|atom| atom.0 <= self.noise)
+            .fold(0.0, |sum, atom| sum + atom.1)
+    }
+
+    fn in_own_units(&self, schedule: &Schedule) -> Result<Schedule, Error> {
+        Ok(schedule.scaled(self.lambda_max)?)
+    }
+}

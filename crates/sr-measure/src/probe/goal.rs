@@ -1,0 +1,223 @@
+//! Guaranteed bounds on the first step that reaches a goal.
+
+use serde::Serialize;
+use sr_poly::{Schedule, Sweep};
+
+use super::Integrand::Square;
+use super::contour::{Contour, MAX_WALK};
+use super::{Basis, Effort, Probe};
+use crate::search::{Crossing, STRETCH, bisect, rebound};
+use crate::{Error, step_limit};
+
+/// What becomes of a goal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outlook {
+    /// It is reached, between the bounds.
+    Reached,
+    /// It takes at least the lower bound, and the probe cannot say more.
+    Unresolved,
+    /// It lies below what the null space leaves.
+    LevelsOff,
+    /// The learning rate is past the stability limit.
+    Diverges,
+}
+
+/// The first step that reaches a goal.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Steps {
+    /// The best estimate. There is none unless the goal is known to be reached.
+    pub step: Option<u64>,
+    /// No earlier step reaches the goal.
+    pub lower: Option<u64>,
+    /// The goal is reached by this step.
+    pub upper: Option<u64>,
+    /// `Measured` if the bounds meet, or the goal is known never to be reached.
+    pub basis: Basis,
+    /// Why a step is missing.
+    pub outlook: Outlook,
+}
+
+impl Steps {
+    /// The result for a goal that no step reaches.
+    pub fn never(outlook: Outlook) -> Self {
+        Self { step: None, lower: None, upper: None, basis: Basis::Measured, outlook }
+    }
+
+    /// Bounds, with the estimate moved inside them.
+    pub fn between(lower: u64, estimate: u64, upper: Option<u64>) -> Self {
+        let lower = upper.map_or(lower, |upper| lower.min(upper));
+        Self {
+            step: upper.map(|upper| estimate.clamp(lower, upper)),
+            lower: Some(lower),
+            upper,
+            basis: if upper == Some(lower) { Basis::Measured } else { Basis::Extrapolated },
+            outlook: if upper.is_some() { Outlook::Reached } else { Outlook::Unresolved },
+        }
+    }
+
+    /// Whether the answer is known to within a share `width` of itself.
+    pub fn is_within(self, width: f64) -> bool {
+        let narrow = |(lower, upper): (u64, u64)| (upper - lower) as f64 <= width * lower as f64;
+        self.basis == Basis::Measured || self.lower.zip(self.upper).is_some_and(narrow)
+    }
+}
+
+/// One search, in the probe's own units.
+struct Search<'a> {
+    probe: &'a Probe,
+    schedule: &'a Schedule,
+    share: f64,
+}
+
+impl Probe {
+    /// The first step at which `∫ pₙ² dρ` is at most `share` of the mass.
+    pub(crate) fn steps_to(
+        &self,
+        schedule: &Schedule,
+        share: f64,
+        effort: Effort,
+    ) -> Result<Steps, Error> {
+        if share >= 1.0 || self.mass == 0.0 {
+            return Ok(Steps::between(0, 0, Some(0)));
+        }
+        if self.null_share() > share {
+            return Ok(Steps::never(Outlook::LevelsOff));
+        }
+        let schedule = &self.in_own_units(schedule)?;
+        let search = Search { probe: self, schedule, share };
+        let guess = self.gauss.crossing(schedule, share, u64::MAX);
+        let contour = search.contour(guess, effort);
+        let (mut lower, mut upper) = if guess.smooth {
+            search.by_bisection(guess, contour.as_ref())
+        } else {
+            search.by_walking(guess, contour.as_ref())
+        };
+        let limit = |beta| schedule.update().stability_limit(beta);
+        if upper.is_none()
+            && schedule.constant_rates().is_some_and(|rates| rates.alpha > limit(rates.beta))
+        {
+            return Ok(Steps::never(Outlook::Diverges));
+        }
+        if effort == Effort::Thorough && !self.is_complete() && upper != Some(lower) {
+            (lower, upper) = search.by_interlacing(lower, upper);
+        }
+        Ok(Steps::between(lower, guess.step, upper))
+    }
+}
+
+impl Search<'_> {
+    /// A contour for the latest step at which its bound still separates the loss from the goal.
+    fn contour(&self, guess: Crossing, effort: Effort) -> Option<Contour> {
+        let partial = self.probe.partial.as_ref()?;
+        let rates = self.schedule.constant_rates();
+        if rates.is_some_and(|rates| rates.beta == 0.0) && guess.smooth {
+            return None;
+        }
+        let start = if rates.is_some() { guess.step } else { guess.step.min(MAX_WALK) };
+        let ladder = std::iter::successors(Some(start), |step| Some(step * 3 / 4));
+        let ladder = ladder.take_while(|&step| step >= partial.recurrence.len().max(1) as u64);
+        ladder.take(if effort == Effort::Quick { 1 } else { usize::MAX }).find_map(|step| {
+            let margin = (self.probe.gauss.share_left(self.schedule, step) - self.share)
+                .max(0.2 * self.share);
+            self.probe.request(partial, self.schedule, step, Square).contour(margin)
+        })
+    }
+
+    /// For a loss that has stopped oscillating: a step that is above the goal by more than any
+    /// rebound clears all the earlier ones.
+    fn by_bisection(&self, guess: Crossing, contour: Option<&Contour>) -> (u64, Option<u64>) {
+        let bounds = |step| self.probe.sharp_bounds(self.schedule, step, Square, contour);
+        let may_reach = |step| {
+            let clear = rebound(self.schedule, step, 1.0)
+                .is_some_and(|rebound| bounds(step).lower - rebound > self.share);
+            !clear
+        };
+        let mut lower = bisect(1..=guess.step.max(1), guess.step, 0.0, may_reach).0 + 1;
+        if lower < guess.step
+            && rebound(self.schedule, lower, 1.0).is_some_and(|rebound| rebound > 1e-9 * self.share)
+        {
+            lower = lower.max(self.by_walking(guess, contour).0);
+        }
+        // A sharp upper bound that has not reached the goal by far beyond the guess never will.
+        let steps = lower..=step_limit(self.schedule).min(guess.step.saturating_mul(64));
+        let reached = |step| bounds(step).upper <= self.share;
+        (lower, guess.found.then(|| bisect(steps, guess.step, 0.0, reached).1).flatten())
+    }
+
+    /// Follows the bracket step by step.
+    fn by_walking(&self, guess: Crossing, contour: Option<&Contour>) -> (u64, Option<u64>) {
+        let Self { probe, schedule, share } = *self;
+        // The Radau rule is exact for as many steps as the probe took.
+        let exact =
+            probe.partial.as_ref().map_or(u64::MAX, |partial| partial.recurrence.len() as u64);
+        let end = if guess.found { 2 * guess.step + 16 } else { guess.step };
+        let end = end.min(probe.gauss.walk_limit()).min(if contour.is_some() {
+            exact.max(2 * MAX_WALK)
+        } else {
+            exact
+        });
+        let mut radau =
+            probe.partial.as_ref().map(|partial| Sweep::real(schedule, partial.radau.shares()));
+        let (mut gauss, mut radius) =
+            (Sweep::real(schedule, probe.gauss.shares()), contour.map(|c| c.sweep(schedule)));
+        let slack_at = |step: u64| probe.integrate(&probe.gauss, schedule, step, Square).slack;
+        // The allowance grows with the step, but dips where the residual happens to be small.
+        let slack = [1, 2]
+            .iter()
+            .map(|back| slack_at(guess.step.min(end).saturating_sub(back - 1)))
+            .sum::<f64>();
+
+        let (mut lower, mut curves) = (None, [[0.0; STRETCH]; 3]);
+        for start in (0..end).step_by(STRETCH) {
+            let sweeps =
+                [Some(&mut gauss), radius.as_mut(), radau.as_mut().filter(|_| start < exact)];
+            sweeps
+                .into_iter()
+                .zip(&mut curves)
+                .for_each(|(sweep, curve)| sweep.map_or((), |sweep| sweep.advance(curve)));
+            for (i, step) in (start + 1..=end).take(STRETCH).enumerate() {
+                let (value, error) = match (radau.is_some(), step <= exact) {
+                    (true, true) => (curves[2][i], slack),
+                    _ => (curves[0][i], curves[1][i] + slack),
+                };
+                let clear = value - error > share;
+                if !clear {
+                    let first = *lower.get_or_insert(step);
+                    if value + error <= share {
+                        return (first, Some(step));
+                    } else if !error.is_finite() {
+                        return (first, None);
+                    }
+                }
+            }
+        }
+        (lower.unwrap_or(end + 1), None)
+    }
+
+    /// Narrows the bounds, to about 2%, with the bracket that holds at any step.
+    fn by_interlacing(&self, lower: u64, upper: Option<u64>) -> (u64, Option<u64>) {
+        let Self { probe, schedule, share } = *self;
+        let (below, above) = probe.neighbours();
+        let slack = |step| probe.integrate(&probe.gauss, schedule, step, Square).slack;
+        let last = upper.unwrap_or(if schedule.constant_rates().is_some() {
+            step_limit(schedule)
+        } else {
+            MAX_WALK
+        });
+        if below.is_empty() || lower >= last {
+            return (lower, upper);
+        }
+        let may_reach = |step| probe.weigh(&schedule.residual(step).floor(&above), -1.0) <= share;
+        let lower = bisect(lower..=last, lower, 0.02, may_reach).0 + 1;
+        // The first node's mass may sit at 0, where no step removes it.
+        if probe.gauss.rule.weights[0] > share {
+            return (lower, upper);
+        }
+        let reached = |step| {
+            let ceiling = schedule.residual(step).ceiling(&below, 1.0);
+            ceiling.is_some_and(|ceiling| probe.weigh(&ceiling, 1.0) + slack(step) <= share)
+        };
+        (lower, bisect(lower..=last, lower, 0.02, reached).1.or(upper))
+    }
+}

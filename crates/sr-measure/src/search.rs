@@ -1,0 +1,113 @@
+//! Finding the first step at which a known measure's loss reaches a level.
+
+use std::ops::RangeInclusive;
+
+use sr_poly::{Schedule, Sweep};
+
+use crate::Discrete;
+
+/// The most steps that are taken one by one.
+const WALK_STEPS: u64 = 10_000_000;
+/// The most atom-steps that one search takes: about a second.
+const WALK_WORK: u64 = 30_000_000_000;
+/// Steps taken between looks at the curve.
+pub(crate) const STRETCH: usize = 256;
+
+/// The last step that can be forecast: 1e15 under constant rates, and 1e7 otherwise.
+pub fn step_limit(schedule: &Schedule) -> u64 {
+    if schedule.constant_rates().is_some() { 1_000_000_000_000_000 } else { WALK_STEPS }
+}
+
+/// Where a search ended.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Crossing {
+    /// The first step at or below the level, or else the last step looked at.
+    pub step: u64,
+    pub found: bool,
+    /// Whether oscillation has died out by then, so that the loss only falls.
+    pub smooth: bool,
+}
+
+/// Brackets the step in `range` at which `holds` turns true, to a relative `resolution`. Returns a
+/// step where it is false (or one before the range), and a step where it is true, if it found one.
+pub(crate) fn bisect(
+    range: RangeInclusive<u64>,
+    guess: u64,
+    resolution: f64,
+    mut holds: impl FnMut(u64) -> bool,
+) -> (u64, Option<u64>) {
+    let (mut low, mut high) = (range.start() - 1, range.end() + 1);
+    let (mut trial, mut stride) = (guess, ((guess as f64 * resolution) as u64).max(1));
+    while high - low > 1 && (high > *range.end() || (high - low) as f64 > resolution * high as f64)
+    {
+        // Strides grow away from the guess until they pass the middle of what is left.
+        let step = trial.clamp(low + 1, high - 1);
+        if holds(step) {
+            high = step;
+            trial = step.saturating_sub(stride).max(low.midpoint(high));
+        } else {
+            low = step;
+            trial = step.saturating_add(stride).min(low.midpoint(high));
+        }
+        stride = stride.saturating_mul(4);
+    }
+    (low, range.contains(&high).then_some(high))
+}
+
+/// An upper bound on how far the loss at `step`, as a share of the mass, can lie above the loss at
+/// an earlier step. `None` unless the rates are constant.
+pub(crate) fn rebound(schedule: &Schedule, step: u64, lambda_max: f64) -> Option<f64> {
+    let rates = schedule.constant_rates()?;
+    if rates.beta == 0.0 && rates.alpha * lambda_max <= 2.0 {
+        Some(0.0)
+    } else {
+        schedule.residual(step).ripple(lambda_max)
+    }
+}
+
+impl Discrete {
+    /// The first step, up to `limit`, at which the loss is at most `share` of its initial value.
+    ///
+    /// A loss that oscillates is followed for at most 1e7 steps, and fewer on over 3,000 atoms.
+    pub fn steps_to(&self, schedule: &Schedule, share: f64, limit: u64) -> Option<u64> {
+        let crossing = self.crossing(schedule, share, limit);
+        crossing.found.then_some(crossing.step)
+    }
+
+    /// The most steps that a search takes one by one on this measure.
+    pub(crate) fn walk_limit(&self) -> u64 {
+        WALK_STEPS.min(WALK_WORK / self.rule.nodes.len().max(1) as u64)
+    }
+
+    pub(crate) fn crossing(&self, schedule: &Schedule, share: f64, limit: u64) -> Crossing {
+        if share >= 1.0 || self.mass == 0.0 {
+            return Crossing { step: 0, found: true, smooth: true };
+        }
+        let limit = limit.min(step_limit(schedule));
+        let top = self.rule.nodes.last().copied().unwrap_or(0.0);
+        if schedule.constant_rates().is_some() {
+            let pooled = (self.rule.nodes.len() > 20_000).then(|| self.pooled(0.002));
+            let guess = pooled.map_or(1, |pooled| pooled.crossing(schedule, share, limit).step);
+            let (above, first) =
+                bisect(1..=limit, guess, 0.0, |step| self.share_left(schedule, step) <= share);
+            if rebound(schedule, above, top).is_some_and(|rebound| rebound <= 1e-9 * share) {
+                return Crossing {
+                    step: first.unwrap_or(limit),
+                    found: first.is_some(),
+                    smooth: true,
+                };
+            }
+        }
+        let limit = limit.min(self.walk_limit());
+        let (mut sweep, mut shares) = (Sweep::real(schedule, self.shares()), [0.0; STRETCH]);
+        for start in (0..limit).step_by(STRETCH) {
+            sweep.advance(&mut shares);
+            let mut steps = (start + 1..=limit).zip(shares);
+            if let Some((step, left)) = steps.find(|(_, left)| *left <= share || !left.is_finite())
+            {
+                return Crossing { step, found: left <= share, smooth: false };
+            }
+        }
+        Crossing { step: limit, found: false, smooth: false }
+    }
+}
