@@ -173,26 +173,25 @@ impl Subject<'static> {
         Ok(subject)
     }
 
-    /// The indicator of a disc, learned from points in the plane under the NTK.
-    /// In `d` dimensions theory gives `ν = 1 + 1/d` and `ζ = 1/(d + 1)`.
+    /// A step function, learned from points on a line under the NTK. For an indicator in `d`
+    /// dimensions, theory gives `ν = 1 + 1/d` and `ζ = 1/(d + 1)`.
     pub fn demo() -> Result<Self, Error> {
-        const POINTS: usize = 3000;
+        const POINTS: usize = 2000;
         let mut rng = ChaCha8Rng::seed_from_u64(0);
-        // The constant third coordinate is the network's bias.
+        // The constant second coordinate is the network's bias.
         let samples =
             Dense::from_fn(
                 POINTS,
-                3,
-                |_, col| if col < 2 { rng.random_range(-1.0..1.0) } else { 1.0 },
+                2,
+                |_, col| if col == 0 { rng.random_range(-1.0..1.0) } else { 1.0 },
             )?;
-        let target =
-            samples.entries().chunks(3).map(|x| f64::from(x[0].hypot(x[1]) < 0.6)).collect();
+        let target = samples.entries().chunks(2).map(|x| f64::from(x[0] > 0.3)).collect();
         let mut subject = Self::new(Problem::gram(Kernel::Ntk.gram(samples)?, target)?);
         subject.description.summary = format!(
-            "demo: learning a disc from {} points in the plane, kernel ntk",
+            "demo: a wide ReLU network (kernel ntk) fits a step to {} points",
             count(POINTS as u64)
         );
-        subject.description.notes.push("in theory nu = 1.5 and zeta = 0.33".into());
+        subject.description.notes.push("in theory nu = 2 and zeta = 0.5".into());
         Ok(subject)
     }
 }

@@ -83,7 +83,8 @@ fn steps_in_words(steps: Steps) -> [String; 2] {
     match (steps.outlook, steps.step) {
         (Outlook::LevelsOff, _) => ["never".into(), "levels off above the goal".into()],
         (Outlook::Diverges, _) => ["never".into(), "diverges: lower the rate".into()],
-        (_, None) => [format!("at least {lower}"), "beyond the probe".into()],
+        (Outlook::Rounding, _) => [format!("at least {lower}"), "rounding may stall it".into()],
+        (_, None) => [format!("at least {lower}"), "a lower bound only".into()],
         _ if lower == upper => [lower, "measured".into()],
         (_, Some(step)) => [format!("about {}", count(step)), format!("from {lower} to {upper}")],
     }

@@ -181,7 +181,7 @@ pub fn explain(error: sr_analysis::Error, args: &ProblemArgs) -> anyhow::Error {
 
     let sr_analysis::Error::Problem(cause) = &error else { return error.into() };
     let remedy = match *cause {
-        Indefinite { lowest, highest } if -lowest < 1e-4 * highest => {
+        Indefinite { lowest, highest } if -lowest < 1e-6 * highest => {
             format!(
                 "; if its entries were rounded, add a ridge such as --ridge {:.0e}",
                 -10.0 * lowest

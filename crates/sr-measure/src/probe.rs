@@ -3,6 +3,7 @@
 mod bracket;
 mod contour;
 mod goal;
+mod ladder;
 mod rounding;
 
 pub(crate) use bracket::Integrand;
@@ -10,6 +11,7 @@ pub use bracket::{Basis, Effort, Estimate};
 pub use goal::{Outlook, Steps};
 use sr_poly::{Recurrence, Rule, Schedule};
 
+use self::ladder::Ladder;
 use crate::{Discrete, Error};
 
 /// A measure on [0, `λ_max`], known in full or through a Lanczos run.
@@ -23,6 +25,7 @@ pub struct Probe {
     /// The measure itself if `partial` is `None`, and its Gauss rule otherwise.
     pub(crate) gauss: Discrete,
     pub(crate) partial: Option<Partial>,
+    ladder: Ladder,
     /// How far rounding may have moved an eigenvalue.
     pub(crate) noise: f64,
     /// How far rounding may have moved the starting vector, as a share of its length.
@@ -55,11 +58,14 @@ impl Probe {
         let lambda_max = check_top(measure.eigenvalues().last().copied().unwrap_or(0.0))?;
         let mut rule = measure.rule.clone();
         rule.nodes.iter_mut().for_each(|node| *node /= lambda_max);
+        let gauss = clamped(rule);
+        let ladder = Ladder::new(&gauss);
         Ok(Self {
             mass: measure.mass,
             lambda_max,
-            gauss: clamped(rule),
+            gauss,
             partial: None,
+            ladder,
             noise: 0.0,
             blur: 0.0,
         })
@@ -78,8 +84,15 @@ impl Probe {
         let noise = rounding::eigenvalue_noise(recurrence.len()).max(2.0 * negative);
         let exhausted =
             recurrence.terms().last().map_or(mass == 0.0, |(_, coupling)| coupling == 0.0);
-        let mut probe =
-            Self { mass, lambda_max, gauss: clamped(gauss), partial: None, noise, blur: 0.0 };
+        let mut probe = Self {
+            mass,
+            lambda_max,
+            gauss: clamped(gauss),
+            partial: None,
+            ladder: Ladder::default(),
+            noise,
+            blur: 0.0,
+        };
         if !exhausted {
             // Once a node has converged to 0, the pivots at 0 are rounding noise. Just left of 0
             // they are sound, and the rule still bounds the measure.
@@ -123,6 +136,11 @@ impl Probe {
             .shares()
             .take_while(|atom| atom.0 <= self.noise)
             .fold(0.0, |sum, atom| sum + atom.1)
+    }
+
+    /// The measure or its Gauss rule, in as few atoms as serve up to `step`.
+    fn rule(&self, schedule: &Schedule, step: u64) -> &Discrete {
+        self.ladder.rung(&self.gauss, schedule, step)
     }
 
     fn in_own_units(&self, schedule: &Schedule) -> Result<Schedule, Error> {

@@ -86,10 +86,8 @@ impl Discrete {
         let limit = limit.min(step_limit(schedule));
         let top = self.rule.nodes.last().copied().unwrap_or(0.0);
         if schedule.constant_rates().is_some() {
-            let pooled = (self.rule.nodes.len() > 20_000).then(|| self.pooled(0.002));
-            let guess = pooled.map_or(1, |pooled| pooled.crossing(schedule, share, limit).step);
             let (above, first) =
-                bisect(1..=limit, guess, 0.0, |step| self.share_left(schedule, step) <= share);
+                bisect(1..=limit, 1, 0.0, |step| self.share_left(schedule, step) <= share);
             if rebound(schedule, above, top).is_some_and(|rebound| rebound <= 1e-9 * share) {
                 return Crossing {
                     step: first.unwrap_or(limit),

@@ -1,6 +1,6 @@
 //! Loss curves on known measures.
 
-use sr_measure::{Discrete, Error, PowerLaw};
+use sr_measure::{Discrete, Effort, Error, Goal, PowerLaw, Survey};
 use sr_poly::{Jacobi, Schedule, Update};
 
 #[test]
@@ -75,5 +75,30 @@ fn bad_measures_are_refused() {
         assert!(
             Discrete::diagonal_problem(zeta, 1.0, 10).unwrap_err().to_string().starts_with("zeta")
         );
+    }
+}
+
+#[test]
+fn a_large_measure_is_forecast_as_if_atom_by_atom() {
+    let measure = Discrete::diagonal_problem(0.4, 1.2, 60_000).unwrap();
+    let survey = Survey::exact(&measure).unwrap();
+    let schedules = [
+        Schedule::gradient_descent(1.9),
+        Schedule::gradient_descent(2.001),
+        Schedule::constant(Update::HeavyBall, 1.0, 0.999),
+        Schedule::constant(Update::Nesterov, 1.0, 0.9),
+        Schedule::jacobi(Jacobi::new(3.0, 0.0).unwrap(), 2.0, 1.0),
+    ];
+    for schedule in schedules.map(Result::unwrap) {
+        let far = schedule.constant_rates().map_or(5000, |_| 200_000);
+        for step in [1, 256, 257, 2048, far] {
+            let (estimate, truth) = (
+                survey.loss(&schedule, step, Effort::Quick).unwrap(),
+                measure.loss(&schedule, step),
+            );
+            assert!((estimate.loss.unwrap() / truth - 1.0).abs() < 1e-11, "{schedule:?} {step}");
+        }
+        let steps = survey.steps_to_goal(&schedule, Goal::Loss(1e-3), Effort::Quick).unwrap();
+        assert_eq!(steps.step, measure.steps_to(&schedule, 1e-3, u64::MAX));
     }
 }

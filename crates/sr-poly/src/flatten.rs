@@ -156,17 +156,20 @@ impl Flattened<'_> {
     }
 }
 
-/// A zero of `f` in each cell `[(x, f(x)); 2]`, to a fraction `tolerance` of the cell, by the
+/// `(x, f(x))` on either side of a zero.
+type Cell = [(f64, f64); 2];
+
+/// A zero of `f` in each cell, to a fraction `tolerance` of the cell, by the
 /// Illinois method. `f` takes one point for each cell.
-fn zeros(cells: &[[(f64, f64); 2]], tolerance: f64, f: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
+fn zeros(cells: &[Cell], tolerance: f64, f: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
     let mut state = cells.to_vec();
     for _ in 0..40 {
-        let secant = |&[(x0, f0), (x1, f1)]: &[(f64, f64); 2]| {
+        let secant = |&[(x0, f0), (x1, f1)]: &Cell| {
             let share = f1 / (f1 - f0);
             if share.is_finite() { x1 + (x0 - x1) * share.clamp(0.0, 1.0) } else { x1 }
         };
         let points: Vec<f64> = state.iter().map(secant).collect();
-        let settled = |((&x, now), cell): ((&f64, &[(f64, f64); 2]), &[(f64, f64); 2])| {
+        let settled = |((&x, now), cell): ((&f64, &Cell), &Cell)| {
             (x - now[1].0).abs() <= tolerance * (cell[1].0 - cell[0].0)
         };
         if points.iter().zip(&state).zip(cells).all(settled) {

@@ -40,6 +40,31 @@ impl Recurrence {
         Ok(recurrence)
     }
 
+    /// Up to `n` terms for a measure given by its atoms, by Stieltjes's procedure. The weights need not
+    /// sum to 1. If the atoms run out first, the last coupling is 0.
+    pub fn of_rule(rule: &Rule, n: usize) -> Self {
+        let mass: f64 = rule.weights.iter().sum();
+        let reach = rule.nodes.iter().fold(0.0_f64, |reach, x| reach.max(x.abs()));
+        let mut now: Vec<f64> = rule.weights.iter().map(|w| (w / mass).sqrt()).collect();
+        let (mut next, mut terms, mut coupling) = (vec![0.0; now.len()], Vec::new(), 0.0);
+        while terms.len() < n && mass > 0.0 && (terms.is_empty() || coupling > 0.0) {
+            next.iter_mut()
+                .zip(&now)
+                .zip(&rule.nodes)
+                .for_each(|((next, q), x)| *next = x * q - coupling * *next);
+            let diagonal = dot(&now, &next);
+            next.iter_mut().zip(&now).for_each(|(next, q)| *next -= diagonal * q);
+            coupling = Some(dot(&next, &next).sqrt())
+                .filter(|&c| c > 4.0 * f64::EPSILON * reach)
+                .unwrap_or(0.0);
+            let inverse = coupling.recip();
+            next.iter_mut().for_each(|next| *next *= inverse);
+            std::mem::swap(&mut now, &mut next);
+            terms.push((diagonal, coupling));
+        }
+        Self::from_valid(terms)
+    }
+
     pub(crate) fn from_valid(terms: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let (diagonal, coupling) = terms.into_iter().unzip();
         Self { diagonal, coupling }
@@ -115,4 +140,14 @@ impl Recurrence {
         nodes[if carried >= 0.0 { 0 } else { self.len() }] = at;
         Ok(Rule { nodes, weights })
     }
+}
+
+/// Eight running sums, so that the additions overlap.
+fn dot(x: &[f64], y: &[f64]) -> f64 {
+    let mut sums = [0.0; 8];
+    let ((xs, x_rest), (ys, y_rest)) = (x.as_chunks::<8>(), y.as_chunks::<8>());
+    for (x, y) in xs.iter().zip(ys) {
+        sums = std::array::from_fn(|i| sums[i] + x[i] * y[i]);
+    }
+    sums.into_iter().chain(x_rest.iter().zip(y_rest).map(|(x, y)| x * y)).sum()
 }

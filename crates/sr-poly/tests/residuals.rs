@@ -45,7 +45,9 @@ fn random_schedule(rng: &mut ChaCha8Rng) -> Schedule {
 }
 
 fn grid(count: usize) -> Vec<f64> {
-    (0..=count).map(|i| (1.5707963 * i as f64 / count as f64).sin().powi(2)).collect()
+    (0..=count)
+        .map(|i| (std::f64::consts::FRAC_PI_2 * i as f64 / count as f64).sin().powi(2))
+        .collect()
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn spectrum(rng: &mut ChaCha8Rng, size: usize) -> Vec<f64> {
         2 => rng.random_range(0.0..1.0),
         3 => 10f64.powf(-decades * rng.random::<f64>()),
         4 => [1.0, 0.3, 0.01][k % 3] * (1.0 + 10f64.powf(-decades) * rng.random::<f64>()),
-        _ => f64::from(k % 4 != 0) * (k as f64).powf(-nu),
+        _ => f64::from(!k.is_multiple_of(4)) * (k as f64).powf(-nu),
     };
     (1..=size).map(eigenvalue).collect()
 }

@@ -82,7 +82,7 @@ fn exponents(Exponents { fit, loss_slope }: &Exponents) -> Vec<String> {
         Ok(fit) => {
             let [first, last] = fit.nu_window.map(|rank| count(rank as u64));
             format!(
-                "nu   = {}: eigenvalue k is about {} k^-nu, for k from {first} to {last}",
+                "nu   = {}: the k-th eigenvalue is {} k^-nu, for k = {first} to {last}",
                 with_margin(fit.nu, fit.nu_interval),
                 number(fit.lambda, 3)
             )
@@ -92,7 +92,11 @@ fn exponents(Exponents { fit, loss_slope }: &Exponents) -> Vec<String> {
     lines.push(match fit.target {
         Ok(fit) => {
             let [low, high] = fit.zeta_window.map(|end| number(end, 2));
-            format!("zeta = {}: the target's mass below x is about {} x^zeta, for x from {low} to {high}", with_margin(fit.zeta, fit.zeta_interval), number(fit.q, 3))
+            format!(
+                "zeta = {}: target mass accrues as {} lambda^zeta, from {low} to {high}",
+                with_margin(fit.zeta, fit.zeta_interval),
+                number(fit.q, 3)
+            )
         }
         Err(reason) => format!("no exponent zeta: {reason}"),
     });

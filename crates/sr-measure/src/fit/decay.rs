@@ -42,7 +42,7 @@ pub(super) fn resolved_atoms(probe: &Probe) -> Vec<(f64, f64)> {
                     .unwrap_or(&0.0);
             partial.radau.eigenvalues()[i..=i + 1]
                 .iter()
-                .any(|other| (other - node).abs() <= 1e-4 * gap)
+                .any(|other| (other - node).abs() <= 1e-5 * gap)
         });
         match atoms.last_mut() {
             // Without reorthogonalisation, Lanczos finds an eigenvalue again and again. A copy
@@ -71,7 +71,8 @@ pub(super) fn fit(atoms: &[(f64, f64)], lambda_max: f64) -> Result<DecayFit, NoF
     let mut series = Series {
         x: ranks.iter().map(|&rank| (rank as f64).ln()).collect(),
         y: ranks.iter().map(|&rank| atoms[rank - 1].0.ln()).collect(),
-        weight: vec![1.0; ranks.len()],
+        // The law is about the tail.
+        weight: ranks.iter().map(|&rank| rank as f64).collect(),
         dispersion: 0.0,
         correlation: vec![1.0, 0.5],
     };
@@ -80,8 +81,11 @@ pub(super) fn fit(atoms: &[(f64, f64)], lambda_max: f64) -> Result<DecayFit, NoF
     }
     let line =
         series.widest_line(&tolerance).filter(|line| line.slope < -0.1).ok_or(NoFit::Curved)?;
-    let squares: f64 =
-        line.window.clone().map(|i| (series.y[i] - line.at(series.x[i])).powi(2)).sum();
+    let squares: f64 = line
+        .window
+        .clone()
+        .map(|i| series.weight[i] * (series.y[i] - line.at(series.x[i])).powi(2))
+        .sum();
     series.dispersion = squares / (line.window.len() - 2) as f64;
     let line = series.line(line.window);
     let (lambda, interval) = line.exp_at(0.0);

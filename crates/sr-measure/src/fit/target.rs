@@ -20,7 +20,8 @@ const CLEARANCE: (f64, f64) = (1.1, 1.6);
 /// Bands on which the Gauss and Radau rules differ by more than this are not resolved.
 const RESOLVED: f64 = 0.005;
 
-/// `ρ((0, λ]) ≈ Q λ^ζ`.
+/// `ρ((a, b]) ≈ Q (b^ζ − a^ζ)` inside a window. A finite problem lacks the mass that the law puts
+/// below its smallest eigenvalue, so its cumulative mass is less than `Q λ^ζ`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct TargetFit {
     /// The exponent ζ.

@@ -155,7 +155,7 @@ impl Probe {
         contour: Option<&Contour>,
     ) -> Bounds {
         let least = if integrand == Integrand::Square { 0.0 } else { f64::NEG_INFINITY };
-        let gauss = self.integrate(&self.gauss, schedule, step, integrand);
+        let gauss = self.integrate(self.rule(schedule, step), schedule, step, integrand);
         let Some(Partial { recurrence, radau }) = &self.partial else {
             return Bounds::between(gauss, gauss).within(least, f64::INFINITY);
         };

@@ -15,8 +15,10 @@ use crate::{Error, step_limit};
 pub enum Outlook {
     /// It is reached, between the bounds.
     Reached,
-    /// It takes at least the lower bound, and the probe cannot say more.
+    /// It takes at least the lower bound. The probe, or the search, ends there.
     Unresolved,
+    /// It takes at least the lower bound, and rounding may keep a run from ever reaching it.
+    Rounding,
     /// It lies below what the null space leaves.
     LevelsOff,
     /// The learning rate is past the stability limit.
@@ -86,7 +88,7 @@ impl Probe {
         }
         let schedule = &self.in_own_units(schedule)?;
         let search = Search { probe: self, schedule, share };
-        let guess = self.gauss.crossing(schedule, share, u64::MAX);
+        let guess = self.ladder.crossing(&self.gauss, schedule, share);
         let contour = search.contour(guess, effort);
         let (mut lower, mut upper) = if guess.smooth {
             search.by_bisection(guess, contour.as_ref())
@@ -102,7 +104,11 @@ impl Probe {
         if effort == Effort::Thorough && !self.is_complete() && upper != Some(lower) {
             (lower, upper) = search.by_interlacing(lower, upper);
         }
-        Ok(Steps::between(lower, guess.step, upper))
+        let mut steps = Steps::between(lower, guess.step, upper);
+        if upper.is_none() && guess.found && self.is_complete() {
+            steps.outlook = Outlook::Rounding;
+        }
+        Ok(steps)
     }
 }
 
@@ -152,7 +158,8 @@ impl Search<'_> {
         let exact =
             probe.partial.as_ref().map_or(u64::MAX, |partial| partial.recurrence.len() as u64);
         let end = if guess.found { 2 * guess.step + 16 } else { guess.step };
-        let end = end.min(probe.gauss.walk_limit()).min(if contour.is_some() {
+        let rule = probe.rule(schedule, end);
+        let end = end.min(rule.walk_limit()).min(if contour.is_some() {
             exact.max(2 * MAX_WALK)
         } else {
             exact
@@ -160,8 +167,8 @@ impl Search<'_> {
         let mut radau =
             probe.partial.as_ref().map(|partial| Sweep::real(schedule, partial.radau.shares()));
         let (mut gauss, mut radius) =
-            (Sweep::real(schedule, probe.gauss.shares()), contour.map(|c| c.sweep(schedule)));
-        let slack_at = |step: u64| probe.integrate(&probe.gauss, schedule, step, Square).slack;
+            (Sweep::real(schedule, rule.shares()), contour.map(|c| c.sweep(schedule)));
+        let slack_at = |step: u64| probe.integrate(rule, schedule, step, Square).slack;
         // The allowance grows with the step, but dips where the residual happens to be small.
         let slack = [1, 2]
             .iter()

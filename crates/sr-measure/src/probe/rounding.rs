@@ -10,7 +10,7 @@ use crate::Discrete;
 
 /// The size of that perturbation after `steps` Lanczos steps, in units of `λ_max`.
 pub(super) fn eigenvalue_noise(steps: usize) -> f64 {
-    f64::EPSILON * (8.0 + (steps as f64).sqrt())
+    f64::EPSILON * (16.0 + 2.0 * (steps as f64).sqrt())
 }
 
 /// For how many steps momentum remembers a rounding error, and how much it amplifies one at the top

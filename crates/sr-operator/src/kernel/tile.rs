@@ -10,7 +10,7 @@ use crate::vector::{dot, fused, largest, norm};
 use crate::{Dense, Error, Kernel, Operator};
 
 /// Columns in a tile.
-const TILE: usize = 768;
+const TILE: usize = 384;
 
 /// `‖x‖² + ‖y‖² − 2 x·y` has lost its last digits when it is below this share of `‖x‖² + ‖y‖²`.
 /// Such entries are computed again from `x − y`.
