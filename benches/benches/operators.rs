@@ -3,7 +3,7 @@
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use sr_benches::{poisson, random};
-use sr_operator::{Dense, Kernel, Operator, Symmetric, Transpose};
+use sr_operator::{Dense, Kernel, Operator, Symmetric, Transposed};
 
 fn products(c: &mut Criterion) {
     let mut group = c.benchmark_group("product");
@@ -26,24 +26,12 @@ fn products(c: &mut Criterion) {
         time(format!("dense {rows} x {cols}"), &matrix, 8 * rows * cols, &[1, 2]);
         time(
             format!("dense {rows} x {cols} transposed"),
-            &Flipped(&matrix),
+            &Transposed(&matrix),
             8 * rows * cols,
             &[1, 2],
         );
     }
     time("poisson 1e6".into(), &poisson(1000), 68_000_000, &[1, 2]);
-}
-
-struct Flipped<'a>(&'a Dense);
-
-impl Operator for Flipped<'_> {
-    fn shape(&self) -> (usize, usize) {
-        (self.0.shape().1, self.0.shape().0)
-    }
-
-    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), sr_operator::ApplyError> {
-        self.0.apply_transpose(x, y)
-    }
 }
 
 fn kernels(c: &mut Criterion) {

@@ -25,6 +25,8 @@ pub enum Error {
         "the largest eigenvalue did not settle; check that the operator is linear and symmetric"
     )]
     NotSymmetric,
+    #[error("the starting point has {len} entries; it needs {cols}, all finite")]
+    Start { len: usize, cols: usize },
     #[error("the work was stopped")]
     Interrupted,
     #[error(transparent)]

@@ -1,4 +1,5 @@
-//! Quadratic problems in their three forms, and the Lanczos probe that measures them.
+//! Quadratic problems in their three forms, the Lanczos probe that measures them, and the methods
+//! that solve them.
 //!
 //! ```
 //! use sr_algos::{Problem, Prober};
@@ -18,12 +19,33 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod density;
+mod descend;
+mod ensemble;
 mod error;
+mod forecast;
 mod lanczos;
+mod method;
 mod prober;
 mod problem;
+mod simulation;
+mod solve;
 mod top;
 
+pub use density::eigenvalue_density;
+pub use descend::descend;
+pub use ensemble::random_problem;
 pub use error::Error;
+pub use method::Method;
 pub use prober::Prober;
 pub use problem::Problem;
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+pub use solve::{Job, Outcome, Record, Settings, Step, Stop, solve, solve_together};
+
+/// Each use of a seed has its own stream, so that no two draw the same vector.
+fn random_stream(seed: u64, purpose: &[u8; 8]) -> ChaCha8Rng {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    rng.set_stream(u64::from_be_bytes(*purpose));
+    rng
+}

@@ -2,8 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
+use rand::RngExt;
 use sr_measure::{Form, Probe, Survey};
 use sr_poly::Recurrence;
 
@@ -33,9 +32,7 @@ pub struct Prober<'a> {
 impl<'a> Prober<'a> {
     /// Prepares the runs. `seed` picks the random vector.
     pub fn new(problem: &'a Problem<'a>, seed: u64) -> Result<Self, Error> {
-        // Its own stream, so that a target drawn from the same seed is not the same vector.
-        let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        rng.set_stream(u64::from_be_bytes(*b"lambdamx"));
+        let mut rng = crate::random_stream(seed, b"lambdamx");
         let random: Vec<f64> =
             problem.target().iter().map(|_| rng.sample(rand_distr::StandardNormal)).collect();
         let lanczos = Lanczos::new(problem, &[problem.target(), &random])?;

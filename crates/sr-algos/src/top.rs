@@ -20,14 +20,9 @@ const ROUND_UP: f64 = 1.0 + 1e-11;
 ///
 /// The sum grows at least as fast as Chebyshev's polynomial, so this takes at most about 150 products.
 pub(crate) fn safe_estimate(recurrence: &Recurrence, ritz: f64, dimension: usize) -> Option<f64> {
-    let threshold = 2.0 * dimension as f64 / (std::f64::consts::PI * FAILURE * FAILURE);
-    let is_safe = |excess: f64| {
-        let mut sums = recurrence.orthonormal(ritz * (1.0 + excess)).scan(1.0, |sum, value| {
-            *sum += value * value;
-            Some(*sum)
-        });
-        sums.any(|sum| sum >= threshold)
-    };
+    let share = std::f64::consts::PI * FAILURE * FAILURE / (2.0 * dimension as f64);
+    let is_safe =
+        |excess: f64| recurrence.christoffel(ritz * (1.0 + excess)).any(|least| least <= share);
     let exhausted = recurrence.terms().last().is_some_and(|(_, coupling)| coupling == 0.0);
     if exhausted {
         return Some(ritz * ROUND_UP);

@@ -4,7 +4,7 @@ mod common;
 
 use common::{Case, random_schedule, rng};
 use rand::RngExt;
-use sr_algos::{Prober, Problem};
+use sr_algos::{Method, Prober, Problem, Settings, Stop, solve};
 use sr_measure::{Basis, Discrete, Effort, Estimate, Form, Goal, Outlook, Steps};
 use sr_operator::Diagonal;
 use sr_poly::{Jacobi, Schedule, Update};
@@ -91,6 +91,53 @@ fn real_runs_stay_inside_their_brackets() {
         measured > cases() / 4 && bracketed > cases() / 4 && fixed > cases() / 8,
         "{measured} {bracketed} {fixed}"
     );
+}
+
+#[test]
+fn adaptive_methods_stay_inside_their_brackets() {
+    const HORIZON: u64 = 150;
+    let mut measured = [0; 3];
+    for seed in 0..cases() {
+        let rng = &mut rng(seed);
+        let case = Case::random(rng);
+        let problem = case.problem();
+        let products = if rng.random_bool(0.4) { 100 } else { rng.random_range(1..30) };
+        let survey = Prober::new(&problem, seed).unwrap().survey(products).unwrap();
+        let share = 10f64.powf(rng.random_range(-6.0..0.0));
+        let goal = if case.form == Form::Hessian || rng.random() {
+            Goal::Residual(share)
+        } else {
+            Goal::Loss(share)
+        };
+        let steps = [0, 1, products as u64, rng.random_range(2..20), rng.random_range(20..HORIZON)];
+        for (method, measured) in
+            [Method::StableCg, Method::SteepestDescent, Method::Cg].iter().zip(&mut measured)
+        {
+            let place = format!("seed {seed}, {:?}, {products} products, {method:?}", case.form);
+            let run = |goal, steps| {
+                solve(&problem, method, Settings { goal, steps, history: false }).unwrap()
+            };
+            for (estimate, step) in
+                method.forecast(&survey, &steps, Effort::Thorough).unwrap().into_iter().zip(steps)
+            {
+                let truth = case.evaluate(&run(Goal::Residual(0.0), step).solution).0;
+                check_loss(
+                    estimate,
+                    truth,
+                    survey.initial_loss(),
+                    &format!("{place}, step {step}"),
+                );
+                *measured += u64::from(step > 1 && estimate.basis == Basis::Measured);
+            }
+            let (steps, run) = (
+                method.steps_to_goal(&survey, goal, Effort::Thorough).unwrap(),
+                run(goal, HORIZON),
+            );
+            let first = (run.stop == Stop::Converged).then_some(run.steps as usize);
+            check_steps(steps, first, HORIZON as usize, &format!("{place}, {goal:?}"));
+        }
+    }
+    assert!(measured[0] > cases() && measured[1] > cases() && measured[2] == 0, "{measured:?}");
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! Probe, fit, forecast.
 
-use sr_measure::{Basis, Effort, Form, Goal, Outlook, Survey, TargetFit, step_limit};
-use sr_poly::Schedule;
+use rayon::prelude::*;
+use sr_algos::Method;
+use sr_measure::{Basis, Effort, Goal, Outlook, Steps, Survey, TargetFit, step_limit};
 
-use crate::defaults::needs_search;
 use crate::inquiry::Inquiry;
+use crate::plan::{Plan, Planner, Purpose};
 use crate::{
-    Error, Exponents, Forecast, LossSlope, Name, Observer, Point, ProbeEnd, Report, Spec, Subject,
+    Error, Exponents, Forecast, LossSlope, Name, Observer, Point, ProbeEnd, Recommendation, Report,
+    Spec, Subject,
 };
 
 /// The probe does not go on to narrow a step count that it knows to this share.
@@ -43,48 +45,43 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
     } else {
         request.methods.clone()
     };
+    let last = request.steps.iter().copied().max();
     for method in &methods {
-        let limit = step_limit(&method.schedule(1.0)?);
-        if let Some(&step) = request.steps.iter().find(|&&step| step > limit) {
-            return Err(Error::Spec {
-                spec: method.to_string(),
-                cause: sr_measure::Error::TooManySteps { step, limit }.to_string(),
-            });
+        let limit = method.name().step_limit();
+        if let Some(step) = last.filter(|&step| step > limit) {
+            return Err(method.refusal(sr_measure::Error::TooManySteps { step, limit }));
         }
     }
 
     let mut observer = |progress| observer(progress);
     let mut inquiry = Inquiry::new(subject, request.products, request.seed, &mut observer)?;
-    let course = methods.iter().any(needs_search).then(|| inquiry.racecourse(goal)).transpose()?;
-    let mut plans = Vec::new();
-    for method in &methods {
-        let spec = course
-            .as_ref()
-            .map_or_else(|| Ok(method.clone().completed()), |course| course.complete(method))?;
-        plans.push((spec.schedule(inquiry.survey.lambda_max())?, spec));
-    }
-    let answered = measure(&mut inquiry, plans.iter().map(|plan| &plan.0), &request.steps, goal)?;
+    // Asked first, the survey shares its passes with the search for the largest eigenvalue.
+    inquiry.survey()?;
+    let mut planner = Planner::new(Purpose::new(request.goal, subject.default_goal(), last));
+    let plans = methods
+        .iter()
+        .map(|spec| planner.plan(&mut inquiry, spec))
+        .collect::<Result<Vec<_>, _>>()?;
+    let answered = measure(&mut inquiry, &plans, &request.steps, goal)?;
 
-    let survey = &inquiry.survey;
-    let forecast = |(method, (schedule, spec)): (Spec, (Schedule, Spec))| {
-        forecast(survey, method, spec, &schedule, &request.steps, goal)
-    };
-    let forecasts = methods.into_iter().zip(plans).map(forecast).collect::<Result<Vec<_>, _>>()?;
+    let ((products, lambda_max_products), budget) = (inquiry.products(), inquiry.budget);
+    let survey = inquiry.survey()?;
+    let jobs = methods.into_par_iter().zip(&plans);
+    let forecasts = jobs
+        .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal))
+        .collect::<Result<Vec<_>, _>>()?;
     let fit = survey.fit();
     let loss_slope =
         fit.target.ok().map(|target| loss_slope(survey, target)).transpose()?.flatten();
-    let (products, lambda_max_products) = inquiry.products();
-    let null_share = survey.target().null_share();
     Ok(Report {
         schema: 1,
         problem: subject.description.clone(),
         lambda_max: survey.lambda_max(),
         initial_loss: survey.initial_loss(),
-        loss_floor: (null_share > 1e-20 && survey.form() != Form::Hessian)
-            .then(|| null_share * survey.initial_loss()),
+        loss_floor: survey.loss_floor(),
         products,
         lambda_max_products,
-        budget: inquiry.budget,
+        budget,
         probe_end: match () {
             () if survey.is_complete() => ProbeEnd::Complete,
             () if answered || forecasts.iter().all(Forecast::is_measured) => ProbeEnd::Measured,
@@ -92,33 +89,46 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         },
         goal,
         fit: Exponents { fit, loss_slope },
+        recommendation: recommend(subject, &forecasts),
         forecasts,
     })
 }
 
-/// Extends the probe until every step and every goal is measured. Returns whether they are.
-fn measure<'a>(
+/// Extends the probe until every step and every goal is measured, where a longer probe can do that.
+/// Returns whether they are.
+pub(crate) fn measure(
     inquiry: &mut Inquiry,
-    schedules: impl Iterator<Item = &'a Schedule>,
+    plans: &[Plan],
     steps: &[u64],
     goal: Goal,
 ) -> Result<bool, Error> {
-    // `None` asks for the goal. A question that is answered is not asked again.
-    let questions =
-        |schedule| steps.iter().copied().map(Some).chain([None]).map(move |step| (schedule, step));
-    let mut open: Vec<_> = schedules.flat_map(questions).collect();
-    inquiry.until(|survey| {
-        while let Some(&(schedule, step)) = open.last() {
-            let answered = match step {
-                None => {
-                    survey.steps_to_goal(schedule, goal, Effort::Quick)?.is_within(STEP_PRECISION)
+    let budget = inquiry.budget as u64;
+    let is_answered =
+        |survey: &Survey, method: &Method, step: Option<u64>| -> Result<bool, Error> {
+            let known = survey.target().stand_in().1;
+            Ok(match (method, step) {
+                (Method::Scheduled(_) | Method::StableCg, None) => {
+                    method.steps_to_goal(survey, goal, Effort::Quick)?.is_settled(STEP_PRECISION)
                 }
-                Some(step) => {
+                (_, None) => survey.fewest_steps(goal)?.outlook != Outlook::Unresolved,
+                (Method::Scheduled(schedule), Some(step)) => {
                     let estimate = survey.loss(schedule, step, Effort::Quick)?;
                     estimate.basis == Basis::Measured || estimate.loss.is_none()
                 }
-            };
-            if !answered {
+                // An adaptive method is known for about as many steps as the probe took.
+                (_, Some(step)) if step + 8 <= known || step > budget => true,
+                (_, Some(step)) => {
+                    method.forecast(survey, &[step], Effort::Quick)?[0].basis == Basis::Measured
+                }
+            })
+        };
+    // `None` asks for the goal. A question that is answered is not asked again.
+    let questions =
+        |method| steps.iter().copied().map(Some).chain([None]).map(move |step| (method, step));
+    let mut open: Vec<_> = plans.iter().map(|plan| &plan.method).flat_map(questions).collect();
+    inquiry.until(|survey| {
+        while let Some(&(method, step)) = open.last() {
+            if !is_answered(survey, method, step)? {
                 return Ok(false);
             }
             open.pop();
@@ -130,25 +140,57 @@ fn measure<'a>(
 fn forecast(
     survey: &Survey,
     method: Spec,
-    spec: Spec,
-    schedule: &Schedule,
+    plan: &Plan,
     steps: &[u64],
     goal: Goal,
 ) -> Result<Forecast, Error> {
-    let steps_to_goal = survey.steps_to_goal(schedule, goal, Effort::Thorough)?;
+    let steps_to_goal = plan.method.steps_to_goal(survey, goal, Effort::Thorough)?;
     let steps = if steps.is_empty() {
-        let last = steps_to_goal.step.filter(|_| steps_to_goal.outlook == Outlook::Reached);
-        let end = last
-            .or(steps_to_goal.lower)
-            .unwrap_or(1001)
-            .min(if schedule.constant_rates().is_some() { u64::MAX } else { 10_001 });
+        let cheap = matches!(&plan.method, Method::Scheduled(schedule) if schedule.constant_rates().is_some());
+        let end = steps_to_goal.step.or(steps_to_goal.lower).unwrap_or(1001).min(if cheap {
+            u64::MAX
+        } else {
+            1001
+        });
         (0..16).map(|power| 10_u64.pow(power)).take_while(|&step| step < end).collect()
     } else {
         steps.to_vec()
     };
-    let point = |step| Ok(Point { step, estimate: survey.loss(schedule, step, Effort::Thorough)? });
-    let points = steps.into_iter().map(point).collect::<Result<_, Error>>()?;
-    Ok(Forecast { method, spec, points, steps_to_goal })
+    let estimates = plan.method.forecast(survey, &steps, Effort::Thorough)?;
+    let points =
+        steps.into_iter().zip(estimates).map(|(step, estimate)| Point { step, estimate }).collect();
+    Ok(Forecast { method, spec: plan.spec.clone(), points, steps_to_goal })
+}
+
+/// The method that should reach the goal in the least time.
+fn recommend(subject: &Subject, forecasts: &[Forecast]) -> Option<Recommendation> {
+    let (step_cost, sides) = subject.costs();
+    let cost = |forecast: &Forecast| {
+        let steps = forecast.steps_to_goal.step? as f64;
+        // Stable CG reads its basis at every step. A short probe flatters plain CG.
+        Some(match forecast.spec.name() {
+            Name::StableCg => steps * (step_cost + 0.4 * sides * steps),
+            Name::Cg => steps * step_cost * 1.2,
+            _ => steps * step_cost,
+        })
+    };
+    let best = |predefined: bool| {
+        let eligible =
+            forecasts.iter().filter(|forecast| !(predefined && forecast.spec.name().is_adaptive()));
+        eligible
+            .filter_map(|forecast| Some((forecast, cost(forecast)?)))
+            .min_by(|x, y| x.1.total_cmp(&y.1))
+            .map(|best| best.0)
+    };
+    let (fastest, schedule) = (best(false)?, best(true));
+    let Steps { step, upper, .. } = fastest.steps_to_goal;
+    let steps = upper.or(step.map(|step| 2 * step))?;
+    Some(Recommendation {
+        method: fastest.spec.clone(),
+        step_limit: (steps > subject.default_step_limit()).then_some(steps),
+        schedule: schedule.map(|forecast| forecast.spec.clone()),
+        command: None,
+    })
 }
 
 /// The slope of gradient descent's loss over the steps that work on the window of ζ.

@@ -2,12 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use sr_algos::Prober;
-use sr_measure::{Effort, Goal, Survey};
+use sr_algos::{Prober, eigenvalue_density};
+use sr_measure::Survey;
 
-use crate::defaults::Racecourse;
 use crate::subject::Source;
-use crate::{Error, Name, Spec, Subject};
+use crate::{Error, Subject};
 
 /// Products that every probe takes, budget allowing. The fits need about this many.
 const FIRST_PRODUCTS: usize = 100;
@@ -22,17 +21,27 @@ pub enum Progress {
         /// The most that it will make.
         budget: usize,
     },
+    /// A run has taken this many steps.
+    Solving {
+        /// Steps so far.
+        step: u64,
+        /// The relative residual now.
+        residual: f64,
+    },
 }
 
 /// Told of progress. It can stop the work, which then fails with `Interrupted`.
 pub type Observer<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
 
-/// A probe in progress.
+/// A probe in progress. No product is taken until something is asked.
 pub(crate) struct Inquiry<'a> {
+    subject: &'a Subject<'a>,
     prober: Option<Prober<'a>>,
-    step_cost: usize,
+    seed: u64,
     pub budget: usize,
-    pub survey: Survey,
+    /// The longest survey so far, and its products.
+    longest: Option<(Survey, usize)>,
+    mean: Option<f64>,
 }
 
 impl<'a> Inquiry<'a> {
@@ -51,23 +60,19 @@ impl<'a> Inquiry<'a> {
                 "from 1 to 20000",
             )?;
         }
-        let problem = match &subject.source {
-            Source::Spectrum(measure) => {
-                return Ok(Self {
-                    prober: None,
-                    step_cost: 0,
-                    budget: 0,
-                    survey: Survey::exact(measure)?,
-                });
+        let mut inquiry =
+            Self { subject, prober: None, seed, budget: 0, longest: None, mean: None };
+        match &subject.source {
+            Source::Spectrum(measure) => inquiry.longest = Some((Survey::exact(measure)?, 0)),
+            Source::Matrix(problem) => {
+                let budget = budget
+                    .unwrap_or(((1e11 / problem.step_cost() as f64) as usize).clamp(300, 2500));
+                let observer = move |products| observer(Progress::Probing { products, budget });
+                (inquiry.prober, inquiry.budget) =
+                    (Some(Prober::new(problem, seed)?.observed(observer)), budget);
             }
-            Source::Matrix(problem) => problem,
-        };
-        let step_cost = problem.step_cost();
-        let budget = budget.unwrap_or(((1e11 / step_cost as f64) as usize).clamp(300, 2500));
-        let mut prober = Prober::new(problem, seed)?
-            .observed(move |products| observer(Progress::Probing { products, budget }));
-        let survey = prober.survey(FIRST_PRODUCTS.min(budget))?;
-        Ok(Self { prober: Some(prober), step_cost, budget, survey })
+        }
+        Ok(inquiry)
     }
 
     /// Products from the target, and those spent on `λ_max`.
@@ -77,34 +82,89 @@ impl<'a> Inquiry<'a> {
             .map_or((0, 0), |prober| (prober.products(), prober.lambda_max_products()))
     }
 
-    /// Extends the probe until `answered`. Returns false if it ends first.
-    pub fn until(
-        &mut self,
-        mut answered: impl FnMut(&Survey) -> Result<bool, Error>,
-    ) -> Result<bool, Error> {
-        while let Some(prober) = self
-            .prober
-            .as_mut()
-            .filter(|p| p.products() < self.budget && !self.survey.is_complete())
-        {
-            if answered(&self.survey)? {
-                return Ok(true);
-            }
-            // A look costs about 100 m² operations. Take products worth several looks between them.
-            let products = prober.products();
-            let stride = (1000 * products * products / self.step_cost).clamp(4, products / 3);
-            self.survey = prober.survey((products + stride).min(self.budget))?;
+    pub fn lambda_max(&mut self) -> Result<f64, Error> {
+        match &mut self.prober {
+            Some(prober) => Ok(prober.lambda_max()?),
+            None => Ok(self.survey()?.lambda_max()),
         }
-        Ok(false)
     }
 
-    /// Probes until the part of the spectrum that matters for `goal` is known. Asked first, this
-    /// depends on nothing else, so a method gets the same parameters whatever it is asked beside.
-    pub fn racecourse(&mut self, goal: Goal) -> Result<Racecourse, Error> {
-        let descent = Spec::from(Name::Gd).schedule(self.survey.lambda_max())?;
-        self.until(|survey| {
-            Ok(survey.steps_to_goal(&descent, goal, Effort::Quick)?.is_within(0.02))
-        })?;
-        Racecourse::new(&self.survey, goal)
+    /// The mean eigenvalue, and the number of eigenvalues.
+    pub fn mean_eigenvalue(&mut self) -> Result<(f64, usize), Error> {
+        Ok(match &self.subject.source {
+            Source::Spectrum(measure) => {
+                let size = measure.eigenvalues().len();
+                (measure.eigenvalues().iter().map(|x| x / size as f64).sum(), size)
+            }
+            Source::Matrix(problem) => {
+                let size = problem.operator().shape().1;
+                let estimate = || {
+                    eigenvalue_density(problem, (2_000_000 / size).clamp(1, 16), 1, self.seed)
+                        .map(|density| density.mean())
+                };
+                (*self.mean.insert(self.mean.map_or_else(estimate, Ok)?), size)
+            }
+        })
+    }
+
+    /// The longest survey so far.
+    pub fn survey(&mut self) -> Result<&Survey, Error> {
+        let longest = match self.longest.take() {
+            Some(longest) => longest,
+            None => self.look(FIRST_PRODUCTS)?,
+        };
+        Ok(&self.longest.insert(longest).0)
+    }
+
+    /// Extends the longest survey until it has `answered`. Returns false if the probe ends first.
+    pub fn until(
+        &mut self,
+        answered: impl FnMut(&Survey) -> Result<bool, Error>,
+    ) -> Result<bool, Error> {
+        self.survey()?;
+        let start = self.longest.take();
+        Ok(self.walk(start, answered)?.1)
+    }
+
+    /// The shortest survey that has `answered`, or else the last. It does not depend on what has
+    /// been asked before.
+    pub fn shortest(
+        &mut self,
+        answered: impl FnMut(&Survey) -> Result<bool, Error>,
+    ) -> Result<Survey, Error> {
+        let start = self.longest.clone().filter(|longest| longest.1 <= FIRST_PRODUCTS);
+        Ok(self.walk(start, answered)?.0)
+    }
+
+    fn walk(
+        &mut self,
+        start: Option<(Survey, usize)>,
+        mut answered: impl FnMut(&Survey) -> Result<bool, Error>,
+    ) -> Result<(Survey, bool), Error> {
+        let (mut survey, mut products) = start.map_or_else(|| self.look(FIRST_PRODUCTS), Ok)?;
+        let mut done = false;
+        while let (Source::Matrix(problem), false) =
+            (&self.subject.source, products >= self.budget || survey.is_complete())
+        {
+            done = answered(&survey)?;
+            if done {
+                break;
+            }
+            // A look costs about 100 m² operations. Take products worth several looks between them.
+            let stride = (1000 * products * products / problem.step_cost()).clamp(4, products / 3);
+            (survey, products) = self.look(products + stride)?;
+        }
+        if self.longest.as_ref().is_none_or(|longest| longest.1 < products) {
+            self.longest = Some((survey.clone(), products));
+        }
+        Ok((survey, done))
+    }
+
+    fn look(&mut self, products: usize) -> Result<(Survey, usize), Error> {
+        let (prober, products) = (
+            self.prober.as_mut().expect("a known spectrum has its survey"),
+            products.min(self.budget),
+        );
+        Ok((prober.survey(products)?, products))
     }
 }

@@ -1,7 +1,8 @@
 //! Forecasts how many steps each optimiser needs on a quadratic problem, without running it.
 //!
 //! This crate joins the others: it probes a problem, fits its exponents, fills in the parameters
-//! that a method [`Spec`] omits, and writes the [`Report`].
+//! that a method [`Spec`] omits, and writes the [`Report`]. It also runs a method ([`solve()`]) and lists
+//! its rates ([`schedule()`]).
 //!
 //! ```
 //! use sr_analysis::{Request, Subject, analyze};
@@ -18,11 +19,15 @@
 //! ```
 
 mod analyze;
-mod defaults;
+
 mod error;
 mod inquiry;
+mod plan;
 mod report;
 mod samples;
+mod schedule;
+mod shortfall;
+mod solve;
 mod spec;
 mod subject;
 mod text;
@@ -30,7 +35,10 @@ mod text;
 pub use analyze::{Request, analyze, log_spaced};
 pub use error::Error;
 pub use inquiry::{Observer, Progress};
-pub use report::{Exponents, Forecast, LossSlope, Point, ProbeEnd, Report};
+pub use report::{Exponents, Forecast, LossSlope, Point, ProbeEnd, Recommendation, Report};
 pub use samples::{KernelName, KernelOptions, Scaling};
+pub use schedule::{RateTable, Scale, schedule};
+pub use shortfall::Shortfall;
+pub use solve::{Solution, SolveRequest, solve};
 pub use spec::{Name, Spec};
 pub use subject::{Description, Subject};

@@ -33,6 +33,21 @@ pub struct Report {
     pub fit: Exponents,
     /// One for each method, in the order asked.
     pub forecasts: Vec<Forecast>,
+    /// What to run, if any of the methods is expected to reach the goal.
+    pub recommendation: Option<Recommendation>,
+}
+
+/// The best of the methods that were forecast.
+#[derive(Clone, Debug, Serialize)]
+pub struct Recommendation {
+    /// The one that should take the least time.
+    pub method: Spec,
+    /// The step limit that it needs, if the default is too low.
+    pub step_limit: Option<u64>,
+    /// The predefined method with the fewest steps.
+    pub schedule: Option<Spec>,
+    /// A command that runs `method`. The caller fills it in.
+    pub command: Option<String>,
 }
 
 /// Why a probe stopped.

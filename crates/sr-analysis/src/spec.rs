@@ -4,7 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
-use sr_poly::{Jacobi, Schedule, Update};
+use sr_algos::Method;
+use sr_poly::{Jacobi, Schedule, Update, require};
 
 use crate::Error;
 
@@ -16,14 +17,36 @@ pub enum Name {
     Hb,
     Nag,
     Jacobi,
+    JacobiAsymptotic,
+    ScheduledGd,
+    Chebyshev,
+    Polyak,
+    Uniform,
+    Exponential,
+    MarchenkoPastur,
+    Tuned,
+    Sd,
+    Cg,
+    StableCg,
 }
 
 /// Each method's name in a spec, its title, and its parameters.
-const METHODS: [(Name, &str, &str, &[&str]); 4] = [
+const METHODS: [(Name, &str, &str, &[&str]); 15] = [
     (Name::Gd, "gd", "gradient descent", &["alpha", "lr"]),
     (Name::Hb, "hb", "heavy ball", &["alpha", "lr", "beta"]),
     (Name::Nag, "nag", "Nesterov", &["alpha", "lr", "beta"]),
     (Name::Jacobi, "jacobi", "Jacobi schedule", &["a", "b", "r"]),
+    (Name::JacobiAsymptotic, "jacobi-asymptotic", "asymptotic Jacobi", &["a", "b", "r"]),
+    (Name::ScheduledGd, "scheduled-gd", "scheduled descent", &["a", "b", "r"]),
+    (Name::Chebyshev, "chebyshev", "Chebyshev", &["lambda_min", "lambda_max"]),
+    (Name::Polyak, "polyak", "Polyak", &["lambda_min", "lambda_max"]),
+    (Name::Uniform, "uniform", "uniform model", &["lambda_min", "lambda_max"]),
+    (Name::Exponential, "exponential", "exponential model", &["mean"]),
+    (Name::MarchenkoPastur, "marchenko-pastur", "Marchenko-Pastur", &["mean", "lambda_max"]),
+    (Name::Tuned, "tuned", "tuned schedule", &["steps"]),
+    (Name::Sd, "sd", "steepest descent", &[]),
+    (Name::Cg, "cg", "conjugate gradients", &[]),
+    (Name::StableCg, "stable-cg", "stable CG", &[]),
 ];
 
 impl Name {
@@ -40,6 +63,20 @@ impl Name {
     /// The name in prose.
     pub fn title(self) -> &'static str {
         METHODS[self as usize].2
+    }
+
+    /// The last step that can be forecast.
+    pub(crate) fn step_limit(self) -> u64 {
+        if matches!(self, Self::Gd | Self::Hb | Self::Nag | Self::Polyak) {
+            sr_measure::JUMP_STEPS
+        } else {
+            sr_measure::WALK_STEPS
+        }
+    }
+
+    /// Whether the rates depend on the run, so that there is no schedule.
+    pub fn is_adaptive(self) -> bool {
+        matches!(self, Self::Sd | Self::Cg | Self::StableCg)
     }
 
     /// The parameters that a spec may set.
@@ -90,29 +127,104 @@ impl Spec {
         self
     }
 
+    /// Whether the method needs nothing from the problem, not even `λ_max`.
+    pub(crate) fn is_absolute(&self) -> bool {
+        match self.name {
+            Name::Jacobi | Name::JacobiAsymptotic | Name::ScheduledGd | Name::Tuned => false,
+            name => name.parameters().iter().all(|&key| key == "alpha" || !self.omits(key)),
+        }
+    }
+
+    /// The same parameters for a method that takes the same ones.
+    pub(crate) fn renamed(&self, name: Name) -> Self {
+        Self { name, values: self.values.clone() }
+    }
+
     /// The spec with the defaults that suit any problem in place of what it omits.
     pub(crate) fn completed(self) -> Self {
         let spec = if self.get("lr").is_some() { self } else { self.or("alpha", 1.0) };
-        spec.or("beta", 0.9).or("a", 1.0).or("b", 0.0).or("r", 2.0)
+        match spec.name {
+            Name::JacobiAsymptotic => spec.or("a", 1.0).or("r", 0.9),
+            _ => spec.or("beta", 0.9).or("a", 1.0).or("b", 0.0).or("r", 2.0),
+        }
     }
 
-    /// The schedule for a problem with this `λ_max`.
+    /// Checks the parameters that are set, on a problem that suits them.
+    fn check(&self) -> Result<(), Error> {
+        if let Some(steps) = self.get("steps") {
+            let valid = steps.fract() == 0.0 && (1.0..=1e7).contains(&steps);
+            require("steps", steps, valid, "a whole number from 1 to 1e7")
+                .map_err(|error| self.refusal(error))?;
+        }
+        let scale = ["lambda_max", "lambda_min", "mean"]
+            .iter()
+            .find_map(|key| self.get(key).filter(|&x| x > 0.0));
+        let scale = scale.unwrap_or(1.0);
+        if self.name == Name::Tuned {
+            Ok(())
+        } else {
+            self.clone().or("lambda_min", scale).or("mean", scale).method(scale).map(drop)
+        }
+    }
+
+    pub(crate) fn refusal(&self, cause: impl ToString) -> Error {
+        Error::Spec { spec: self.to_string(), cause: cause.to_string() }
+    }
+
+    /// The method for a problem of which only `λ_max` is known.
+    pub(crate) fn method(&self, lambda_max: f64) -> Result<Method, Error> {
+        Ok(match self.name {
+            Name::Sd => Method::SteepestDescent,
+            Name::Cg => Method::Cg,
+            Name::StableCg => Method::StableCg,
+            _ => self.schedule(lambda_max)?.into(),
+        })
+    }
+
+    /// The schedule for a problem of which only `λ_max` is known.
     pub(crate) fn schedule(&self, lambda_max: f64) -> Result<Schedule, Error> {
-        let spec = self.clone().completed();
+        let spec = self.clone().completed().or("lambda_max", lambda_max);
         let value = |key| spec.get(key).unwrap_or(0.0);
+        let needed = |key| {
+            spec.get(key).ok_or_else(|| {
+                self.refusal(format!(
+                    "{key} is unknown; name a problem, or set it as in {}:{key}=0.01",
+                    self.name.key()
+                ))
+            })
+        };
         let constant = |update| {
             let (key, unit) =
                 if spec.get("lr").is_some() { ("lr", 1.0) } else { ("alpha", lambda_max) };
-            let rate = sr_poly::require(key, value(key), value(key) > 0.0, "above 0")?;
-            Schedule::constant(update, rate / unit, value("beta"))
+            Schedule::constant(
+                update,
+                require(key, value(key), value(key) > 0.0, "above 0")? / unit,
+                value("beta"),
+            )
         };
+        let (family, r, top) =
+            (Jacobi::new(value("a"), value("b")), value("r"), value("lambda_max"));
         let schedule = match self.name {
             Name::Gd | Name::Hb => constant(Update::HeavyBall),
             Name::Nag => constant(Update::Nesterov),
-            Name::Jacobi => Jacobi::new(value("a"), value("b"))
-                .and_then(|family| Schedule::jacobi(family, value("r"), lambda_max)),
+            Name::Jacobi => family.and_then(|family| Schedule::jacobi(family, r, lambda_max)),
+            Name::JacobiAsymptotic => {
+                family.and_then(|family| Schedule::jacobi_asymptotic(family.a(), r, lambda_max))
+            }
+            Name::ScheduledGd => {
+                family.and_then(|family| Schedule::scheduled_descent(family, r, lambda_max))
+            }
+            Name::Chebyshev => Schedule::chebyshev(needed("lambda_min")?, top),
+            Name::Polyak => Schedule::polyak(needed("lambda_min")?, top),
+            Name::Uniform => Schedule::uniform(value("lambda_min"), top),
+            Name::Exponential => Schedule::exponential(needed("mean")?),
+            Name::MarchenkoPastur => Schedule::marchenko_pastur(needed("mean")?, top),
+            Name::Tuned => return Err(self.refusal("it is designed for a problem; name one")),
+            Name::Sd | Name::Cg | Name::StableCg => {
+                return Err(self.refusal("its rates depend on the run, so it has no schedule; choose a predefined method such as tuned"));
+            }
         };
-        schedule.map_err(|error| Error::Spec { spec: self.to_string(), cause: error.to_string() })
+        schedule.map_err(|error| self.refusal(error))
     }
 }
 
@@ -150,7 +262,7 @@ impl FromStr for Spec {
             ));
         }
         // Ranges are checked now, before any long work.
-        spec.schedule(1.0)?;
+        spec.check()?;
         Ok(spec)
     }
 }

@@ -70,6 +70,24 @@ impl<'a> Subject<'a> {
         Ok(self)
     }
 
+    /// The numbers that a step reads, and the rows plus the columns.
+    pub(crate) fn costs(&self) -> (f64, f64) {
+        match &self.source {
+            Source::Matrix(problem) => {
+                let (rows, cols) = problem.operator().shape();
+                (problem.step_cost() as f64, (rows + cols) as f64)
+            }
+            Source::Spectrum(measure) => {
+                (9.0 * measure.eigenvalues().len() as f64, 2.0 * measure.eigenvalues().len() as f64)
+            }
+        }
+    }
+
+    /// The steps that read 2e11 numbers, but from ten thousand to a million.
+    pub fn default_step_limit(&self) -> u64 {
+        ((2e11 / self.costs().0) as u64).clamp(10_000, 1_000_000)
+    }
+
     /// A thousandth of the loss for a kernel problem, and a relative residual of 1e-6 otherwise.
     pub fn default_goal(&self) -> Goal {
         if self.description.form == Form::Gram { Goal::Loss(1e-3) } else { Goal::Residual(1e-6) }

@@ -1,6 +1,7 @@
 //! Results as text for people.
 
 mod report;
+mod solve;
 
 use std::fmt;
 
@@ -18,9 +19,14 @@ pub(crate) fn count(value: u64) -> String {
     }
 }
 
+/// The nearest number of `digits` significant digits.
+pub(crate) fn rounded(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
 /// A number to `digits` significant digits, without trailing zeros.
 pub(crate) fn number(value: f64, digits: usize) -> String {
-    let rounded: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    let rounded = rounded(value, digits);
     if rounded == 0.0 || (1e-3..1e7).contains(&rounded.abs()) {
         format!("{rounded}")
     } else {
@@ -84,6 +90,9 @@ fn steps_in_words(steps: Steps) -> [String; 2] {
         (Outlook::LevelsOff, _) => ["never".into(), "levels off above the goal".into()],
         (Outlook::Diverges, _) => ["never".into(), "diverges: lower the rate".into()],
         (Outlook::Rounding, _) => [format!("at least {lower}"), "rounding may stall it".into()],
+        (Outlook::Estimated, Some(step)) => {
+            [format!("about {}", count(step)), format!("simulated; at least {lower}")]
+        }
         (_, None) => [format!("at least {lower}"), "a lower bound only".into()],
         _ if lower == upper => [lower, "measured".into()],
         (_, Some(step)) => [format!("about {}", count(step)), format!("from {lower} to {upper}")],

@@ -5,13 +5,15 @@ mod options;
 mod output;
 mod problem;
 mod progress;
+mod schedule;
+mod solve;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 /// Forecasts how many steps each optimiser needs on a least-squares, kernel or positive definite
-/// problem, without running it.
+/// problem, without running it, and solves it.
 #[derive(Parser)]
 #[command(name = "sr", version, after_help = "Start with: sr analyze --demo")]
 struct Cli {
@@ -24,6 +26,12 @@ enum Command {
     /// Measure a problem's spectrum, and forecast each method's loss and steps
     #[command(after_help = analyze::EXAMPLES)]
     Analyze(analyze::Args),
+    /// Run a method until it reaches its goal
+    #[command(after_help = solve::EXAMPLES)]
+    Solve(solve::Args),
+    /// List a predefined method's learning rates and momenta
+    #[command(after_help = schedule::EXAMPLES)]
+    Schedule(schedule::Args),
 }
 
 fn main() -> ExitCode {
@@ -33,6 +41,8 @@ fn main() -> ExitCode {
     let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     let result = match cli.command {
         Command::Analyze(args) => analyze::run(args),
+        Command::Solve(args) => solve::run(args),
+        Command::Schedule(args) => schedule::run(args),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -2,6 +2,30 @@
 
 use sr_measure::Goal;
 
+/// The long help of `--method`.
+pub const METHODS: &str = "\
+NAME or NAME:KEY=VALUE,... Omitted parameters come from the problem.
+
+gd, hb, nag                  alpha (in units of 1/lambda_max) or lr (absolute); beta
+jacobi, jacobi-asymptotic    a, b, r
+scheduled-gd                 a, b, r
+chebyshev, polyak, uniform   lambda_min, lambda_max
+exponential                  mean
+marchenko-pastur             mean, lambda_max
+tuned                        steps: designed for this problem, and that step or else the goal
+sd, cg, stable-cg            adaptive, with no parameters";
+
+/// How to probe.
+#[derive(clap::Args)]
+pub struct ProbeArgs {
+    /// The most matrix products to probe with [default: 300 to 2500, by the matrix's size]
+    #[arg(long, value_name = "M", value_parser = whole::<usize>)]
+    pub products: Option<usize>,
+    /// Picks the random vector that finds lambda_max
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+}
+
 /// When a run is done.
 #[derive(clap::Args)]
 #[group(multiple = false)]

@@ -85,6 +85,46 @@ impl ProblemArgs {
         forms.into_iter().find_map(|(path, form)| Some((path.as_deref()?, form)))
     }
 
+    /// Every flag but `--demo`, with its value if it was given.
+    pub fn flags(&self) -> Vec<(&'static str, Option<String>)> {
+        let mut flags: Vec<_> =
+            self.files().map(|(flag, path)| (flag, Some(path.display().to_string()))).collect();
+        flags.extend([
+            (
+                "--power-law",
+                self.power_law.map(|(zeta, nu, size)| format!("zeta={zeta},nu={nu},size={size}")),
+            ),
+            ("--kernel", self.kernel.map(|kernel| kernel.key().into())),
+            ("--lengthscale", self.lengthscale.map(|value| format!("{value:?}"))),
+            ("--scale", self.scale.map(|scale| scale.key().into())),
+            ("--rows", self.rows.map(|rows| rows.to_string())),
+            ("--ridge", self.ridge.map(|value| format!("{value:?}"))),
+        ]);
+        flags
+    }
+
+    /// The input files, with their flags.
+    pub fn files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        let files = [
+            ("--design", &self.design),
+            ("--gram", &self.gram),
+            ("--hessian", &self.hessian),
+            ("--data", &self.data),
+            ("--spectrum", &self.spectrum),
+            ("--target", &self.target),
+        ];
+        files.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?)))
+    }
+
+    pub fn is_demo(&self) -> bool {
+        self.demo
+    }
+
+    /// Whether any of these flags was given.
+    pub fn is_given(&self) -> bool {
+        self.demo || self.flags().iter().any(|(_, value)| value.is_some())
+    }
+
     pub fn load(&self, status: &Status) -> Result<Subject<'static>> {
         let for_samples = self.kernel.is_some()
             || self.lengthscale.is_some()

@@ -1,13 +1,20 @@
 //! A line of progress on standard error, when that is a terminal.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sr_analysis::Progress;
 
+const TICK: Duration = Duration::from_millis(100);
+
 /// Cleared when dropped.
-pub struct Status(ProgressBar);
+pub struct Status {
+    bar: ProgressBar,
+    /// When to update the message next, if it is shown at all.
+    due: Cell<Option<Instant>>,
+}
 
 impl Status {
     pub fn new() -> Self {
@@ -16,18 +23,22 @@ impl Status {
         let bar =
             ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
         if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(100));
+            bar.enable_steady_tick(TICK);
         }
-        Self(bar)
+        Self { due: Cell::new((!bar.is_hidden()).then(Instant::now)), bar }
     }
 
     pub fn say(&self, stage: &'static str) {
-        self.0.set_message(stage);
+        self.bar.set_message(stage);
     }
 
     pub fn observe(&self, progress: Progress) -> ControlFlow<()> {
-        if !self.0.is_hidden() {
-            self.0.set_message(match progress {
+        if self.due.get().is_some_and(|due| Instant::now() >= due) {
+            self.due.set(Some(Instant::now() + TICK));
+            self.bar.set_message(match progress {
+                Progress::Solving { step, residual } => {
+                    format!("step {step}: relative residual {residual:.1e}")
+                }
                 Progress::Probing { products, budget } => {
                     format!("probing: {products} products, of at most {budget}")
                 }

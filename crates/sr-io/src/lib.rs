@@ -1,4 +1,5 @@
-//! Reads matrices and vectors from IDX, NumPy `.npy` and Matrix Market files, gzipped or not.
+//! Reads matrices and vectors from IDX, NumPy `.npy` and Matrix Market files, gzipped or not,
+//! and writes results as `.npy`, CSV or Matrix Market.
 //!
 //! The format is recognised from the contents, not the name.
 //!
@@ -17,7 +18,9 @@ mod market;
 mod matrix;
 mod npy;
 mod read;
+mod write;
 
 pub use error::{Cause, Error};
 pub use matrix::{MAX_SIDE, Matrix};
 pub use read::{Contents, read_matrix, read_vector};
+pub use write::{Output, write_csv};

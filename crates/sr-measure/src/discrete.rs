@@ -71,6 +71,11 @@ impl Discrete {
         self.mass
     }
 
+    /// The mean eigenvalue, weighted by mass.
+    pub fn mean(&self) -> f64 {
+        self.rule.integrate(|lambda| lambda)
+    }
+
     /// The loss `½ ∫ pₙ² dρ` after `step` steps.
     pub fn loss(&self, schedule: &Schedule, step: u64) -> f64 {
         0.5 * self.mass * self.share_left(schedule, step)

@@ -18,18 +18,24 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod density;
 mod discrete;
 mod error;
 mod fit;
+mod optimal;
 mod power_law;
 mod probe;
 mod search;
 mod survey;
+mod tuning;
 
+pub use density::Density;
 pub use discrete::Discrete;
 pub use error::Error;
 pub use fit::{DecayFit, Fit, NoFit, TargetFit};
+pub use optimal::Optimal;
 pub use power_law::PowerLaw;
 pub use probe::{Basis, Effort, Estimate, Outlook, Probe, Steps};
-pub use search::step_limit;
+pub use search::{JUMP_STEPS, WALK_STEPS, step_limit};
 pub use survey::{Form, Goal, Survey};
+pub use tuning::Aim;

@@ -1,6 +1,7 @@
 //! What is known of one measure: all of it, or its first moments.
 
 mod bracket;
+mod conjugate;
 mod contour;
 mod goal;
 mod ladder;
@@ -8,6 +9,7 @@ mod rounding;
 
 pub(crate) use bracket::Integrand;
 pub use bracket::{Basis, Effort, Estimate};
+pub(crate) use conjugate::Quantity;
 pub use goal::{Outlook, Steps};
 use sr_poly::{Recurrence, Rule, Schedule};
 
@@ -122,11 +124,33 @@ impl Probe {
         self.partial.is_none()
     }
 
-    /// The measure if it is complete, and otherwise its Gauss rule.
+    /// The measure's Gauss rule. For a complete measure that is the measure itself, with its crowds
+    /// thinned if it is large.
     pub fn measure(&self) -> Discrete {
-        let mut rule = self.gauss.rule.clone();
-        rule.nodes.iter_mut().for_each(|node| *node *= self.lambda_max);
+        self.in_problem_units(self.ladder.finest(&self.gauss))
+    }
+
+    /// A diagonal problem on which any method behaves as on the real one, for the number of steps
+    /// returned with it. Eigenvalues that rounding cannot tell from 0 are 0.
+    pub fn stand_in(&self) -> (Discrete, u64) {
+        let (measure, steps) = match &self.partial {
+            Some(partial) => (&partial.radau, partial.recurrence.len() as u64),
+            None => (self.ladder.finest(&self.gauss), u64::MAX),
+        };
+        (self.in_problem_units(measure), steps)
+    }
+
+    fn in_problem_units(&self, measure: &Discrete) -> Discrete {
+        let mut rule = measure.rule.clone();
+        rule.nodes.iter_mut().for_each(|node| {
+            *node = if *node > self.noise { *node * self.lambda_max } else { 0.0 }
+        });
         Discrete { rule, mass: self.mass }
+    }
+
+    /// How far rounding may have moved an eigenvalue.
+    pub fn noise(&self) -> f64 {
+        self.noise * self.lambda_max
     }
 
     /// The share of the mass that is known to sit at eigenvalues which rounding cannot tell from 0.

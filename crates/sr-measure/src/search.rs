@@ -6,16 +6,18 @@ use sr_poly::{Schedule, Sweep};
 
 use crate::Discrete;
 
-/// The most steps that are taken one by one.
-const WALK_STEPS: u64 = 10_000_000;
-/// The most atom-steps that one search takes: about a second.
-const WALK_WORK: u64 = 30_000_000_000;
+/// The last step that can be forecast under constant rates.
+pub const JUMP_STEPS: u64 = 1_000_000_000_000_000;
+/// The last step that can be forecast otherwise, when the steps are taken one by one.
+pub const WALK_STEPS: u64 = 10_000_000;
+/// The most atom-steps that one search takes: a quarter of a second.
+const WALK_WORK: u64 = 5_000_000_000;
 /// Steps taken between looks at the curve.
 pub(crate) const STRETCH: usize = 256;
 
-/// The last step that can be forecast: 1e15 under constant rates, and 1e7 otherwise.
+/// The last step that can be forecast.
 pub fn step_limit(schedule: &Schedule) -> u64 {
-    if schedule.constant_rates().is_some() { 1_000_000_000_000_000 } else { WALK_STEPS }
+    if schedule.constant_rates().is_some() { JUMP_STEPS } else { WALK_STEPS }
 }
 
 /// Where a search ended.
@@ -68,7 +70,7 @@ pub(crate) fn rebound(schedule: &Schedule, step: u64, lambda_max: f64) -> Option
 impl Discrete {
     /// The first step, up to `limit`, at which the loss is at most `share` of its initial value.
     ///
-    /// A loss that oscillates is followed for at most 1e7 steps, and fewer on over 3,000 atoms.
+    /// A loss that oscillates is followed for at most 1e7 steps, and fewer on over 500 atoms.
     pub fn steps_to(&self, schedule: &Schedule, share: f64, limit: u64) -> Option<u64> {
         let crossing = self.crossing(schedule, share, limit);
         crossing.found.then_some(crossing.step)

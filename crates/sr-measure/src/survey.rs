@@ -3,7 +3,7 @@
 use serde::Serialize;
 use sr_poly::{Schedule, require};
 
-use crate::probe::Integrand;
+use crate::probe::{Integrand, Quantity};
 use crate::{Discrete, Effort, Error, Estimate, Fit, Probe, Steps};
 
 /// How a quadratic problem is given. The form decides what its loss and residual are.
@@ -29,6 +29,11 @@ pub enum Goal {
 }
 
 impl Goal {
+    /// A goal of 0 is never counted as reached: it asks for a fixed number of steps.
+    pub fn is_zero(self) -> bool {
+        matches!(self, Self::Loss(0.0) | Self::Residual(0.0))
+    }
+
     /// Checks that the goal means something for `form`.
     pub fn check(self, form: Form) -> Result<Self, Error> {
         match self {
@@ -104,6 +109,12 @@ impl Survey {
         if self.form == Form::Hessian { 0.0 } else { 0.5 * self.target.mass() }
     }
 
+    /// The loss that no method removes, if the probe has found any.
+    pub fn loss_floor(&self) -> Option<f64> {
+        let share = self.target.null_share();
+        (share > 1e-20 && self.form != Form::Hessian).then(|| share * self.initial_loss())
+    }
+
     /// The loss after `step` steps of `schedule`, with its bracket.
     pub fn loss(&self, schedule: &Schedule, step: u64, effort: Effort) -> Result<Estimate, Error> {
         let integrand =
@@ -122,6 +133,28 @@ impl Survey {
         probe.steps_to(schedule, share, effort)
     }
 
+    /// The loss of CG in exact arithmetic at each of `steps`. Stable CG follows it, and no
+    /// first-order method does better.
+    pub fn conjugate_losses(&self, steps: &[u64]) -> Vec<Estimate> {
+        let quantity =
+            if self.form == Form::Hessian { Quantity::Objective } else { Quantity::Least };
+        self.target.conjugate_estimates(quantity, steps)
+    }
+
+    /// The first step at which CG in exact arithmetic reaches `goal`.
+    pub fn conjugate_steps(&self, goal: Goal) -> Result<Steps, Error> {
+        let (probe, share) = self.goal_probe(goal)?;
+        let minimised = self.form == Form::Gram || matches!(goal, Goal::Loss(_));
+        Ok(probe
+            .conjugate_steps(if minimised { Quantity::Least } else { Quantity::Residual }, share))
+    }
+
+    /// A number of steps in which no first-order method reaches `goal` sooner, or why none ever does.
+    pub fn fewest_steps(&self, goal: Goal) -> Result<Steps, Error> {
+        let (probe, share) = self.goal_probe(goal)?;
+        Ok(probe.conjugate_steps(Quantity::Least, share))
+    }
+
     /// The measure μ, and the share of its mass that `∫ pₙ² dμ` falls to when `goal` is reached.
     pub fn goal_probe(&self, goal: Goal) -> Result<(&Probe, f64), Error> {
         Ok(match goal.check(self.form)? {
@@ -130,6 +163,17 @@ impl Survey {
                 (self.gradient.as_ref().unwrap_or(&self.target), share * share)
             }
         })
+    }
+
+    /// A multiple of the loss's measure ρ, without its null space, as far as it is known.
+    pub fn removable(&self) -> Result<Discrete, Error> {
+        let (measure, top) = (self.target.measure(), self.lambda_max());
+        let share = |x: f64, mass: f64| {
+            if self.form == Form::Hessian { mass / measure.mass() * (top / x) } else { mass }
+        };
+        Discrete::new(
+            measure.atoms().filter(|atom| atom.0 > 0.0).map(|(x, mass)| (x, share(x, mass))),
+        )
     }
 
     /// The power laws of the target's measure ρ and of the eigenvalues.

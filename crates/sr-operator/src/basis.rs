@@ -1,9 +1,9 @@
-//! A growing set of orthonormal vectors.
+//! A growing set of vectors.
 
 use crate::vector::{fused, norm, norm_from_square};
 use crate::{Dense, Error, Operator};
 
-/// Orthonormal vectors, stored so that projecting on all of them is two dense products.
+/// Vectors, stored so that projecting on all of them is two dense products.
 #[derive(Debug)]
 pub struct Basis {
     vectors: Dense,
@@ -34,7 +34,34 @@ impl Basis {
         self.len == 0
     }
 
-    /// Adds a unit vector that is orthogonal to the rest. Returns false, and adds nothing, if full.
+    /// Forgets every vector.
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    /// The newest vector.
+    pub fn last(&self) -> Option<&[f64]> {
+        self.len.checked_sub(1).map(|row| self.vectors.row(row))
+    }
+
+    /// Writes the dot product of `x` with each vector to the start of `overlaps`.
+    pub fn overlaps(&self, x: &[f64], overlaps: &mut [f64]) {
+        if !self.is_empty() {
+            self.vectors.product::<true, false>(self.len, x, &mut overlaps[..self.len]);
+        }
+    }
+
+    /// Subtracts from `x` the vectors times the leading `coefficients`. Returns the new `‖x‖²`.
+    pub fn subtract(&mut self, coefficients: &[f64], x: &mut [f64]) -> f64 {
+        self.vectors.product::<false, true>(
+            self.len,
+            &coefficients[..self.len],
+            &mut self.projection,
+        );
+        fused([x], [&self.projection], |[x], [along]| ([x - along], [(x - along).powi(2)]))[0]
+    }
+
+    /// Adds a vector. Returns false, and adds nothing, if full.
     pub fn push(&mut self, vector: &[f64]) -> bool {
         let (capacity, dimension) = self.vectors.shape();
         if self.len == capacity {
@@ -45,21 +72,19 @@ impl Basis {
         true
     }
 
-    /// Makes `x` orthogonal to every vector, to working precision, and returns its new norm.
+    /// Makes `x` orthogonal to the vectors, which must be orthonormal, and returns its new norm.
     pub fn orthogonalize(&mut self, x: &mut [f64]) -> f64 {
-        let mut before = norm(x);
+        let (mut before, mut overlaps) = (norm(x), std::mem::take(&mut self.overlaps));
         // A pass that removes most of x leaves rounding errors of the old size, so it is repeated.
-        for _ in 0..if self.is_empty() { 0 } else { 3 } {
-            let overlaps = &mut self.overlaps[..self.len];
-            self.vectors.product::<true, false>(self.len, x, overlaps);
-            self.vectors.product::<false, true>(self.len, overlaps, &mut self.projection);
-            let [square] =
-                fused([x], [&self.projection], |[x], [along]| ([x - along], [(x - along).powi(2)]));
+        for _ in 0..3 {
+            self.overlaps(x, &mut overlaps);
+            let square = self.subtract(&overlaps, x);
             let after = norm_from_square(x, square);
             if after >= 0.7 * std::mem::replace(&mut before, after) {
                 break;
             }
         }
+        self.overlaps = overlaps;
         before
     }
 }

@@ -132,3 +132,27 @@ impl<A: Transpose> Operator for Outer<A> {
         self.inner.cost().saturating_mul(2)
     }
 }
+
+/// `Aᵀ`.
+#[derive(Debug)]
+pub struct Transposed<A>(pub A);
+
+impl<A: Transpose> Operator for Transposed<A> {
+    fn shape(&self) -> (usize, usize) {
+        (self.0.shape().1, self.0.shape().0)
+    }
+
+    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        self.0.apply_transpose(x, y)
+    }
+
+    fn cost(&self) -> usize {
+        self.0.cost()
+    }
+}
+
+impl<A: Transpose> Transpose for Transposed<A> {
+    fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        self.0.apply(x, y)
+    }
+}

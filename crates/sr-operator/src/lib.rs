@@ -31,7 +31,7 @@ mod symmetric;
 pub mod vector;
 
 pub use basis::Basis;
-pub use compose::{Outer, Shifted, Stacked};
+pub use compose::{Outer, Shifted, Stacked, Transposed};
 pub use dense::Dense;
 pub use diagonal::Diagonal;
 pub use error::Error;

@@ -24,7 +24,7 @@ impl Schedule {
 impl Residual<'_> {
     /// For each point, an upper bound on `pₙ²` over [point, `lambda_max`].
     ///
-    /// `None` for a tabulated schedule beyond step 20,000.
+    /// `None` beyond step 20,000, except for constant rates and the Jacobi schedule.
     pub fn ceiling(self, points: &[f64], lambda_max: f64) -> Option<Vec<f64>> {
         match self.schedule.kind {
             Kind::Constant { .. } if self.steps > FLATTEN_BY_CHOICE => {

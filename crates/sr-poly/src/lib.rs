@@ -17,6 +17,8 @@
 //! # Ok::<(), sr_poly::Error>(())
 //! ```
 
+mod average;
+mod blocks;
 mod envelope;
 mod error;
 mod family;

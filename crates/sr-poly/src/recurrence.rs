@@ -40,8 +40,38 @@ impl Recurrence {
         Ok(recurrence)
     }
 
-    /// Up to `n` terms for a measure given by its atoms, by Stieltjes's procedure. The weights need not
-    /// sum to 1. If the atoms run out first, the last coupling is 0.
+    /// Up to `n` terms for a measure given by its atoms. The weights need not sum to 1. If the atoms
+    /// run out first, the last coupling is 0.
+    ///
+    /// Atoms are added one at a time by rotations (Gragg and Harrod), which is stable for any `n`.
+    pub fn of_atoms(atoms: impl IntoIterator<Item = (f64, f64)>, n: usize) -> Self {
+        // `couplings[k]` joins rows k − 1 and k. Row −1 stands for the starting vector.
+        let (mut diagonal, mut couplings): (Vec<f64>, Vec<f64>) = Default::default();
+        for (node, weight) in atoms.into_iter().filter(|atom| atom.1 > 0.0) {
+            if diagonal.len() <= n {
+                diagonal.push(node);
+                couplings.push(0.0);
+            }
+            // The new row is coupled by `bulge` to the row above the k-th, and by `link` to that row.
+            let (mut own, mut bulge, mut cos, mut sin, mut link) =
+                (node, weight.sqrt(), 1.0, 0.0, 0.0);
+            for (a, c) in diagonal.iter_mut().zip(&mut couplings) {
+                let (kept, link_here) = (cos * *c, -sin * *c);
+                (bulge, link) = (bulge + link, link_here);
+                *c = (kept * kept + bulge * bulge).sqrt();
+                (cos, sin) = if *c > 0.0 { (kept / *c, bulge / *c) } else { (1.0, 0.0) };
+                let shift = sin * (sin * (own - *a) + 2.0 * cos * link);
+                (bulge, link) = (cos * sin * (own - *a), (cos * cos - sin * sin) * link);
+                (*a, own) = (*a + shift, own - shift);
+            }
+        }
+        Self::from_valid(
+            diagonal.into_iter().zip(couplings.into_iter().skip(1).chain([0.0])).take(n),
+        )
+    }
+
+    /// [`Self::of_atoms`] by Stieltjes's procedure, which is several times faster. Its Gauss rule is
+    /// as good, but the terms themselves go astray once a node has converged to an atom.
     pub fn of_rule(rule: &Rule, n: usize) -> Self {
         let mass: f64 = rule.weights.iter().sum();
         let reach = rule.nodes.iter().fold(0.0_f64, |reach, x| reach.max(x.abs()));
@@ -90,6 +120,16 @@ impl Recurrence {
         self.terms().scan((0.0, 1.0), move |(below, value), (a, c)| {
             (*below, *value) = (c * *value, ((x - a) * *value - *below) / c);
             Some(*value)
+        })
+    }
+
+    /// For degrees 0 to `n`, the least `∫ p² dμ` over polynomials with `p(at) = 1`: the Christoffel
+    /// function `1/Σ πₖ(at)²`.
+    pub fn christoffel(&self, at: f64) -> impl Iterator<Item = f64> + '_ {
+        [1.0].into_iter().chain(self.orthonormal(at)).scan(0.0, |sum, value| {
+            // After a coupling of 0 or an overflow, the least integral is 0.
+            *sum += if value.is_nan() { f64::INFINITY } else { value * value };
+            Some(1.0 / *sum)
         })
     }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::average::Weight;
+use crate::blocks::Blocks;
 use crate::error::{Error, require};
 use crate::{Jacobi, Residual};
 
@@ -37,6 +39,9 @@ pub struct Rates {
 pub(crate) enum Kind {
     Constant { beta: f64 },
     Jacobi(Jacobi),
+    Asymptotic { a: f64 },
+    Blocks(Arc<Blocks>),
+    Orthogonal(Weight),
     Table(Arc<[Rates]>),
 }
 
@@ -51,6 +56,12 @@ pub struct Schedule {
 
 fn positive(name: &'static str, value: f64) -> Result<f64, Error> {
     require(name, value, value > 0.0, "above 0")
+}
+
+/// `low/high`, for an interval of eigenvalues.
+fn ratio(low: f64, high: f64) -> Result<f64, Error> {
+    let valid = (0.0..=positive("lambda_max", high)?).contains(&low);
+    Ok(require("lambda_min", low, valid, "from 0 to lambda_max")? / high)
 }
 
 impl Schedule {
@@ -79,6 +90,69 @@ impl Schedule {
     /// The Jacobi schedule whose roots fill [0, 1].
     pub(crate) fn jacobi_unit(family: Jacobi) -> Self {
         Self { update: Update::HeavyBall, kind: Kind::Jacobi(family), unit: 1.0 }
+    }
+
+    /// The limit of the Jacobi schedule: `α = 2r/λ_max` and `βₙ = max(0, 1 − (2a + 1)/n)`, for
+    /// `a > −½` and `0 < r ≤ 1`.
+    pub fn jacobi_asymptotic(a: f64, r: f64, lambda_max: f64) -> Result<Self, Error> {
+        let a = require("a", a, a > -0.5, "above -0.5")?;
+        let r = require("r", r, r > 0.0 && r <= 1.0, "above 0 and at most 1")?;
+        Self::heavy_ball(Kind::Asymptotic { a }, 2.0 * r / positive("lambda_max", lambda_max)?)
+    }
+
+    /// Gradient descent whose rates are the inverse roots of [`Self::jacobi`]'s polynomials of degree
+    /// 1, 2, 4, …, 32768, the last block repeating (Theorem 4.9). Each block is in Leja order, which
+    /// is stable on real matrices. Inside a block the loss may rise.
+    pub fn scheduled_descent(family: Jacobi, r: f64, lambda_max: f64) -> Result<Self, Error> {
+        Ok(Self {
+            kind: Kind::Blocks(Arc::new(Blocks::new(family))),
+            ..Self::jacobi(family, r, lambda_max)?
+        })
+    }
+
+    /// Chebyshev's method: the best in the worst case for eigenvalues in [low, high], with `low > 0`.
+    pub fn chebyshev(low: f64, high: f64) -> Result<Self, Error> {
+        let low = ratio(positive("lambda_min", low)?, high)?;
+        Self::heavy_ball(Kind::Orthogonal(Weight::Chebyshev { low }), high.recip())
+    }
+
+    /// Polyak's constant rates for eigenvalues in [low, high], with `low > 0`. The optimal schedule
+    /// of every density that is positive there tends to them.
+    pub fn polyak(low: f64, high: f64) -> Result<Self, Error> {
+        let root = ratio(positive("lambda_min", low)?, high)?.sqrt();
+        Self::constant(
+            Update::HeavyBall,
+            4.0 / (1.0 + root).powi(2) / high,
+            ((1.0 - root) / (1.0 + root)).powi(2),
+        )
+    }
+
+    /// The best on average for eigenvalues that are uniform on [low, high].
+    pub fn uniform(low: f64, high: f64) -> Result<Self, Error> {
+        Self::heavy_ball(Kind::Orthogonal(Weight::Uniform { low: ratio(low, high)? }), high.recip())
+    }
+
+    /// The best on average for exponentially distributed eigenvalues with this mean.
+    pub fn exponential(mean: f64) -> Result<Self, Error> {
+        Self::heavy_ball(Kind::Orthogonal(Weight::Exponential), positive("mean", mean)?.recip())
+    }
+
+    /// The best on average for the Marchenko–Pastur law that has this mean and ends at `high`.
+    ///
+    /// Give the matrix's own largest eigenvalue: it can exceed the ensemble's, and the method would
+    /// then diverge.
+    pub fn marchenko_pastur(mean: f64, high: f64) -> Result<Self, Error> {
+        let valid = mean > 0.0 && mean <= positive("lambda_max", high)?;
+        // The ends are σ²(1 ∓ √r)² and the mean σ²r, so √(mean/high) = √r/(1 + √r).
+        let root = (require("mean", mean, valid, "above 0 and at most lambda_max")? / high).sqrt();
+        Self::heavy_ball(
+            Kind::Orthogonal(Weight::Semicircle { low: (1.0 - 2.0 * root).powi(2) }),
+            high.recip(),
+        )
+    }
+
+    fn heavy_ball(kind: Kind, unit: f64) -> Result<Self, Error> {
+        Self { update: Update::HeavyBall, kind, unit: 1.0 }.scaled(unit)
     }
 
     /// Any schedule with `α > 0` and `β ≥ 0`. When the table ends it starts again, from rest.
@@ -111,6 +185,12 @@ impl Schedule {
         }
     }
 
+    /// If the rates are constant and diverge at `lambda_max`, the learning rate to stay below.
+    pub fn rate_limit(&self, lambda_max: f64) -> Option<f64> {
+        let Rates { alpha, beta } = self.constant_rates()?;
+        Some(self.update.stability_limit(beta) / lambda_max).filter(|&limit| alpha > limit)
+    }
+
     /// The rates of steps 0, 1, 2, …, without end.
     pub fn rates(&self) -> impl Iterator<Item = Rates> + Send + '_ {
         self.relative_rates().map(|step| Rates { alpha: step.alpha * self.unit, ..step })
@@ -126,6 +206,12 @@ impl Schedule {
             &Kind::Jacobi(family) => {
                 Box::new((0u64..).map(move |n| jacobi_rates(family, n as f64)))
             }
+            &Kind::Asymptotic { a } => Box::new((0u64..).map(move |n| Rates {
+                alpha: 1.0,
+                beta: (1.0 - (2.0 * a + 1.0) / n as f64).max(0.0),
+            })),
+            Kind::Blocks(blocks) => Box::new(blocks.rates()),
+            Kind::Orthogonal(weight) => Box::new(weight.rates()),
             Kind::Table(table) => Box::new(table.iter().copied().cycle()),
         }
     }

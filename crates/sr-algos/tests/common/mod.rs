@@ -165,12 +165,29 @@ impl Case {
 /// One in ten of the constant-rate schedules is unstable.
 pub fn random_schedule(rng: &mut ChaCha8Rng, lambda_max: f64) -> Schedule {
     let update = if rng.random() { Update::HeavyBall } else { Update::Nesterov };
-    let boldness = if rng.random_bool(0.1) {
+    let boldness: f64 = if rng.random_bool(0.1) {
         rng.random_range(1.0..1.02)
     } else {
         rng.random_range(0.02..1.0)
     };
-    match rng.random_range(0..6) {
+    let low = 10f64.powf(rng.random_range(-5.0..-0.1));
+    match rng.random_range(0..12) {
+        6 => Schedule::scheduled_descent(
+            Jacobi::new(rng.random_range(0.0..3.0), 0.0).unwrap(),
+            2.0 * boldness.min(1.0).sqrt(),
+            1.0,
+        ),
+        7 => Schedule::jacobi_asymptotic(rng.random_range(0.0..4.0), boldness.min(1.0).sqrt(), 1.0),
+        8 => Schedule::uniform(low, 1.0),
+        9 => {
+            if rng.random() {
+                Schedule::chebyshev(low, 1.0)
+            } else {
+                Schedule::polyak(low, 1.0)
+            }
+        }
+        10 => Schedule::marchenko_pastur(low, 1.0),
+        11 => Schedule::exponential(rng.random_range(0.1..1.0)),
         0 => Schedule::gradient_descent(2.0 * boldness),
         1 | 2 => {
             let beta = 1.0 - 10f64.powf(rng.random_range(-2.5..0.0));

@@ -5,7 +5,7 @@ use std::fmt;
 use sr_measure::Basis;
 
 use super::{count, describe, goal_in_words, loss_formula, number, section, steps_in_words, table};
-use crate::{Exponents, Forecast, LossSlope, Point, ProbeEnd, Report};
+use crate::{Exponents, Forecast, LossSlope, Point, ProbeEnd, Recommendation, Report};
 
 /// The problem, its exponents, and the steps that each method needs. The alternate form, `{:#}`,
 /// adds each method's loss at the forecast steps.
@@ -30,7 +30,12 @@ impl fmt::Display for Report {
             let [steps, basis] = steps_in_words(forecast.steps_to_goal);
             vec![forecast.spec.name().title().to_owned(), steps, basis, forecast.spec.to_string()]
         };
-        table(f, &["method", "steps", "basis", "--method"], &[1], self.forecasts.iter().map(row))?;
+        let mut ranked: Vec<&Forecast> = self.forecasts.iter().collect();
+        ranked.sort_by_key(|forecast| {
+            [forecast.steps_to_goal.step, forecast.steps_to_goal.lower]
+                .map(|step| step.unwrap_or(u64::MAX))
+        });
+        table(f, &["method", "steps", "basis", "--method"], &[1], ranked.into_iter().map(row))?;
 
         for forecast in &self.forecasts[..if f.alternate() { self.forecasts.len() } else { 0 }] {
             writeln!(f, "\nLoss of {}", forecast.spec)?;
@@ -40,6 +45,14 @@ impl fmt::Display for Report {
                 &[0, 1, 2, 3],
                 forecast.points.iter().map(point),
             )?;
+        }
+        if let Some(Recommendation { method, schedule, command, .. }) = &self.recommendation {
+            writeln!(f)?;
+            if let Some(schedule) = schedule.as_ref().filter(|_| method.name().is_adaptive()) {
+                writeln!(f, "Best predefined schedule: {schedule}")?;
+            }
+            writeln!(f, "Fastest to run: {}", method.name().title())?;
+            command.iter().try_for_each(|command| writeln!(f, "  {command}"))?;
         }
         Ok(())
     }

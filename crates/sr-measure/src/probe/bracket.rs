@@ -97,7 +97,12 @@ impl Probe {
         if step > limit {
             return Err(Error::TooManySteps { step, limit });
         }
-        let bounds = self.bounds(&self.in_own_units(schedule)?, step, integrand, effort);
+        Ok(self
+            .scaled(self.bounds(&self.in_own_units(schedule)?, step, integrand, effort), integrand))
+    }
+
+    /// Turns an integral into a loss in the problem's units.
+    pub(super) fn scaled(&self, bounds: Bounds, integrand: Integrand) -> Estimate {
         let unit =
             0.5 * self.mass / if integrand == Integrand::Square { 1.0 } else { self.lambda_max };
         // Adding 0 turns −0 into 0.
@@ -105,7 +110,7 @@ impl Probe {
         let loss = scaled(bounds.value.clamp(bounds.lower.min(bounds.upper), bounds.upper));
         let measured = loss.is_some() && bounds.is_measured(integrand);
         let basis = if measured { Basis::Measured } else { Basis::Extrapolated };
-        Ok(Estimate { loss, lower: scaled(bounds.lower), upper: scaled(bounds.upper), basis })
+        Estimate { loss, lower: scaled(bounds.lower), upper: scaled(bounds.upper), basis }
     }
 
     fn bounds(

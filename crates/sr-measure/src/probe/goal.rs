@@ -15,8 +15,12 @@ use crate::{Error, step_limit};
 pub enum Outlook {
     /// It is reached, between the bounds.
     Reached,
-    /// It takes at least the lower bound. The probe, or the search, ends there.
+    /// It takes at least the lower bound, and a longer probe would say more.
     Unresolved,
+    /// It takes at least the lower bound, and lies beyond the last step that is searched.
+    Distant,
+    /// It takes at least the lower bound. The estimate comes from a simulation, with no guarantee.
+    Estimated,
     /// It takes at least the lower bound, and rounding may keep a run from ever reaching it.
     Rounding,
     /// It lies below what the null space leaves.
@@ -28,7 +32,7 @@ pub enum Outlook {
 /// The first step that reaches a goal.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Steps {
-    /// The best estimate. There is none unless the goal is known to be reached.
+    /// The best estimate, if the outlook is `Reached` or `Estimated`.
     pub step: Option<u64>,
     /// No earlier step reaches the goal.
     pub lower: Option<u64>,
@@ -58,10 +62,22 @@ impl Steps {
         }
     }
 
-    /// Whether the answer is known to within a share `width` of itself.
-    pub fn is_within(self, width: f64) -> bool {
+    /// A lower bound, with an estimate that nothing guarantees.
+    pub fn estimated(lower: u64, estimate: Option<u64>) -> Self {
+        let outlook = if estimate.is_some() { Outlook::Estimated } else { Outlook::Unresolved };
+        Self {
+            step: estimate.map(|step| step.max(lower)),
+            outlook,
+            ..Self::between(lower, lower, None)
+        }
+    }
+
+    /// Whether the answer is known to within a share `width` of itself, or as well as it ever will be.
+    pub fn is_settled(self, width: f64) -> bool {
         let narrow = |(lower, upper): (u64, u64)| (upper - lower) as f64 <= width * lower as f64;
-        self.basis == Basis::Measured || self.lower.zip(self.upper).is_some_and(narrow)
+        self.basis == Basis::Measured
+            || matches!(self.outlook, Outlook::Distant | Outlook::Estimated)
+            || self.lower.zip(self.upper).is_some_and(narrow)
     }
 }
 
@@ -73,6 +89,14 @@ struct Search<'a> {
 }
 
 impl Probe {
+    /// The answer for a goal that every method meets at once, or that none can meet.
+    pub(super) fn plain_answer(&self, share: f64) -> Option<Steps> {
+        if share >= 1.0 || self.mass == 0.0 {
+            return Some(Steps::between(0, 0, Some(0)));
+        }
+        (self.null_share() > share).then(|| Steps::never(Outlook::LevelsOff))
+    }
+
     /// The first step at which `∫ pₙ² dρ` is at most `share` of the mass.
     pub(crate) fn steps_to(
         &self,
@@ -80,32 +104,38 @@ impl Probe {
         share: f64,
         effort: Effort,
     ) -> Result<Steps, Error> {
-        if share >= 1.0 || self.mass == 0.0 {
-            return Ok(Steps::between(0, 0, Some(0)));
-        }
-        if self.null_share() > share {
-            return Ok(Steps::never(Outlook::LevelsOff));
+        if let Some(steps) = self.plain_answer(share) {
+            return Ok(steps);
         }
         let schedule = &self.in_own_units(schedule)?;
         let search = Search { probe: self, schedule, share };
-        let guess = self.ladder.crossing(&self.gauss, schedule, share);
+        // Beyond the reach of a contour, only a complete measure could confirm a crossing.
+        let last = if self.is_complete() || schedule.constant_rates().is_some() {
+            u64::MAX
+        } else {
+            MAX_WALK
+        };
+        let guess = self.ladder.crossing(&self.gauss, schedule, share, last);
+        let unstable = schedule.rate_limit(1.0).is_some();
+        if !guess.found && !unstable && effort == Effort::Quick {
+            return Ok(Steps { outlook: Outlook::Distant, ..Steps::estimated(1, None) });
+        }
         let contour = search.contour(guess, effort);
         let (mut lower, mut upper) = if guess.smooth {
             search.by_bisection(guess, contour.as_ref())
         } else {
             search.by_walking(guess, contour.as_ref())
         };
-        let limit = |beta| schedule.update().stability_limit(beta);
-        if upper.is_none()
-            && schedule.constant_rates().is_some_and(|rates| rates.alpha > limit(rates.beta))
-        {
+        if upper.is_none() && unstable {
             return Ok(Steps::never(Outlook::Diverges));
         }
         if effort == Effort::Thorough && !self.is_complete() && upper != Some(lower) {
             (lower, upper) = search.by_interlacing(lower, upper);
         }
         let mut steps = Steps::between(lower, guess.step, upper);
-        if upper.is_none() && guess.found && self.is_complete() {
+        if upper.is_none() && !guess.found {
+            steps.outlook = Outlook::Distant;
+        } else if upper.is_none() && self.is_complete() {
             steps.outlook = Outlook::Rounding;
         }
         Ok(steps)

@@ -43,18 +43,26 @@ impl Ladder {
             .map_or(measure, |rung| &rung.1)
     }
 
+    /// The largest stand-in, which keeps every atom that any method could tell from its neighbours.
+    pub fn finest<'a>(&'a self, measure: &'a Discrete) -> &'a Discrete {
+        self.0.last().map_or(measure, |rung| &rung.1)
+    }
+
     /// The first step at which the loss is at most `share` of its initial value.
-    pub fn crossing(&self, measure: &Discrete, schedule: &Schedule, share: f64) -> Crossing {
+    pub fn crossing(
+        &self,
+        measure: &Discrete,
+        schedule: &Schedule,
+        share: f64,
+        last: u64,
+    ) -> Crossing {
         let attempt = |(degree, rung): &(u64, Discrete)| {
             let limit = reach(schedule, *degree, *degree);
             let crossing = rung.crossing(schedule, share, limit);
             // A search that gave up early would only give up earlier on more atoms.
             (limit > 0 && (crossing.found || crossing.step < limit)).then_some(crossing)
         };
-        self.0
-            .iter()
-            .find_map(attempt)
-            .unwrap_or_else(|| measure.crossing(schedule, share, u64::MAX))
+        self.0.iter().find_map(attempt).unwrap_or_else(|| measure.crossing(schedule, share, last))
     }
 }
 

@@ -20,6 +20,11 @@ fn momentum(schedule: &Schedule, step: u64) -> (f64, f64) {
         .constant_rates()
         .or_else(|| schedule.rates().nth(step as usize))
         .unwrap_or_default();
+    if last.beta == 0.0 && schedule.constant_rates().is_none() {
+        // Without momentum, speed comes from a few huge learning rates, which multiply the errors.
+        let total: f64 = schedule.rates().take(step as usize).map(|rates| rates.alpha).sum();
+        return (step as f64, total);
+    }
     let memory = (1.0 / (1.0 - last.beta).max(0.0)).min(step as f64);
     let margin = (1.0 - last.alpha / schedule.update().stability_limit(last.beta)).max(0.0);
     (memory, memory.min(1.0 / margin.sqrt()))

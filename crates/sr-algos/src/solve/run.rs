@@ -1,0 +1,300 @@
+//! One job's life: when it steps, when its residual is recomputed, and when it stops.
+
+use std::ops::ControlFlow;
+
+use sr_measure::{Form, Goal};
+use sr_operator::vector::{norm, scale};
+
+use super::conjugate::{Conjugate, Residuals};
+use super::scheduled::Scheduled;
+use super::stable::Stable;
+use super::stepper::{Obstacle, State, Stepper, Vectors};
+use super::{Job, Outcome, Record, Settings, Step, Stop};
+use crate::problem::Matrix;
+use crate::{Error, Method, Prober, Problem};
+
+/// Checks in a row that may fail to halve the true residual before a run counts as stalled.
+const PATIENCE: u32 = 3;
+
+/// What a run asks of the next pass over the matrix.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Want {
+    /// To evaluate its starting point.
+    Start,
+    Step,
+    /// To recompute its misfit. If the goal does not hold then, it ends with this, or goes on.
+    Check(Option<Stop>),
+    Stop(Stop),
+}
+
+pub(super) struct Run<'a> {
+    pub job: usize,
+    problem: &'a Problem<'a>,
+    method: &'a Method,
+    settings: Settings,
+    stepper: Box<dyn Stepper + 'a>,
+    state: State,
+    want: Want,
+    obstacle: Option<Obstacle>,
+    /// Known once a probe has cleared the matrix of being indefinite.
+    lambda_max: Option<f64>,
+    /// The problem's target over the run's.
+    unit: f64,
+    /// The squared misfit and descent at 0.
+    reference: (f64, f64),
+    /// The residual at the start, or 1 if that is less.
+    initial: f64,
+    /// The least true residual so far, and the checks since it last halved.
+    best: (f64, u32),
+    steps: u64,
+    products: u64,
+    history: Vec<Record>,
+}
+
+/// A power of two near `x`, so that dividing by it changes no digit.
+fn power_of_two(x: f64) -> f64 {
+    if x.is_normal() { x.log2().round().exp2() } else { 1.0 }
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        problem: &'a Problem<'a>,
+        index: usize,
+        job: &Job<'a>,
+        settings: Settings,
+        v: &mut Vectors,
+    ) -> Result<Self, Error> {
+        let (form, (rows, cols)) = (problem.form(), problem.operator().shape());
+        let mut target = job.target.unwrap_or(problem.target()).to_vec();
+        Problem::check_target(&target, rows)?;
+        let mut iterate = job.start.map_or_else(|| vec![0.0; cols], <[f64]>::to_vec);
+        if iterate.len() != cols || !norm(&iterate).is_finite() {
+            return Err(Error::Start { len: iterate.len(), cols });
+        }
+
+        let (mut unit, mut descent) = (power_of_two(norm(&target)), norm(&target));
+        if let Matrix::Design(matrix) = &problem.matrix {
+            // With Jᵀy of order 1, the squares of y and of JJᵀy lie evenly on either side.
+            matrix.apply_transpose(&target, v.input).map_err(Error::Apply)?;
+            descent = norm(v.input);
+            unit = if descent > 0.0 { power_of_two(descent) } else { unit };
+        }
+        let reference = ((norm(&target) / unit).powi(2), (descent / unit).powi(2));
+        if !(reference.0 + reference.1).is_finite() {
+            return Err(Error::NotFinite);
+        }
+        scale(&mut target, unit.recip());
+        scale(&mut iterate, unit.recip());
+        v.input.copy_from_slice(&iterate);
+
+        let momentum = *job.method != Method::SteepestDescent;
+        let stepper: Box<dyn Stepper> = match job.method {
+            Method::Scheduled(schedule) => Box::new(Scheduled::new(schedule, cols)),
+            Method::StableCg => Box::new(Stable::new((rows, cols), settings.steps)?),
+            _ if form == Form::Gram => Box::new(Residuals::new(momentum, cols)),
+            _ => Box::new(Conjugate::new(momentum)),
+        };
+        Ok(Self {
+            job: index,
+            problem,
+            method: job.method,
+            settings,
+            stepper,
+            state: State {
+                form,
+                target,
+                iterate,
+                loss: 0.0,
+                misfit_square: 0.0,
+                descent_square: 0.0,
+                norm_square: 0.0,
+            },
+            want: Want::Start,
+            obstacle: None,
+            lambda_max: None,
+            unit,
+            reference,
+            initial: 1.0,
+            best: (f64::INFINITY, 0),
+            steps: 0,
+            products: 0,
+            history: Vec::new(),
+        })
+    }
+
+    pub fn absorb(&mut self, v: &mut Vectors, multiplied: bool) {
+        self.products += u64::from(multiplied);
+        match self.want {
+            Want::Step => self.obstacle = self.stepper.absorb(&mut self.state, v).err(),
+            _ => self.state.evaluate(v),
+        }
+    }
+
+    /// Finishes a pass, and prepares the next.
+    pub fn decide(
+        &mut self,
+        v: &mut Vectors,
+        callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
+    ) -> Result<Want, Error> {
+        self.state.measure_descent(v);
+        self.want = match (self.want, self.obstacle.take()) {
+            (Want::Check(ending), _) => self.after_check(ending),
+            (_, Some(obstacle)) => self.after_obstacle(obstacle, callback)?,
+            (Want::Start, None) => {
+                self.initial = self.record().residual.max(1.0);
+                self.after_step(callback, false)
+            }
+            (_, None) => {
+                self.stepper.settle(&mut self.state, v);
+                self.steps += 1;
+                self.after_step(callback, self.stepper.drifts())
+            }
+        };
+        match self.want {
+            Want::Step => self.stepper.propose(&mut self.state, v),
+            Want::Check(_) => v.input.copy_from_slice(&self.state.iterate),
+            _ => {}
+        }
+        Ok(self.want)
+    }
+
+    fn after_step(
+        &mut self,
+        callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
+        drifted: bool,
+    ) -> Want {
+        let record = self.record();
+        if self.settings.history {
+            self.history.push(record);
+        }
+        let step = Step {
+            job: self.job,
+            step: self.steps,
+            record,
+            iterate: &self.state.iterate,
+            unit: self.unit,
+        };
+        let ending = match callback(&step) {
+            _ if self.has_diverged(record.residual) => return Want::Stop(Stop::Diverged),
+            ControlFlow::Break(()) => Some(Stop::Interrupted),
+            ControlFlow::Continue(()) => {
+                (self.steps >= self.settings.steps).then_some(Stop::StepLimit)
+            }
+        };
+        // A running residual keeps falling long after the true one has stopped.
+        let spent = drifted && record.residual < 1e-3 * f64::EPSILON * self.initial;
+        match (drifted, ending) {
+            (true, _)
+                if ending.is_some()
+                    || self.reached()
+                    || (spent && !self.settings.goal.is_zero()) =>
+            {
+                Want::Check(ending)
+            }
+            _ if self.reached() => Want::Stop(Stop::Converged),
+            (_, Some(stop)) => Want::Stop(stop),
+            _ => Want::Step,
+        }
+    }
+
+    fn after_check(&mut self, ending: Option<Stop>) -> Want {
+        let record = self.record();
+        if let Some(last) = self.history.last_mut() {
+            *last = record;
+        }
+        self.best = if record.residual < 0.5 * self.best.0 {
+            (record.residual, 0)
+        } else {
+            (self.best.0, self.best.1 + 1)
+        };
+        self.stepper.restart();
+        match ending {
+            _ if self.reached() => Want::Stop(Stop::Converged),
+            Some(stop) => Want::Stop(stop),
+            None if self.best.1 >= PATIENCE => {
+                Want::Stop(if self.at_floor() { Stop::Floor } else { Stop::Stalled })
+            }
+            None => Want::Step,
+        }
+    }
+
+    fn after_obstacle(
+        &mut self,
+        obstacle: Obstacle,
+        callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
+    ) -> Result<Want, Error> {
+        if let Obstacle::Suspect { quotient } = obstacle {
+            // The probe gives the clearer verdict, but may not reach the eigenvalue in question.
+            let probe = || Ok::<_, Error>(Prober::new(self.problem, 0)?.survey(100)?.lambda_max());
+            let highest = *self.lambda_max.insert(self.lambda_max.map_or_else(probe, Ok)?);
+            if quotient < -1e-12 * highest {
+                return Err(Error::Indefinite { lowest: quotient, highest });
+            }
+        }
+        Ok(match obstacle {
+            Obstacle::Overflow => return Err(Error::NotFinite),
+            // A run of fixed length goes on, from a fresh direction or standing still.
+            _ if self.settings.goal.is_zero() => {
+                self.stepper.restart();
+                self.steps += 1;
+                self.after_step(callback, true)
+            }
+            Obstacle::Null if self.state.descent_square > 1e-20 * self.reference.1 => {
+                Want::Check(Some(Stop::Floor))
+            }
+            _ => Want::Check(None),
+        })
+    }
+
+    fn record(&self) -> Record {
+        let State { loss, descent_square, .. } = self.state;
+        // With nothing to be relative to, the residual is absolute.
+        let residual = if self.reference.1 > 0.0 {
+            (descent_square / self.reference.1).sqrt()
+        } else {
+            descent_square.sqrt() * self.unit
+        };
+        Record { loss: loss * self.unit * self.unit, residual }
+    }
+
+    fn reached(&self) -> bool {
+        !self.settings.goal.is_zero()
+            && match self.settings.goal {
+                Goal::Loss(share) => self.state.misfit_square <= share * self.reference.0,
+                Goal::Residual(share) => self.record().residual <= share,
+            }
+    }
+
+    /// Whether a least-squares gradient has vanished although the misfit has not.
+    fn at_floor(&self) -> bool {
+        let State { form, descent_square, misfit_square, norm_square, .. } = self.state;
+        form == Form::Design
+            && matches!(self.settings.goal, Goal::Loss(_))
+            && descent_square <= 1e-16 * norm_square * misfit_square
+    }
+
+    fn has_diverged(&self, residual: f64) -> bool {
+        // Stable constant rates keep |pₙ| below 2n + 1. Other schedules may overshoot far more.
+        let allowed = match self.method {
+            Method::Scheduled(schedule) if schedule.constant_rates().is_some() => {
+                100.0 + 4.0 * self.steps as f64
+            }
+            Method::Scheduled(_) => 1e14,
+            _ => 1e100,
+        };
+        !residual.is_finite() || residual > allowed * self.initial
+    }
+
+    pub fn finish(mut self, stop: Stop) -> Outcome {
+        let last = self.record();
+        scale(&mut self.state.iterate, self.unit);
+        Outcome {
+            solution: self.state.iterate,
+            stop,
+            steps: self.steps,
+            products: self.products,
+            last,
+            history: self.history,
+        }
+    }
+}

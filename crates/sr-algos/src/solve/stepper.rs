@@ -1,0 +1,138 @@
+//! What a method must supply, and what it is given.
+
+use sr_measure::Form;
+use sr_operator::vector::{dot, fused};
+
+/// A run's share of the vectors that the matrix reads and writes.
+pub(super) struct Vectors<'a> {
+    /// What the matrix is applied to next.
+    pub input: &'a mut [f64],
+    /// The result.
+    pub image: &'a mut [f64],
+    /// The target less the iterate's image.
+    pub misfit: &'a mut [f64],
+    /// `Jᵀ misfit`, in the design form.
+    pub gradient: Option<&'a mut [f64]>,
+}
+
+impl Vectors<'_> {
+    /// The input, and the direction of steepest descent.
+    pub fn input_and_descent(&mut self) -> (&mut [f64], &[f64]) {
+        (self.input, self.gradient.as_deref().unwrap_or(self.misfit))
+    }
+}
+
+/// A run's own state. All of it is in units where the target is of order 1.
+pub(super) struct State {
+    pub form: Form,
+    pub target: Vec<f64>,
+    pub iterate: Vec<f64>,
+    pub loss: f64,
+    /// The squared norms of the misfit and of the direction of steepest descent.
+    pub misfit_square: f64,
+    pub descent_square: f64,
+    /// The largest `‖A v‖²/‖v‖²` seen, for the matrix `A` as given.
+    pub norm_square: f64,
+}
+
+impl State {
+    /// Sets the misfit and the loss from the image of the iterate itself.
+    pub fn evaluate(&mut self, v: &mut Vectors) {
+        let (target, image) = (&self.target[..], &*v.image);
+        if self.form == Form::Hessian {
+            let terms = |_, [b, q, x]: [f64; 3]| ([b - q], [(b - q) * (b - q), x * (0.5 * q - b)]);
+            [self.misfit_square, self.loss] =
+                fused([v.misfit], [target, image, &self.iterate], terms);
+        } else {
+            [self.misfit_square] =
+                fused([v.misfit], [target, image], |_, [y, q]| ([y - q], [(y - q) * (y - q)]));
+            self.loss = 0.5 * self.misfit_square;
+        }
+    }
+
+    /// Books a step that left a misfit of this squared norm, and lowered a Hessian's objective by `drop`.
+    pub fn moved(&mut self, misfit_square: f64, drop: f64) {
+        self.misfit_square = misfit_square;
+        self.loss = if self.form == Form::Hessian { self.loss - drop } else { 0.5 * misfit_square };
+    }
+
+    pub fn measure_descent(&mut self, v: &Vectors) {
+        self.descent_square = v.gradient.as_deref().map_or(self.misfit_square, |g| dot(g, g));
+    }
+
+    /// Judges a vector from `v·v`, `v·Av` and `Av·Av`. The second is ignored in the design form.
+    pub fn inspect(
+        &mut self,
+        square: f64,
+        curvature: f64,
+        image_square: f64,
+    ) -> Result<(), Obstacle> {
+        if !(square + image_square).is_finite() {
+            return Err(Obstacle::Overflow);
+        } else if square < 1e-280
+            || self.descent_square < 1e-80
+            || (0.0 < image_square && image_square < 1e-290)
+        {
+            return Err(Obstacle::Nothing);
+        }
+        self.norm_square = self.norm_square.max(image_square / square);
+        // Shares of the norm: how far the matrix stretches v, and how far along v itself.
+        let stretch = (image_square / square / self.norm_square).sqrt();
+        if self.form == Form::Design {
+            // The gradient is rounded in proportion to the misfit, however small it is itself.
+            let rounding = self.descent_square <= 1e-29 * self.norm_square * self.misfit_square;
+            return if stretch > 1e-12 && !rounding { Ok(()) } else { Err(Obstacle::Null) };
+        }
+        let along = curvature / square / self.norm_square.sqrt();
+        if along > 4.0 * f64::EPSILON {
+            Ok(())
+        } else if along < -1e-12 || stretch > 1e-6 {
+            // A semidefinite matrix has stretch² ≤ along.
+            Err(Obstacle::Suspect { quotient: curvature / square })
+        } else {
+            Err(Obstacle::Null)
+        }
+    }
+}
+
+/// Why a step cannot be taken.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Obstacle {
+    /// The direction is zero.
+    Nothing,
+    /// The direction lies in the null space.
+    Null,
+    /// The matrix looks indefinite.
+    Suspect {
+        quotient: f64,
+    },
+    Overflow,
+}
+
+impl Obstacle {
+    /// For an image that came from a recurrence, not from a product, and so proves nothing.
+    pub fn unproven(self) -> Self {
+        if matches!(self, Self::Suspect { .. }) { Self::Suspect { quotient: 0.0 } } else { self }
+    }
+}
+
+/// One step is: `propose`, a product, `absorb`, a product with the transpose in the design form,
+/// then `settle`.
+pub(super) trait Stepper {
+    /// Writes the vector that the matrix is to be applied to.
+    fn propose(&mut self, state: &mut State, v: &mut Vectors);
+
+    /// Uses the image to update the misfit and the loss. On an obstacle, nothing has moved.
+    fn absorb(&mut self, state: &mut State, v: &mut Vectors) -> Result<(), Obstacle>;
+
+    /// Brings the iterate up to date, now that the new descent is known.
+    fn settle(&mut self, _state: &mut State, _v: &mut Vectors) {}
+
+    /// Forgets earlier steps, because the misfit has been recomputed.
+    fn restart(&mut self) {}
+
+    /// Whether the misfit is a running value, which drifts from the true one.
+    fn drifts(&self) -> bool {
+        true
+    }
+}

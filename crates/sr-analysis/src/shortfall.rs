@@ -1,0 +1,113 @@
+//! Explains a run that ended short of its goal.
+
+use serde::Serialize;
+use sr_algos::{Method, Outcome, Record, Stop};
+use sr_measure::{Effort, Form, Goal, Outlook};
+
+use crate::Error;
+use crate::analyze::measure;
+use crate::inquiry::Inquiry;
+use crate::plan::Plan;
+use crate::text::{count, number};
+
+/// Why a run missed its goal. All is `None` if it did not.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Shortfall {
+    /// The cause and the remedy.
+    pub message: Option<String>,
+    /// An estimate of the further steps that would reach the goal.
+    pub steps_needed: Option<u64>,
+    /// The loss that no method removes.
+    pub loss_floor: Option<f64>,
+}
+
+/// How far a run was from its goal, as a logarithm, at its best so far.
+#[derive(Default)]
+pub(crate) struct Pace {
+    initial_loss: f64,
+    /// At the last two powers of two, and now.
+    marks: [(u64, f64); 3],
+}
+
+impl Pace {
+    pub fn note(&mut self, step: u64, record: Record, goal: Goal) {
+        if step == 0 {
+            (self.initial_loss, self.marks) = (record.loss, [(0, f64::INFINITY); 3]);
+        }
+        let ratio = match goal {
+            Goal::Loss(share) => record.loss / (share * self.initial_loss),
+            Goal::Residual(share) => record.residual / share,
+        };
+        self.marks[2] = (step, ratio.min(self.marks[2].1));
+        if step == 0 || step.is_power_of_two() {
+            self.marks = [self.marks[1], self.marks[2], self.marks[2]];
+        }
+    }
+
+    /// The further steps, if the run kept the rate of its last half or so.
+    fn remaining(&self) -> Option<u64> {
+        let [(then, before), _, (now, ratio)] = self.marks;
+        let steps = (now - then) as f64 * ratio.ln() / (before / ratio).ln();
+        (steps > 0.0 && steps < 1e15).then(|| steps.ceil() as u64)
+    }
+}
+
+pub(crate) fn explain(
+    inquiry: &mut Inquiry,
+    plan: &Plan,
+    outcome: &Outcome,
+    goal: Goal,
+    pace: &Pace,
+) -> Result<Shortfall, Error> {
+    let say = |message: String| Shortfall { message: Some(message), ..Shortfall::default() };
+    // The explanation may cost about as much as the run did.
+    inquiry.budget = inquiry.budget.min((outcome.steps as usize).max(300));
+    // This also refuses a matrix that is not semidefinite.
+    let (top, form) = (inquiry.survey()?.lambda_max(), inquiry.survey()?.form());
+    let floor = |floor: Option<f64>| {
+        let message = match floor {
+            Some(floor) => format!("the loss cannot fall below {}, because part of the target lies in the null space as far as rounding can tell; raise the goal, or add a ridge", number(floor, 6)),
+            None => "the system has no solution, because part of the target lies in the null space as far as rounding can tell; solve it as least squares, or add a ridge".into(),
+        };
+        Shortfall { loss_floor: floor, ..say(message) }
+    };
+    Ok(match (outcome.stop, &plan.method) {
+        (Stop::Floor, _) => floor((form != Form::Hessian).then_some(outcome.last.loss)),
+        (Stop::Diverged, Method::Scheduled(schedule)) => say(match schedule.rate_limit(top) {
+            Some(limit) => format!(
+                "the learning rate is past the stability limit; keep lr below {} (alpha below {})",
+                number(limit, 4),
+                number(limit * top, 4)
+            ),
+            None => format!(
+                "the schedule is unstable at lambda_max = {}; omit its parameters, so that they come from the problem",
+                number(top, 6)
+            ),
+        }),
+        (Stop::StepLimit, method) => {
+            measure(inquiry, std::slice::from_ref(plan), &[], goal)?;
+            let survey = inquiry.survey()?;
+            let steps = method.steps_to_goal(survey, goal, Effort::Thorough)?;
+            let beyond = |step: Option<u64>| {
+                step.and_then(|step| step.checked_sub(outcome.steps)).filter(|&more| more > 0)
+            };
+            let needed = beyond(steps.step).or(pace.remaining().max(beyond(steps.lower)));
+            match (steps.outlook, needed) {
+                (Outlook::LevelsOff, _) => floor(survey.loss_floor()),
+                (Outlook::Diverges, _) => say("the learning rate is past the stability limit; lower it".into()),
+                (Outlook::Reached, _) if steps.upper <= Some(outcome.steps) => say(STALLED.into()),
+                (_, None) => say("the steps ran out, and the run was making no progress; try stable-cg, or add a ridge".into()),
+                (_, Some(more)) => {
+                    let message = format!("the steps ran out; about {} more are needed, so raise the step limit", count(more));
+                    Shortfall { steps_needed: needed, ..say(message) }
+                }
+            }
+        }
+        _ if inquiry.survey()?.fewest_steps(goal)?.outlook == Outlook::LevelsOff => {
+            floor(inquiry.survey()?.loss_floor())
+        }
+        _ => say(STALLED.into()),
+    })
+}
+
+const STALLED: &str = "rounding keeps the residual above the goal, and more steps will not help; raise the goal, or add a ridge";

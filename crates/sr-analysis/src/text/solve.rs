@@ -1,0 +1,77 @@
+//! The screens of `sr solve` and `sr schedule`.
+
+use std::fmt;
+
+use sr_algos::Stop;
+
+use super::{count, describe, goal_in_words, loss_formula, number, section, table};
+use crate::{RateTable, Solution};
+
+impl fmt::Display for Solution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        section(f, "Problem", describe(&self.problem))?;
+        let method = format!("{} (--method {})", self.spec.name().title(), self.spec);
+        section(
+            f,
+            "Method",
+            [method]
+                .into_iter()
+                .chain(self.chosen_because.map(|reason| format!("chosen because {reason}"))),
+        )?;
+        let (steps, goal) = (count(self.steps), goal_in_words(self.goal));
+        let verdict = match self.stop {
+            Stop::Converged => format!("converged: {steps} steps reached {goal}"),
+            Stop::Diverged => format!("diverged at step {steps}"),
+            _ if self.is_done() => format!("took its {steps} steps"),
+            _ => format!("not converged: stopped after {steps} steps, short of {goal}"),
+        };
+        let probe = if self.probe_products > 0 {
+            format!(", and {} to probe", count(self.probe_products as u64))
+        } else {
+            String::new()
+        };
+        let facts = [
+            format!(
+                "relative residual {}, loss {} = {}",
+                number(self.last.residual, 3),
+                loss_formula(self.problem.form),
+                number(self.last.loss, 6)
+            ),
+            format!("{} matrix products{probe}", count(self.products)),
+        ];
+        section(
+            f,
+            "Result",
+            [verdict].into_iter().chain(facts).chain(self.shortfall.message.clone()),
+        )
+    }
+}
+
+impl fmt::Display for RateTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let scale = self
+            .lambda_max
+            .map_or(String::new(), |top| format!(", for lambda_max = {}", number(top, 6)));
+        section(
+            f,
+            "Method",
+            [format!("{} (--method {}){scale}", self.spec.name().title(), self.spec)],
+        )?;
+        let point = if self.update == "nesterov" { "w + momentum * v" } else { "w" };
+        section(
+            f,
+            "Update",
+            [format!("v <- momentum * v - learning_rate * gradient({point});  w <- w + v")],
+        )?;
+        writeln!(f)?;
+        let row = |(step, (alpha, beta)): (u64, (&f64, &f64))| {
+            vec![step.to_string(), format!("{alpha:.8e}"), format!("{beta:.8}")]
+        };
+        table(
+            f,
+            &["step", "learning_rate", "momentum"],
+            &[0, 1, 2],
+            (0..).zip(self.learning_rate.iter().zip(&self.momentum)).map(row),
+        )
+    }
+}

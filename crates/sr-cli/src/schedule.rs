@@ -1,0 +1,68 @@
+//! `sr schedule`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use sr_analysis::{Scale, Spec, schedule};
+
+use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
+use crate::output::print;
+use crate::problem::{ProblemArgs, explain};
+use crate::progress::Status;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  sr schedule --method jacobi:a=0.5 --steps 10 --lambda-max 4
+  sr schedule --method tuned --steps 500 --demo --csv > rates.csv";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A predefined method
+    #[arg(long, value_name = "SPEC", long_help = METHODS)]
+    method: Spec,
+    /// How many steps to list
+    #[arg(long, value_name = "N", value_parser = whole::<u64>)]
+    steps: u64,
+    /// The largest eigenvalue, in place of a problem
+    #[arg(long, value_name = "X", conflicts_with_all = ["source", "ridge", "goal", "rtol"], allow_negative_numbers = true)]
+    lambda_max: Option<f64>,
+    #[command(flatten)]
+    probe: ProbeArgs,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Print CSV, with every digit
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+    #[command(flatten)]
+    problem: ProblemArgs,
+    #[command(flatten)]
+    goal: GoalArgs,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let table = {
+        let status = Status::new();
+        let subject = args.problem.is_given().then(|| args.problem.load(&status)).transpose()?;
+        let ProbeArgs { products, seed } = args.probe;
+        let scale = match &subject {
+            Some(subject) => Scale::Problem { subject, goal: args.goal.get(), products, seed },
+            None => args.lambda_max.map_or(Scale::Absolute, Scale::LambdaMax),
+        };
+        schedule(&args.method, args.steps, scale, &mut |progress| status.observe(progress))
+            .map_err(|error| explain(error, &args.problem))?
+    };
+    if args.csv {
+        let (mut text, steps) =
+            (Vec::new(), (0..args.steps).map(|step| step as f64).collect::<Vec<_>>());
+        sr_io::write_csv(
+            &mut text,
+            &["step", "learning_rate", "momentum"],
+            &[&steps, &table.learning_rate, &table.momentum],
+        )?;
+        print(false, &table, String::from_utf8(text)?)?;
+    } else {
+        print(args.json, &table, &table)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
