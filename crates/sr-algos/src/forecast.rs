@@ -6,7 +6,7 @@ use sr_measure::{Basis, Effort, Estimate, Form, Goal, Outlook, Steps, Survey};
 use sr_poly::Schedule;
 
 use crate::simulation::Simulation;
-use crate::{Error, Method, Outcome, Stop};
+use crate::{Error, Method, Outcome, Record, Stop};
 
 impl Method {
     /// The loss at each of `steps`.
@@ -28,39 +28,37 @@ impl Method {
             Self::StableCg => survey.conjugate_losses(steps),
             Self::Cg => {
                 // Rounding delays plain CG, so the exact curve is only its lower side.
-                let run =
-                    Simulation::new(survey, self, Goal::Residual(1e-15), last).run(Some(1.0))?;
+                let run = Simulation::new(survey, self, Goal::Residual(1e-15), Some(last))
+                    .run(Some(1.0))?;
                 let delayed = |(exact, &step): (Estimate, &u64)| {
-                    let loss = at(&run, step)
-                        .unwrap_or(run.last.loss)
-                        .max(exact.lower.unwrap_or(f64::NEG_INFINITY));
-                    Estimate { loss: Some(loss), upper: None, basis: Basis::Extrapolated, ..exact }
+                    at_least(exact, at(&run, step).or(Some(run.last.loss)))
                 };
                 survey.conjugate_losses(steps).into_iter().zip(steps).map(delayed).collect()
             }
             Self::SteepestDescent => {
-                let simulation = Simulation::new(survey, self, Goal::Residual(0.0), last);
-                let runs = simulation.shaken_runs()?;
+                let (run, errors) =
+                    Simulation::new(survey, self, Goal::Residual(0.0), Some(last)).trusted_run()?;
                 let descent = limiting_descent(survey)?;
                 let estimate = |(least, &step): (Estimate, &u64)| {
-                    let losses = runs.each_ref().map(|run| at(run, step));
-                    Ok(match losses {
-                        [Some(loss), ..] if step <= simulation.exact => {
-                            bracket(survey, loss, losses.into_iter().flatten(), least)
-                        }
-                        _ => {
-                            let loss = if losses[0].is_some() {
-                                losses[0]
+                    let loss = at(&run, step).map_or_else(
+                        || survey.loss(&descent, step, Effort::Quick).map(|far| far.loss),
+                        |loss| Ok(Some(loss)),
+                    )?;
+                    Ok(match (loss, errors.get(step as usize)) {
+                        (Some(loss), Some(error)) => {
+                            let lower = if survey.form() == Form::Hessian {
+                                loss - error
                             } else {
-                                survey.loss(&descent, step, Effort::Quick)?.loss
+                                (loss - error).max(0.0)
                             };
                             Estimate {
-                                loss: loss.map(|loss| loss.max(least.lower.unwrap_or(loss))),
-                                upper: None,
-                                basis: Basis::Extrapolated,
-                                ..least
+                                loss: Some(loss),
+                                lower: Some(lower),
+                                upper: Some(loss + error),
+                                basis: Basis::Measured,
                             }
                         }
+                        _ => at_least(least, loss),
                     })
                 };
                 survey
@@ -88,14 +86,20 @@ impl Method {
         let (Some(lower @ 1..), false) = (least.lower, least.outlook == Outlook::Unresolved) else {
             return Ok(least);
         };
-        let simulation = Simulation::new(survey, self, goal, u64::MAX);
+        let simulation = Simulation::new(survey, self, goal, None);
         let reached = |run: &Outcome| (run.stop == Stop::Converged).then_some(run.steps);
-        let estimate = reached(&simulation.run(Some(1.0))?);
         if *self == Self::Cg {
-            return Ok(Steps::estimated(lower, estimate.or(least.step)));
+            let run = simulation.run(Some(1.0))?;
+            let estimate = reached(&run);
+            let outlook =
+                if run.stop == Stop::StepLimit { Outlook::Distant } else { Outlook::Rounding };
+            let steps = Steps::estimated(lower, estimate);
+            return Ok(if estimate.is_some() { steps } else { Steps { outlook, ..steps } });
         }
-        if let Some(step) = estimate.filter(|&step| step <= simulation.exact)
-            && simulation.shaken_runs()?.iter().all(|run| reached(run) == estimate)
+        let (run, errors) = simulation.trusted_run()?;
+        let estimate = reached(&run);
+        if let Some(step) =
+            estimate.filter(|&step| step < errors.len() as u64 && is_clear(&run, goal))
         {
             return Ok(Steps::between(step, step, estimate));
         }
@@ -120,26 +124,17 @@ fn limiting_descent(survey: &Survey) -> Result<Schedule, Error> {
     Ok(Schedule::gradient_descent(1.99 / survey.lambda_max())?)
 }
 
-/// Steepest descent can be chaotic, so its loss is trusted as far as shaken runs agree with it.
-fn bracket(
-    survey: &Survey,
-    loss: f64,
-    shaken: impl Iterator<Item = f64>,
-    least: Estimate,
-) -> Estimate {
-    let spread = shaken.fold(0.0_f64, |spread, other| spread.max((other - loss).abs()));
-    let floor = 1e-13 * survey.initial_loss();
-    let error = 30.0 * spread + 1e-9 * loss.abs() + floor;
-    if error <= (1e-6 * (loss.abs() - error)).max(5.0 * floor) {
-        let lower =
-            if survey.form() == Form::Hessian { loss - error } else { (loss - error).max(0.0) };
-        Estimate {
-            loss: Some(loss),
-            lower: Some(lower),
-            upper: Some(loss + error),
-            basis: Basis::Measured,
-        }
-    } else {
-        Estimate { loss: Some(loss), upper: None, basis: Basis::Extrapolated, ..least }
-    }
+/// Whether the run passed no closer to `goal` than its own error could make up.
+fn is_clear(run: &Outcome, goal: Goal) -> bool {
+    let ratio = |record: &Record| match goal {
+        Goal::Loss(share) => record.loss / (share * run.history[0].loss),
+        Goal::Residual(share) => record.residual / share,
+    };
+    run.history.iter().all(|record| (ratio(record) - 1.0).abs() > 1e-5)
+}
+
+/// A guess, with only the lower bound of exact CG, which no method beats.
+fn at_least(exact: Estimate, guess: Option<f64>) -> Estimate {
+    let loss = guess.map(|guess| guess.max(exact.lower.unwrap_or(guess)));
+    Estimate { loss, lower: exact.lower, upper: None, basis: Basis::Extrapolated }
 }

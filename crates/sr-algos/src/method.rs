@@ -15,11 +15,17 @@ pub enum Method {
     /// residuals in the gram form, and classical CG in the hessian form.
     Cg,
     /// CG that makes each step conjugate to all earlier ones, so that rounding does not delay it.
-    /// It keeps two vectors a step, and starts afresh when they reach 2 GB.
+    /// It keeps two vectors a step, and starts afresh when they reach 4 GB.
     StableCg,
 }
 
 impl Method {
+    /// The steps after which stable CG starts afresh, and so leaves the exact curve, on a matrix with
+    /// this many rows plus columns.
+    pub fn basis_capacity(sides: usize) -> usize {
+        500_000_000 / sides
+    }
+
     /// The method that usually solves `problem` soonest: stable CG where a product costs more than
     /// its basis does, and plain CG otherwise.
     pub fn fastest(problem: &Problem) -> Self {

@@ -4,7 +4,7 @@ use sr_measure::{Form, Goal, Survey};
 use sr_operator::vector::{add_scaled, dot, fused, norm, scale};
 use sr_operator::{ApplyError, Operator, Transpose};
 
-use crate::{Error, Method, Outcome, Problem, Settings, solve};
+use crate::{Error, Method, Outcome, Problem, Record, Settings, solve};
 
 /// The most atom-steps that a simulation takes: about a tenth of a second.
 const WORK: u64 = 60_000_000;
@@ -15,29 +15,45 @@ pub(crate) struct Simulation<'a> {
     atoms: Vec<(f64, f64)>,
     settings: Settings,
     /// For this many steps the stand-in is as good as the problem.
-    pub exact: u64,
+    exact: u64,
 }
 
 impl<'a> Simulation<'a> {
-    pub fn new(survey: &'a Survey, method: &'a Method, goal: Goal, steps: u64) -> Self {
+    /// Without a number of `steps`, it runs to the goal.
+    pub fn new(survey: &'a Survey, method: &'a Method, goal: Goal, steps: Option<u64>) -> Self {
         let (measure, exact) = survey.target().stand_in();
         // A least-squares residual takes one more moment than the loss.
-        let exact = exact - u64::from(survey.form() == Form::Design && steps == u64::MAX);
+        let exact = exact - u64::from(survey.form() == Form::Design && steps.is_none());
         // Rounding wakes eigenvalues that the target misses, wherever they are.
         let hidden = [1.0, 0.6, 0.3, 0.1, 1e-2, 1e-3, 1e-5, 1e-7]
             .map(|share| (share * survey.lambda_max(), 0.0));
         let atoms: Vec<_> = measure.atoms().chain(hidden).collect();
         let settings = Settings {
             goal,
-            history: steps < u64::MAX,
-            steps: steps.min(WORK / (atoms.len() as u64 + 200)),
+            history: true,
+            steps: steps.unwrap_or(u64::MAX).min(WORK / (atoms.len() as u64 + 200)),
         };
         Self { survey, method, atoms, settings, exact }
     }
 
-    /// The plain run, and two with the problem changed by what rounding might do.
-    pub fn shaken_runs(&self) -> Result<[Outcome; 3], Error> {
-        Ok([self.run(None)?, self.run(Some(1.0))?, self.run(Some(2.0))?])
+    /// The plain run, and for each of its steps a bound on the error of its loss, for as long as that
+    /// is fit to be called measured.
+    ///
+    /// Steepest descent can be chaotic, so it is trusted only until runs on slightly different
+    /// problems part from it.
+    pub fn trusted_run(&self) -> Result<(Outcome, Vec<f64>), Error> {
+        let (run, shaken) = (self.run(None)?, [self.run(Some(1.0))?, self.run(Some(2.0))?]);
+        let floor = 1e-13 * self.survey.initial_loss();
+        let error = |(step, record): (usize, &Record)| {
+            let gap = |other: &Outcome| {
+                (other.history.get(step).unwrap_or(&other.last).loss - record.loss).abs()
+            };
+            let error = 100.0 * gap(&shaken[0]).max(gap(&shaken[1])) + 1e-9 * record.loss.abs();
+            (step as u64 <= self.exact && error <= (5e-7 * record.loss.abs()).max(1e-9 * floor))
+                .then_some(error + floor)
+        };
+        let errors = run.history.iter().enumerate().map_while(error).collect();
+        Ok((run, errors))
     }
 
     pub fn run(&self, shake: Option<f64>) -> Result<Outcome, Error> {

@@ -5,7 +5,7 @@ mod common;
 use common::{Case, random_schedule, rng};
 use rand::RngExt;
 use sr_algos::{Method, Prober, Problem, Settings, Stop, solve};
-use sr_measure::{Basis, Discrete, Effort, Estimate, Form, Goal, Outlook, Steps};
+use sr_measure::{Basis, Discrete, Effort, Estimate, Form, Goal, Outlook, Steps, Survey};
 use sr_operator::Diagonal;
 use sr_poly::{Jacobi, Schedule, Update};
 
@@ -199,6 +199,13 @@ fn brackets_hold_without_reorthogonalisation() {
             );
             assert!(step > 450 || estimate.basis == Basis::Measured);
         }
+    }
+    // The probe itself falls behind exact CG here, and must not pass that off as stable CG's curve.
+    let (steps, exact) = ([3, 10, 20, 40, 80], Survey::exact(&truth).unwrap());
+    for (estimate, truth) in
+        survey.conjugate_losses(&steps).into_iter().zip(exact.conjugate_losses(&steps))
+    {
+        check_loss(estimate, truth.loss.unwrap(), survey.initial_loss(), "exact CG");
     }
     let fit = survey.fit();
     assert!(

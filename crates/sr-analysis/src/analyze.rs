@@ -67,9 +67,14 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
     let ((products, lambda_max_products), budget) = (inquiry.products(), inquiry.budget);
     let survey = inquiry.survey()?;
     let jobs = methods.into_par_iter().zip(&plans);
-    let forecasts = jobs
+    let mut forecasts = jobs
         .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal))
         .collect::<Result<Vec<_>, _>>()?;
+    let capacity = Method::basis_capacity(subject.costs().1 as usize) as u64;
+    forecasts
+        .iter_mut()
+        .filter(|forecast| forecast.spec.name() == Name::StableCg)
+        .for_each(|forecast| forecast.only_lower_after(capacity));
     let fit = survey.fit();
     let loss_slope =
         fit.target.ok().map(|target| loss_slope(survey, target)).transpose()?.flatten();
@@ -89,7 +94,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         },
         goal,
         fit: Exponents { fit, loss_slope },
-        recommendation: recommend(subject, &forecasts),
+        recommendation: recommend(subject, &forecasts, products as f64),
         forecasts,
     })
 }
@@ -163,21 +168,27 @@ fn forecast(
 }
 
 /// The method that should reach the goal in the least time.
-fn recommend(subject: &Subject, forecasts: &[Forecast]) -> Option<Recommendation> {
+fn recommend(subject: &Subject, forecasts: &[Forecast], products: f64) -> Option<Recommendation> {
     let (step_cost, sides) = subject.costs();
+    let with_basis = |steps: f64| steps * (step_cost + 0.4 * sides * steps);
     let cost = |forecast: &Forecast| {
-        let steps = forecast.steps_to_goal.step? as f64;
-        // Stable CG reads its basis at every step. A short probe flatters plain CG.
+        let Steps { step, outlook, .. } = forecast.steps_to_goal;
+        let steps = step.filter(|_| outlook != Outlook::Rounding)? as f64;
+        // Stable CG reads its basis at every step. A short probe flatters plain CG. A schedule
+        // needs the probe again.
         Some(match forecast.spec.name() {
-            Name::StableCg => steps * (step_cost + 0.4 * sides * steps),
+            Name::StableCg => with_basis(steps),
             Name::Cg => steps * step_cost * 1.2,
-            _ => steps * step_cost,
+            Name::Sd => steps * step_cost,
+            _ => steps * step_cost + with_basis(products),
         })
     };
     let best = |predefined: bool| {
         let eligible =
             forecasts.iter().filter(|forecast| !(predefined && forecast.spec.name().is_adaptive()));
+        // Of equals the later wins, so `tuned` beats the schedule that it fell back on.
         eligible
+            .rev()
             .filter_map(|forecast| Some((forecast, cost(forecast)?)))
             .min_by(|x, y| x.1.total_cmp(&y.1))
             .map(|best| best.0)

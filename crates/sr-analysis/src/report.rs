@@ -1,7 +1,7 @@
 //! The result of an analysis. It serialises to the command's JSON, and displays as its text.
 
 use serde::{Serialize, Serializer};
-use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Steps, TargetFit};
+use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, TargetFit};
 
 use crate::{Description, Spec};
 
@@ -94,6 +94,20 @@ pub struct Forecast {
 }
 
 impl Forecast {
+    /// Keeps only the lower bounds beyond `step`, from where the method falls behind its forecast.
+    pub(crate) fn only_lower_after(&mut self, step: u64) {
+        for point in self.points.iter_mut().filter(|point| point.step > step) {
+            (point.estimate.upper, point.estimate.basis) = (None, Basis::Extrapolated);
+        }
+        if let (Some(lower), true) = (
+            self.steps_to_goal.lower,
+            self.steps_to_goal.upper.or(self.steps_to_goal.step) > Some(step),
+        ) {
+            self.steps_to_goal =
+                Steps { outlook: Outlook::Distant, ..Steps::estimated(lower, None) };
+        }
+    }
+
     pub(crate) fn is_measured(&self) -> bool {
         self.points
             .iter()

@@ -98,7 +98,8 @@ pub(crate) fn explain(
                 (Outlook::Reached, _) if steps.upper <= Some(outcome.steps) => say(STALLED.into()),
                 (_, None) => say("the steps ran out, and the run was making no progress; try stable-cg, or add a ridge".into()),
                 (_, Some(more)) => {
-                    let message = format!("the steps ran out; about {} more are needed, so raise the step limit", count(more));
+                    let roughly = if steps.step.is_none() && needed == beyond(steps.lower) { "at least" } else { "about" };
+                    let message = format!("the steps ran out; {roughly} {} more are needed, so raise the step limit", count(more));
                     Shortfall { steps_needed: needed, ..say(message) }
                 }
             }

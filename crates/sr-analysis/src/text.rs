@@ -89,7 +89,10 @@ fn steps_in_words(steps: Steps) -> [String; 2] {
     match (steps.outlook, steps.step) {
         (Outlook::LevelsOff, _) => ["never".into(), "levels off above the goal".into()],
         (Outlook::Diverges, _) => ["never".into(), "diverges: lower the rate".into()],
-        (Outlook::Rounding, _) => [format!("at least {lower}"), "rounding may stall it".into()],
+        (Outlook::Rounding, Some(step)) => {
+            [format!("about {}", count(step)), "unless rounding stalls it".into()]
+        }
+        (Outlook::Rounding, None) => [format!("at least {lower}"), "rounding may stall it".into()],
         (Outlook::Estimated, Some(step)) => {
             [format!("about {}", count(step)), format!("simulated; at least {lower}")]
         }

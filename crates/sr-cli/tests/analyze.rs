@@ -67,10 +67,10 @@ fn samples_are_scaled_and_a_constant_column_adds_nothing() {
 
 #[test]
 fn the_demo_is_near_its_theory_and_repeats() {
-    let report = folder().json("analyze --demo", 0);
+    let report = folder().json("analyze --demo --method hb --method cg", 0);
     close(&report["fit"]["nu"], 2.0, 0.1);
     close(&report["fit"]["zeta"], 0.5, 0.2);
-    assert_eq!(report, folder().json("analyze --demo", 0));
+    assert_eq!(report, folder().json("analyze --demo --method hb --method cg", 0));
 }
 
 #[test]

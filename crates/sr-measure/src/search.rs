@@ -10,8 +10,10 @@ use crate::Discrete;
 pub const JUMP_STEPS: u64 = 1_000_000_000_000_000;
 /// The last step that can be forecast otherwise, when the steps are taken one by one.
 pub const WALK_STEPS: u64 = 10_000_000;
-/// The most atom-steps that one search takes: a quarter of a second.
-const WALK_WORK: u64 = 5_000_000_000;
+/// The most atom-steps that one search takes: a fifth of a second.
+const WALK_WORK: u64 = 3_000_000_000;
+/// The most steps that a search takes one by one.
+const SEARCH_STEPS: u64 = 2_000_000;
 /// Steps taken between looks at the curve.
 pub(crate) const STRETCH: usize = 256;
 
@@ -70,7 +72,7 @@ pub(crate) fn rebound(schedule: &Schedule, step: u64, lambda_max: f64) -> Option
 impl Discrete {
     /// The first step, up to `limit`, at which the loss is at most `share` of its initial value.
     ///
-    /// A loss that oscillates is followed for at most 1e7 steps, and fewer on over 500 atoms.
+    /// A loss that oscillates is followed for at most 2e6 steps, and fewer on over 1,500 atoms.
     pub fn steps_to(&self, schedule: &Schedule, share: f64, limit: u64) -> Option<u64> {
         let crossing = self.crossing(schedule, share, limit);
         crossing.found.then_some(crossing.step)
@@ -78,7 +80,7 @@ impl Discrete {
 
     /// The most steps that a search takes one by one on this measure.
     pub(crate) fn walk_limit(&self) -> u64 {
-        WALK_STEPS.min(WALK_WORK / self.rule.nodes.len().max(1) as u64)
+        SEARCH_STEPS.min(WALK_WORK / self.rule.nodes.len().max(1) as u64)
     }
 
     pub(crate) fn crossing(&self, schedule: &Schedule, share: f64, limit: u64) -> Crossing {

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use sr_measure::{Form, Goal};
-use sr_operator::vector::{norm, scale};
+use sr_operator::vector::{dot, norm, scale};
 
 use super::conjugate::{Conjugate, Residuals};
 use super::scheduled::Scheduled;
@@ -72,18 +72,19 @@ impl<'a> Run<'a> {
             return Err(Error::Start { len: iterate.len(), cols });
         }
 
-        let (mut unit, mut descent) = (power_of_two(norm(&target)), norm(&target));
+        let mut unit = power_of_two(norm(&target));
         if let Matrix::Design(matrix) = &problem.matrix {
             // With Jᵀy of order 1, the squares of y and of JJᵀy lie evenly on either side.
             matrix.apply_transpose(&target, v.input).map_err(Error::Apply)?;
-            descent = norm(v.input);
-            unit = if descent > 0.0 { power_of_two(descent) } else { unit };
+            unit = Some(norm(v.input)).filter(|&norm| norm > 0.0).map_or(unit, power_of_two);
+            scale(v.input, unit.recip());
         }
-        let reference = ((norm(&target) / unit).powi(2), (descent / unit).powi(2));
+        scale(&mut target, unit.recip());
+        let descent = if form == Form::Design { &*v.input } else { &target };
+        let reference = (dot(&target, &target), dot(descent, descent));
         if !(reference.0 + reference.1).is_finite() {
             return Err(Error::NotFinite);
         }
-        scale(&mut target, unit.recip());
         scale(&mut iterate, unit.recip());
         v.input.copy_from_slice(&iterate);
 

@@ -5,10 +5,7 @@ use sr_operator::Basis;
 use sr_operator::vector::{add_scaled, dot, fused, scale};
 
 use super::stepper::{Obstacle, State, Stepper, Vectors};
-use crate::Error;
-
-/// The most numbers that the basis holds.
-const MAX_NUMBERS: usize = 250_000_000;
+use crate::{Error, Method};
 
 pub(super) struct Stable {
     /// Earlier steps and their images, each scaled to unit length in the loss's own metric.
@@ -19,7 +16,8 @@ pub(super) struct Stable {
 
 impl Stable {
     pub fn new((rows, cols): (usize, usize), steps: u64) -> Result<Self, Error> {
-        let capacity = (MAX_NUMBERS / (rows + cols)).min(rows).min(cols).min(steps as usize).max(1);
+        let capacity =
+            Method::basis_capacity(rows + cols).min(rows).min(cols).min(steps as usize).max(1);
         Ok(Self {
             directions: Basis::new(cols, capacity)?,
             images: Basis::new(rows, capacity)?,

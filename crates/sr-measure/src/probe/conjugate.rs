@@ -177,7 +177,20 @@ impl Probe {
             {
                 bounds.lower = least;
             }
-            self.scaled(bounds, integrand)
+            // The loss's own size says little of how much an accident can move it.
+            let accident = if integrand == Integrand::Square && step > 0 && self.noise > 0.0 {
+                2e-13
+            } else {
+                0.0
+            };
+            self.scaled(
+                Bounds {
+                    lower: (bounds.lower - accident).max(least),
+                    upper: bounds.upper + accident,
+                    ..bounds
+                },
+                integrand,
+            )
         };
         steps.iter().map(estimate).collect()
     }

@@ -32,7 +32,7 @@ pub enum Outlook {
 /// The first step that reaches a goal.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Steps {
-    /// The best estimate, if the outlook is `Reached` or `Estimated`.
+    /// The best estimate, if there is one.
     pub step: Option<u64>,
     /// No earlier step reaches the goal.
     pub lower: Option<u64>,
@@ -136,7 +136,8 @@ impl Probe {
         if upper.is_none() && !guess.found {
             steps.outlook = Outlook::Distant;
         } else if upper.is_none() && self.is_complete() {
-            steps.outlook = Outlook::Rounding;
+            steps =
+                Steps { outlook: Outlook::Rounding, ..Steps::estimated(lower, Some(guess.step)) };
         }
         Ok(steps)
     }
