@@ -1,8 +1,9 @@
-//! Loss curves, Gauss rules and flattening.
+//! Loss curves, Gauss rules, flattening and the worst case.
 #![allow(missing_docs, reason = "criterion generates undocumented items")]
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use sr_poly::{Family, Jacobi, Schedule, Sweep};
+use sr_bounds::WorstCase;
+use sr_poly::{Family, Jacobi, Schedule, Sweep, Update};
 
 fn polynomials(c: &mut Criterion) {
     let family = Jacobi::new(1.0, 0.0).unwrap();
@@ -16,6 +17,11 @@ fn polynomials(c: &mut Criterion) {
     group.bench_function("flatten 1e4", |b| {
         b.iter(|| schedule.residual(10_000).flattened(1.0).plateaus())
     });
+    let heavy_ball = Schedule::constant(Update::HeavyBall, 1.0, 0.999).unwrap();
+    for (name, schedule) in [("jacobi", &schedule), ("heavy ball", &heavy_ball)] {
+        let worst = || WorstCase::new(schedule, 10_000, 1.0).unwrap().loss(f64::sqrt);
+        group.bench_function(format!("worst case 1e4, {name}"), |b| b.iter(worst));
+    }
     for atoms in [200, 1_000_000] {
         let points: Vec<(f64, f64)> =
             (1..=atoms).map(|k| (f64::from(k).powf(-1.5), f64::from(k).powf(-2.5))).collect();

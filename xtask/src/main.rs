@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod tables;
 
 use std::path::Path;
 
@@ -11,6 +12,8 @@ use clap::Parser;
 enum Task {
     /// Time `sr` beside NumPy and SciPy
     Bench(bench::Args),
+    /// Compute the paper's tables, and write them to docs/tables.md
+    Tables(tables::Args),
 }
 
 /// The top of the repository.
@@ -21,5 +24,6 @@ fn root() -> &'static Path {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(args),
+        Task::Tables(args) => tables::run(args),
     }
 }

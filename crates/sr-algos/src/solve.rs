@@ -85,7 +85,8 @@ pub struct Outcome {
     pub products: u64,
     /// The loss and residual of `solution`, recomputed from it.
     pub last: Record,
-    /// The start and every step, if asked for. CG's entries are its own running values.
+    /// The start and every step, if asked for. All but the last are running values, which
+    /// keep falling once rounding has stopped the true ones.
     pub history: Vec<Record>,
 }
 

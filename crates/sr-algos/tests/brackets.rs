@@ -213,3 +213,22 @@ fn brackets_hold_without_reorthogonalisation() {
             && (fit.decay.unwrap().nu / 1.5 - 1.0).abs() < 0.05
     );
 }
+
+#[test]
+fn momentum_reaches_its_forecast_step_on_an_ill_conditioned_problem() {
+    let eigenvalues: Vec<f64> = (1..=40).map(|k| f64::from(k).powi(-4)).collect();
+    let problem =
+        Case::with_spectrum(&mut rng(0), Form::Hessian, 40, &eigenvalues, &[1.0; 40]).problem();
+    let survey = Prober::new(&problem, 0).unwrap().survey(100).unwrap();
+    let (goal, top) = (Goal::Residual(1e-6), survey.lambda_max());
+    for schedule in
+        [Schedule::chebyshev(eigenvalues[39], top), Schedule::polyak(eigenvalues[39], top)]
+    {
+        let method = Method::from(schedule.unwrap());
+        let steps = method.steps_to_goal(&survey, goal, Effort::Thorough).unwrap();
+        let run =
+            solve(&problem, &method, Settings { goal, steps: 100_000, history: false }).unwrap();
+        assert!(run.stop == Stop::Converged && steps.upper.is_some(), "{steps:?}");
+        check_steps(steps, Some(run.steps as usize), 100_000, "");
+    }
+}

@@ -146,7 +146,7 @@ fn gradient_descent_by_hand_and_past_its_limit() {
         solve(&problem, &Schedule::gradient_descent(alpha).unwrap().into(), until(0.0, steps))
             .unwrap()
     };
-    assert_eq!((losses(&run(0.5, 2)), run(0.5, 2).products), (vec![1.0, 0.40625, 0.189453125], 2));
+    assert_eq!((losses(&run(0.5, 2)), run(0.5, 2).products), (vec![1.0, 0.40625, 0.189453125], 3));
     assert!(run(2.5, 1000).stop == Stop::Diverged && run(2.5, 1000).steps < 20);
 }
 

@@ -6,6 +6,7 @@ use sr_measure::{Basis, Effort, Goal, Outlook, Steps, Survey, TargetFit, step_li
 
 use crate::inquiry::Inquiry;
 use crate::plan::{Plan, Planner, Purpose};
+use crate::theory::{Bounder, PowerLawEnd};
 use crate::{
     Error, Exponents, Forecast, LossSlope, Name, Observer, Point, ProbeEnd, Recommendation, Report,
     Spec, Subject,
@@ -75,6 +76,17 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         .iter_mut()
         .filter(|forecast| forecast.spec.name() == Name::StableCg)
         .for_each(|forecast| forecast.only_lower_after(capacity));
+    let bounder = Bounder::new(survey)?;
+    for (forecast, plan) in forecasts.iter_mut().zip(&plans) {
+        if let Method::Scheduled(schedule) = &plan.method {
+            // Of the steps that nobody asked for, only the last gets bounds.
+            let first =
+                if request.steps.is_empty() { forecast.points.len().saturating_sub(1) } else { 0 };
+            forecast.points[first..]
+                .par_iter_mut()
+                .for_each(|point| point.bounds = bounder.at(schedule, point));
+        }
+    }
     let fit = survey.fit();
     let loss_slope =
         fit.target.ok().map(|target| loss_slope(survey, target)).transpose()?.flatten();
@@ -93,6 +105,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
             () => ProbeEnd::Budget,
         },
         goal,
+        power_law_end: PowerLawEnd::new(&fit, survey.lambda_max()),
         fit: Exponents { fit, loss_slope },
         recommendation: recommend(subject, &forecasts, products as f64),
         forecasts,
@@ -162,8 +175,11 @@ fn forecast(
         steps.to_vec()
     };
     let estimates = plan.method.forecast(survey, &steps, Effort::Thorough)?;
-    let points =
-        steps.into_iter().zip(estimates).map(|(step, estimate)| Point { step, estimate }).collect();
+    let points = steps
+        .into_iter()
+        .zip(estimates)
+        .map(|(step, estimate)| Point { step, estimate, bounds: None })
+        .collect();
     Ok(Forecast { method, spec: plan.spec.clone(), points, steps_to_goal })
 }
 

@@ -14,6 +14,9 @@ pub enum Error {
     /// Options that do not go together. The text gives the remedy.
     #[error("{0}")]
     Options(String),
+    /// A theorem does not apply.
+    #[error(transparent)]
+    Theorem(#[from] sr_bounds::Error),
     /// The problem cannot be probed or solved.
     #[error(transparent)]
     Problem(#[from] sr_algos::Error),

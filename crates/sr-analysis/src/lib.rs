@@ -20,6 +20,8 @@
 
 mod analyze;
 
+mod bound;
+mod conditions;
 mod error;
 mod inquiry;
 mod plan;
@@ -31,8 +33,14 @@ mod solve;
 mod spec;
 mod subject;
 mod text;
+mod theorems;
+mod theory;
 
 pub use analyze::{Request, analyze, log_spaced};
+pub use bound::{Bound, BoundPoint, BoundRequest, Catalogue, StepsForLoss, bound};
+pub use conditions::{
+    Atom, Check, Conditions, ConditionsRequest, Inclusion, Lemma, conditions, lemma,
+};
 pub use error::Error;
 pub use inquiry::{Observer, Progress};
 pub use report::{Exponents, Forecast, LossSlope, Point, ProbeEnd, Recommendation, Report};
@@ -42,3 +50,5 @@ pub use shortfall::Shortfall;
 pub use solve::{Solution, SolveRequest, solve};
 pub use spec::{Name, Spec};
 pub use subject::{Description, Subject};
+pub use theorems::Theorem;
+pub use theory::PowerLawEnd;

@@ -1,9 +1,10 @@
 //! The result of an analysis. It serialises to the command's JSON, and displays as its text.
 
 use serde::{Serialize, Serializer};
+use sr_bounds::BestBounds;
 use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, TargetFit};
 
-use crate::{Description, Spec};
+use crate::{Description, PowerLawEnd, Spec};
 
 /// Everything that an analysis found.
 #[derive(Clone, Debug, Serialize)]
@@ -31,6 +32,8 @@ pub struct Report {
     /// The power laws.
     #[serde(flatten)]
     pub fit: Exponents,
+    /// Where the fitted law stops applying.
+    pub power_law_end: Option<PowerLawEnd>,
     /// One for each method, in the order asked.
     pub forecasts: Vec<Forecast>,
     /// What to run, if any of the methods is expected to reach the goal.
@@ -125,6 +128,8 @@ pub struct Point {
     /// The loss and its bracket.
     #[serde(flatten)]
     pub estimate: Estimate,
+    /// The theory's best bounds on a predefined method's measured loss.
+    pub bounds: Option<BestBounds>,
 }
 
 /// `fit` is null if there is neither law. Otherwise a missing law's keys are null.

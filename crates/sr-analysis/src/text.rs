@@ -2,6 +2,7 @@
 
 mod report;
 mod solve;
+mod theory;
 
 use std::fmt;
 

@@ -1,6 +1,8 @@
 //! The `sr` command: arguments in, text out.
 
 mod analyze;
+mod bound;
+mod conditions;
 mod options;
 mod output;
 mod problem;
@@ -32,6 +34,12 @@ enum Command {
     /// List a predefined method's learning rates and momenta
     #[command(after_help = schedule::EXAMPLES)]
     Schedule(schedule::Args),
+    /// Evaluate one of the convergence theorems, or list them
+    #[command(after_help = bound::EXAMPLES)]
+    Bound(bound::Args),
+    /// Find a problem's best spectral conditions, or relate two conditions by Lemma 2.1
+    #[command(after_help = conditions::EXAMPLES)]
+    Conditions(conditions::Args),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +51,8 @@ fn main() -> ExitCode {
         Command::Analyze(args) => analyze::run(args),
         Command::Solve(args) => solve::run(args),
         Command::Schedule(args) => schedule::run(args),
+        Command::Bound(args) => bound::run(args),
+        Command::Conditions(args) => conditions::run(args),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod conditions;
 mod density;
 mod discrete;
 mod error;
@@ -29,6 +30,7 @@ mod search;
 mod survey;
 mod tuning;
 
+pub use conditions::{EigenvalueDecay, Measure, Rescaling, Source, TargetExpansion};
 pub use density::Density;
 pub use discrete::Discrete;
 pub use error::Error;

@@ -165,15 +165,11 @@ impl Survey {
         })
     }
 
-    /// A multiple of the loss's measure ρ, without its null space, as far as it is known.
+    /// The loss's measure ρ, without its null space, as far as it is known.
     pub fn removable(&self) -> Result<Discrete, Error> {
-        let (measure, top) = (self.target.measure(), self.lambda_max());
-        let share = |x: f64, mass: f64| {
-            if self.form == Form::Hessian { mass / measure.mass() * (top / x) } else { mass }
-        };
-        Discrete::new(
-            measure.atoms().filter(|atom| atom.0 > 0.0).map(|(x, mass)| (x, share(x, mass))),
-        )
+        let weigh =
+            |(x, mass): (f64, f64)| (x, if self.form == Form::Hessian { mass / x } else { mass });
+        Discrete::new(self.target.measure().atoms().filter(|atom| atom.0 > 0.0).map(weigh))
     }
 
     /// The power laws of the target's measure ρ and of the eigenvalues.

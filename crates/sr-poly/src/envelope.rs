@@ -19,6 +19,27 @@ impl Schedule {
         };
         Some(((1.0 - beta) / root).powi(2) / alpha)
     }
+
+    /// For constant rates, the factor by which the slowest oscillation shrinks in a step, for
+    /// eigenvalues up to `lambda_max`. It is 0 if none oscillates.
+    pub fn ripple_radius(&self, lambda_max: f64) -> Option<f64> {
+        let Rates { alpha, beta } = self.constant_rates()?;
+        if self.critical_eigenvalue()? >= lambda_max {
+            return Some(0.0);
+        }
+        // The larger root of one step's characteristic polynomial peaks at an end of the range.
+        let shrink = 1.0 - alpha * lambda_max;
+        let (at_critical, half_sum, product) = match self.update {
+            Update::HeavyBall => (beta.sqrt(), 0.5 * (shrink + beta), beta),
+            Update::Nesterov => {
+                (2.0 * beta / (1.0 + beta), 0.5 * (1.0 + beta) * shrink, beta * shrink)
+            }
+        };
+        let discriminant = half_sum * half_sum - product;
+        let at_top =
+            if discriminant > 0.0 { half_sum.abs() + discriminant.sqrt() } else { product.sqrt() };
+        Some(at_critical.max(at_top))
+    }
 }
 
 impl Residual<'_> {
@@ -52,26 +73,15 @@ impl Residual<'_> {
 
     /// For constant rates, an upper bound on `pₙ²` between the critical eigenvalue and `lambda_max`.
     pub fn ripple(self, lambda_max: f64) -> Option<f64> {
-        let Rates { alpha, beta } = self.schedule.constant_rates()?;
-        let critical = self.schedule.critical_eigenvalue()?;
-        if critical >= lambda_max {
-            return Some(0.0);
-        }
-        // With t₁, t₂ the roots of one step's characteristic polynomial and ρ their larger modulus,
-        // pₙ = t₁ⁿ + t₂ (1 − t₁) Σ t₁ᵏ t₂ⁿ⁻¹⁻ᵏ. Over the range, ρ is largest at one of the ends.
-        let shrink = 1.0 - alpha * lambda_max;
-        let (at_critical, half_sum, product) = match self.schedule.update {
-            Update::HeavyBall => (beta.sqrt(), 0.5 * (shrink + beta), beta),
-            Update::Nesterov => {
-                (2.0 * beta / (1.0 + beta), 0.5 * (1.0 + beta) * shrink, beta * shrink)
-            }
+        let (radius, n) = (self.schedule.ripple_radius(lambda_max)?, self.steps as f64);
+        // With t₁, t₂ the roots of one step's characteristic polynomial,
+        // pₙ = t₁ⁿ + t₂ (1 − t₁) Σ t₁ᵏ t₂ⁿ⁻¹⁻ᵏ.
+        let terms = if self.schedule.constant_rates()?.beta == 0.0 {
+            1.0
+        } else {
+            1.0 + n * (1.0 + radius)
         };
-        let discriminant = half_sum * half_sum - product;
-        let at_top =
-            if discriminant > 0.0 { half_sum.abs() + discriminant.sqrt() } else { product.sqrt() };
-        let (radius, n) = (at_critical.max(at_top), self.steps as f64);
-        let terms = if beta == 0.0 { 1.0 } else { 1.0 + n * (1.0 + radius) };
-        Some((terms * radius.powf(n)).powi(2))
+        Some(if radius == 0.0 { 0.0 } else { (terms * radius.powf(n)).powi(2) })
     }
 
     fn before_first_root(self, lambda: f64) -> bool {

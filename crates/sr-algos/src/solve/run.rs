@@ -46,6 +46,8 @@ pub(super) struct Run<'a> {
     initial: f64,
     /// The least true residual so far, and the checks since it last halved.
     best: (f64, u32),
+    /// The running residual that is being checked, if any.
+    claimed: f64,
     steps: u64,
     products: u64,
     history: Vec<Record>,
@@ -117,6 +119,7 @@ impl<'a> Run<'a> {
             reference,
             initial: 1.0,
             best: (f64::INFINITY, 0),
+            claimed: 0.0,
             steps: 0,
             products: 0,
             history: Vec::new(),
@@ -148,7 +151,7 @@ impl<'a> Run<'a> {
             (_, None) => {
                 self.stepper.settle(&mut self.state, v);
                 self.steps += 1;
-                self.after_step(callback, self.stepper.drifts())
+                self.after_step(callback, true)
             }
         };
         match self.want {
@@ -190,6 +193,7 @@ impl<'a> Run<'a> {
                     || self.reached()
                     || (spent && !self.settings.goal.is_zero()) =>
             {
+                self.claimed = record.residual;
                 Want::Check(ending)
             }
             _ if self.reached() => Want::Stop(Stop::Converged),
@@ -199,14 +203,15 @@ impl<'a> Run<'a> {
     }
 
     fn after_check(&mut self, ending: Option<Stop>) -> Want {
-        let record = self.record();
+        let (record, claimed) = (self.record(), std::mem::take(&mut self.claimed));
         if let Some(last) = self.history.last_mut() {
             *last = record;
         }
         self.best = if record.residual < 0.5 * self.best.0 {
             (record.residual, 0)
         } else {
-            (self.best.0, self.best.1 + 1)
+            // A running residual that was nearly right just crossed the goal a little early.
+            (self.best.0, self.best.1 + u32::from(record.residual >= 1.1 * claimed))
         };
         self.stepper.restart();
         match ending {

@@ -1,5 +1,10 @@
 //! Every predefined method.
+//!
+//! The matrix is applied to the step, not to the iterate, and the misfit is updated. A product with
+//! the iterate would be rounded in proportion to it, and momentum amplifies that error: on an
+//! ill-conditioned problem, by enough to keep the residual above 1e-6.
 
+use sr_measure::Form;
 use sr_operator::vector::fused;
 use sr_poly::{Rates, Schedule, Update};
 
@@ -23,10 +28,12 @@ impl Stepper for Scheduled<'_> {
     fn propose(&mut self, state: &mut State, v: &mut Vectors) {
         let Rates { alpha, beta } = self.rates.next().unwrap_or_default();
         let ((input, descent), x) = (v.input_and_descent(), &mut state.iterate[..]);
+        // A running misfit falls without end, and would turn subnormal and slow.
+        let (alpha, beta) = if state.descent_square < 1e-200 { (0.0, 0.0) } else { (alpha, beta) };
         match &mut self.previous {
             None => fused([x, &mut self.velocity, input], [descent], |[x, step, _], [g]| {
                 let step = beta * step + alpha * g;
-                ([x + step, step, x + step], [])
+                ([x + step, step, step], [])
             }),
             // The gradient is linear, so the last two give the one at the point ahead. The one
             // product then yields the loss at the iterate too.
@@ -35,18 +42,21 @@ impl Stepper for Scheduled<'_> {
                 [descent],
                 |[x, step, _, before], [g]| {
                     let step = beta * step + alpha * (g + beta * (g - before));
-                    ([x + step, step, x + step, g], [])
+                    ([x + step, step, step, g], [])
                 },
             ),
         };
     }
 
     fn absorb(&mut self, state: &mut State, v: &mut Vectors) -> Result<(), Obstacle> {
-        state.evaluate(v);
+        let [square, drop] = if state.form == Form::Hessian {
+            fused([v.misfit], [v.image, v.input], |[r], [q, step]| {
+                ([r - q], [(r - q) * (r - q), step * (r - 0.5 * q)])
+            })
+        } else {
+            fused([v.misfit], [v.image], |[r], [q]| ([r - q], [(r - q) * (r - q), 0.0]))
+        };
+        state.moved(square, drop);
         Ok(())
-    }
-
-    fn drifts(&self) -> bool {
-        false
     }
 }

@@ -128,11 +128,6 @@ pub(super) trait Stepper {
     /// Brings the iterate up to date, now that the new descent is known.
     fn settle(&mut self, _state: &mut State, _v: &mut Vectors) {}
 
-    /// Forgets earlier steps, because the misfit has been recomputed.
+    /// Forgets what it derived from earlier steps, because the misfit has been recomputed.
     fn restart(&mut self) {}
-
-    /// Whether the misfit is a running value, which drifts from the true one.
-    fn drifts(&self) -> bool {
-        true
-    }
 }

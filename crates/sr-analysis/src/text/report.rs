@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use sr_bounds::{Best, BestBounds};
 use sr_measure::Basis;
 
 use super::{count, describe, goal_in_words, loss_formula, number, section, steps_in_words, table};
-use crate::{Exponents, Forecast, LossSlope, Point, ProbeEnd, Recommendation, Report};
+use crate::{Exponents, Forecast, LossSlope, Point, PowerLawEnd, ProbeEnd, Recommendation, Report};
 
 /// The problem, its exponents, and the steps that each method needs. The alternate form, `{:#}`,
 /// adds each method's loss at the forecast steps.
@@ -23,6 +24,7 @@ impl fmt::Display for Report {
         section(f, "Problem", problem)?;
         let top = format!("largest eigenvalue lambda_max = {}", number(self.lambda_max, 6));
         section(f, "Spectrum", [top].into_iter().chain(exponents(&self.fit)))?;
+        section(f, "Theory", self.theory())?;
         section(f, "Probe", [self.probe_in_words()])?;
 
         writeln!(f, "\nSteps to reach {}", goal_in_words(self.goal))?;
@@ -41,8 +43,8 @@ impl fmt::Display for Report {
             writeln!(f, "\nLoss of {}", forecast.spec)?;
             table(
                 f,
-                &["step", "loss", "lower", "upper", "basis"],
-                &[0, 1, 2, 3],
+                &["step", "loss", "lower", "upper", "basis", "expansion bound", "source bound"],
+                &[0, 1, 2, 3, 5, 6],
                 forecast.points.iter().map(point),
             )?;
         }
@@ -59,6 +61,38 @@ impl fmt::Display for Report {
 }
 
 impl Report {
+    fn theory(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if let Some(PowerLawEnd { gd, jacobi, stable_cg }) = self.power_law_end {
+            let stable = stable_cg
+                .map_or(String::new(), |step| format!(", {} (stable-cg)", count(step as u64)));
+            lines.push(format!(
+                "the fitted law holds to about step {} (gd), {} (jacobi){stable}",
+                count(gd as u64),
+                count(jacobi as u64)
+            ));
+        }
+        let bounded = |forecast: &Forecast| {
+            forecast.points.iter().rev().find_map(|point| {
+                Some((forecast.spec.name(), point.step, point.estimate.loss?, point.bounds?))
+            })
+        };
+        if let Some((name, step, loss, bounds)) = self.forecasts.iter().find_map(bounded) {
+            let [ours, classical] =
+                [bounds.target_expansion, bounds.source].map(|best| number(best.upper.0, 4));
+            lines.push(format!(
+                "{}'s loss at step {} is {}; the best bounds on it are",
+                name.title(),
+                count(step),
+                number(loss, 4)
+            ));
+            lines.push(format!(
+                "{ours} by the target expansion, and {classical} by the classical source condition"
+            ));
+        }
+        lines
+    }
+
     fn probe_in_words(&self) -> String {
         let products = format!(
             "{} matrix product{}",
@@ -76,14 +110,25 @@ impl Report {
     }
 }
 
-fn point(&Point { step, estimate }: &Point) -> Vec<String> {
+fn point(&Point { step, estimate, bounds }: &Point) -> Vec<String> {
     let show = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.6e}"));
+    let bound = |pick: fn(BestBounds) -> Best| {
+        bounds.map_or("-".into(), |both| format!("{:.3e}", pick(both).upper.0))
+    };
     let basis = match estimate.basis {
         _ if estimate.loss.is_none() => "overflows",
         Basis::Measured => "measured",
         Basis::Extrapolated => "extrapolated",
     };
-    vec![count(step), show(estimate.loss), show(estimate.lower), show(estimate.upper), basis.into()]
+    vec![
+        count(step),
+        show(estimate.loss),
+        show(estimate.lower),
+        show(estimate.upper),
+        basis.into(),
+        bound(|both| both.target_expansion),
+        bound(|both| both.source),
+    ]
 }
 
 fn exponents(Exponents { fit, loss_slope }: &Exponents) -> Vec<String> {

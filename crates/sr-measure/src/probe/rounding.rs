@@ -63,7 +63,7 @@ impl Probe {
         };
         let iterate = sum(|w, _, _, c| w * c * c).sqrt();
         let (memory, resonance) = momentum(schedule, step);
-        let ringing = 32.0 * f64::EPSILON * memory.sqrt() * resonance;
+        let ringing = 128.0 * f64::EPSILON * memory.sqrt() * resonance;
         // A run also rounds its iterate, which may be far larger than the target.
         let drift = drift + self.blur + f64::EPSILON * iterate * memory.sqrt();
         let stray = growth * (drift + ringing + self.noise * iterate);
