@@ -67,7 +67,7 @@ pub(crate) static THEOREMS: [Theorem; 25] = [
         |x| Ok(bounds::conjugate_gradients_with_decay(x.law, x.decay()?, x.jacobi(&[Name::StableCg, Name::Cg, Name::Jacobi])?)?)),
     theorem("4.11", "predefined-lower", JACOBI, "No predefined schedule gains from that decay",
         |x| Ok(bounds::predefined_lower_bound(x.law, x.nu()?, &x.schedule()?, 0.1)?)),
-    theorem("4.12", "cg-lower", CG, "An operator on which CG is that slow",
+    theorem("4.12", "cg-lower", Some(Name::StableCg), "An operator on which stable CG is that slow",
         |x| Ok(x.cg()?.bidiagonal()?.conjugate_gradients())),
     theorem("4.13", "eigenvalues", None, "That operator's n-th eigenvalue",
         |x| Ok(x.bidiagonal()?.eigenvalues())),

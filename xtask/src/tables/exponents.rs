@@ -11,19 +11,21 @@ use super::{diagonal, losses};
 
 const CAPTION: &str = "\
 The exponent ξ in a loss of order n^−ξ. Each run is on the measure of Theorem 4.3, with the tail's mass
-in its last atom. It has up to 200,000 atoms: as many as keep the threshold T of equation (102) below
-20,000 steps. The row \"CG, no decay\" is on a Gauss rule of the exact power law. One rule gives every
-window: the last two steps of the form 2^k − 1 that are at most T/2, and the one before them for a check
-that is not shown. The exponent is the slope between the two.";
+in its last atom. It has up to a million atoms: as many as keep the threshold T of equation (102) below
+20,000 steps. The row \"CG, no decay\" is on a Gauss rule of the exact power law. Heavy ball has β = 0.9,
+and the schedules have a = ζ, b = 0 and r = 1.
+
+One rule gives every window: the last two steps n = 2^k − 1 that are at most T/8, where scheduled GD ends
+its blocks. The fitted exponent is the slope of ln L against ln(n + 1) between them.";
 
 const EXPONENTS: [(f64, f64); 4] = [(0.25, 1.5), (0.5, 2.0), (1.0, 1.5), (2.0, 2.0)];
-const MAX_ATOMS: usize = 200_000;
+const MAX_ATOMS: usize = 1_000_000;
 const MAX_THRESHOLD: f64 = 20_000.0;
 
 pub fn table() -> Result<Table> {
     let mut rows = vec![
-        ["Method", "ξ", "ζ", "ν", "Steps", "Theory", "Fitted", "Ratio"]
-            .map(|cell| cell.replace('ξ', "Exponent"))
+        ["Method", "Exponent", "ζ", "ν", "Steps", "Theory", "Fitted", "Ratio"]
+            .map(String::from)
             .to_vec(),
     ];
     for (zeta, nu) in EXPONENTS {
@@ -74,13 +76,13 @@ pub fn table() -> Result<Table> {
                 Discrete::staircase(zeta, nu, size)?
             };
             let last =
-                (1 << ((0.25 * threshold(measure.eigenvalues()[0])?) as u64 + 1).ilog2()) - 1;
+                (1 << ((0.125 * threshold(measure.eigenvalues()[0])?) as u64 + 1).ilog2()) - 1;
             let (first, curve) = (last / 2, losses(&diagonal(&measure)?, &method, last)?);
             let fitted = (curve[first as usize] / curve[last as usize]).ln()
                 / ((last + 1) as f64 / (first + 1) as f64).ln();
             let tolerance = if method == Method::StableCg { 0.1 } else { 0.05 };
             ensure!(
-                std::env::var("X").is_ok() || (fitted / theory - 1.0).abs() <= tolerance,
+                (fitted / theory - 1.0).abs() <= tolerance,
                 "{name} at zeta = {zeta}, nu = {nu} has the exponent {fitted}, not {theory}"
             );
             let figures = [theory, fitted, fitted / theory].map(|figure| format!("{figure:.2}"));

@@ -196,10 +196,10 @@ pub fn table() -> Result<Table> {
         30,
     )?;
     rows.add(
-        ["4.12", "CG", "bidiagonal"],
+        ["4.12", "Stable CG", "bidiagonal"],
         Exact,
         Bidiagonal::new(law, nu)?.conjugate_gradients(),
-        (&bidiagonal, Method::Cg),
+        (&bidiagonal, Method::StableCg),
         100,
     )?;
     rows.add(
