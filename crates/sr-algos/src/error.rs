@@ -19,7 +19,9 @@ pub enum Error {
          largest found is {highest:.3e}"
     )]
     Indefinite { lowest: f64, highest: f64 },
-    #[error("a product with the matrix was not finite; check its entries, or scale them towards 1")]
+    #[error(
+        "a product with the matrix, or its square, left the range of double precision; scale the matrix so that its eigenvalues are within 1e-140 to 1e140"
+    )]
     NotFinite,
     #[error(
         "the largest eigenvalue did not settle; check that the operator is linear and symmetric"

@@ -16,6 +16,32 @@ impl Method {
         steps: &[u64],
         effort: Effort,
     ) -> Result<Vec<Estimate>, Error> {
+        let mut estimates = self.losses(survey, steps, effort)?;
+        // At a floor that is not firm, an adaptive method may go on to what the probe cannot see.
+        if let Some(floor) = survey
+            .loss_floor()
+            .filter(|_| !survey.floor_is_firm() && !matches!(self, Self::Scheduled(_)))
+        {
+            for estimate in
+                estimates.iter_mut().filter(|estimate| estimate.lower <= Some(1.01 * floor))
+            {
+                *estimate = Estimate {
+                    lower: Some(0.0),
+                    upper: estimate.upper.filter(|_| *self == Self::StableCg),
+                    basis: Basis::Extrapolated,
+                    ..*estimate
+                };
+            }
+        }
+        Ok(estimates)
+    }
+
+    fn losses(
+        &self,
+        survey: &Survey,
+        steps: &[u64],
+        effort: Effort,
+    ) -> Result<Vec<Estimate>, Error> {
         let last = steps.iter().copied().max().unwrap_or(0);
         let at = |outcome: &Outcome, step: u64| {
             outcome.history.get(step as usize).map(|record| record.loss)
@@ -83,7 +109,7 @@ impl Method {
             Self::StableCg => return Ok(survey.conjugate_steps(goal)?),
             Self::Cg | Self::SteepestDescent => survey.fewest_steps(goal)?,
         };
-        let (Some(lower @ 1..), false) = (least.lower, least.outlook == Outlook::Unresolved) else {
+        let (Some(lower @ 1..), false) = (least.lower, least.step.is_none()) else {
             return Ok(least);
         };
         let simulation = Simulation::new(survey, self, goal, None);

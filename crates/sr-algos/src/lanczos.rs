@@ -153,13 +153,13 @@ impl<'a> Lanczos<'a> {
         Recurrence::new((0..steps.min(alpha.len())).map(term)).map_err(|_| Error::NotFinite)
     }
 
-    /// For a design matrix, the recurrence and the mass of the measure of `(JᵀJ, Jᵀy)`.
+    /// For a design matrix, the recurrence and the mass of the measure of `(JᵀJ, Jᵀy/‖y‖)`.
     pub fn gradient_recurrence(
         &self,
         run: usize,
         steps: usize,
     ) -> Result<(Recurrence, f64), Error> {
-        let Run { alpha, beta, norm, exhausted, .. } = &self.runs[run];
+        let Run { alpha, beta, exhausted, .. } = &self.runs[run];
         // Each term needs the next α. That of an exhausted run is 0, or is multiplied by 0.
         let known = if *exhausted && steps >= alpha.len() {
             alpha.len()
@@ -172,7 +172,7 @@ impl<'a> Lanczos<'a> {
         let recurrence = Recurrence::new((0..known).take_while(|&k| alpha[k] > 0.0).map(term));
         Ok((
             recurrence.map_err(|_| Error::NotFinite)?,
-            alpha.first().map_or(0.0, |alpha| (alpha * norm).powi(2)),
+            alpha.first().map_or(0.0, |alpha| alpha * alpha),
         ))
     }
 }

@@ -119,6 +119,12 @@ fn no_power_law_means_no_exponent() {
         "{exponential:?}"
     );
 
+    for seed in 0..40 {
+        let rng = &mut common::rng(seed);
+        let uniform = Discrete::new((0..150).map(|_| (rand::RngExt::random(rng), 1.0))).unwrap();
+        assert!(Survey::exact(&uniform).unwrap().fit().decay.is_err(), "seed {seed}");
+    }
+
     let white = fit((1..=1000).map(|k| (f64::from(k).powi(-2), 1.0)));
     assert_eq!((white.target, white.decay.is_ok()), (Err(NoFit::NotFalling), true));
 }

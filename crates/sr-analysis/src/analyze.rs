@@ -23,7 +23,7 @@ pub struct Request {
     /// The steps at which to forecast the loss. With none, each method gets the powers of ten on
     /// its way to the goal.
     pub steps: Vec<u64>,
-    /// The goal. The default is [`Subject::default_goal`].
+    /// The goal. A goal of 0 counts as none, and the default is [`Subject::default_goal`].
     pub goal: Option<Goal>,
     /// The most products that the probe may take from the target.
     pub products: Option<usize>,
@@ -40,7 +40,11 @@ pub fn log_spaced(last: u64) -> Vec<u64> {
 /// Forecasts each method's loss and its steps to the goal. The probe goes on until all of these are
 /// measured or its budget ends.
 pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Result<Report, Error> {
-    let goal = request.goal.unwrap_or(subject.default_goal()).check(subject.description.form)?;
+    let goal = request
+        .goal
+        .filter(|goal| !goal.is_zero())
+        .unwrap_or(subject.default_goal())
+        .check(subject.description.form)?;
     let methods = if request.methods.is_empty() {
         Name::all().map(Spec::from).collect()
     } else {
@@ -96,6 +100,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         lambda_max: survey.lambda_max(),
         initial_loss: survey.initial_loss(),
         loss_floor: survey.loss_floor(),
+        loss_floor_is_firm: survey.floor_is_firm(),
         products,
         lambda_max_products,
         budget,

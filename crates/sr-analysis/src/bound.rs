@@ -46,6 +46,8 @@ pub struct Bound {
     /// The power law that it was evaluated for.
     #[serde(flatten)]
     pub law: PowerLaw,
+    /// The eigenvalues' exponent, if it was given.
+    pub nu: Option<f64>,
     /// The method, with its parameters.
     pub method: Option<Spec>,
     /// The constants of its statement.
@@ -165,6 +167,7 @@ pub fn bound(request: &BoundRequest) -> Result<Bound, Error> {
         schema: 1,
         theorem,
         law,
+        nu: request.nu,
         method: theorem.method.and(Some(method)),
         constants: constants.iter().copied().collect(),
         points: steps.iter().map(point).collect(),

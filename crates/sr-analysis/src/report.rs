@@ -17,8 +17,10 @@ pub struct Report {
     pub lambda_max: f64,
     /// The loss at step 0.
     pub initial_loss: f64,
-    /// The loss that no method removes, if the probe has found any.
+    /// The loss at which the methods level off, if the probe has found any.
     pub loss_floor: Option<f64>,
+    /// False if adaptive methods may get below it, on singular values that the probe cannot resolve.
+    pub loss_floor_is_firm: bool,
     /// Products taken from the target.
     pub products: usize,
     /// Products taken to find `λ_max`. They share the same passes over the matrix.

@@ -66,7 +66,7 @@ pub(crate) fn explain(
     let (top, form) = (inquiry.survey()?.lambda_max(), inquiry.survey()?.form());
     let floor = |floor: Option<f64>| {
         let message = match floor {
-            Some(floor) => format!("the loss cannot fall below {}, because part of the target lies in the null space as far as rounding can tell; raise the goal, or add a ridge", number(floor, 6)),
+            Some(floor) => format!("the loss levels off at {}, because part of the target lies in the null space as far as rounding can tell; raise the goal, or add a ridge", number(floor, 6)),
             None => "the system has no solution, because part of the target lies in the null space as far as rounding can tell; solve it as least squares, or add a ridge".into(),
         };
         Shortfall { loss_floor: floor, ..say(message) }

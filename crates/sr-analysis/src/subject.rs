@@ -37,9 +37,9 @@ impl<'a> Subject<'a> {
         let (form, (rows, cols)) = (problem.form(), problem.operator().shape());
         let (rows, cols) = (count(rows as u64), count(cols as u64));
         let summary = match form {
-            Form::Design => format!("least squares, {rows} equations in {cols} unknowns"),
+            Form::Design => format!("least squares, {rows} x {cols} design matrix"),
             Form::Gram => format!("kernel regression, {rows} x {cols} Gram matrix"),
-            Form::Hessian => format!("positive semidefinite system, {rows} unknowns"),
+            Form::Hessian => format!("positive semidefinite system, {rows} x {cols}"),
         };
         Self {
             source: Source::Matrix(problem),

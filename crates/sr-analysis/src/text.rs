@@ -95,7 +95,7 @@ fn steps_in_words(steps: Steps) -> [String; 2] {
         }
         (Outlook::Rounding, None) => [format!("at least {lower}"), "rounding may stall it".into()],
         (Outlook::Estimated, Some(step)) => {
-            [format!("about {}", count(step)), format!("simulated; at least {lower}")]
+            [format!("about {}", count(step)), format!("estimated; at least {lower}")]
         }
         (_, None) => [format!("at least {lower}"), "a lower bound only".into()],
         _ if lower == upper => [lower, "measured".into()],

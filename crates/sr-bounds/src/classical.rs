@@ -8,10 +8,14 @@ use crate::constant::{descent_constant, stable_rates};
 use crate::error::assume;
 use crate::prediction::power;
 use crate::special::ln_factorial;
-use crate::{Asymptote, Curve, Error, Prediction, Upper, WorstCase, worst_case_loss};
+use crate::{Curve, Error, Prediction, Upper, WorstCase, worst_case_loss};
 
 /// The largest exponent that (96) and (97) try.
 const MAX_EXPONENT: f64 = 8.0;
+
+fn check_square(square: f64) -> Result<f64, sr_poly::Error> {
+    require("the squared norm of the solution", square, square >= 0.0, "finite and at least 0")
+}
 
 /// Equation (1): `L ≤ ‖w*‖²/(4αn)` for gradient descent with `α ≤ 1/λ_max`.
 pub fn classical_descent(
@@ -19,12 +23,7 @@ pub fn classical_descent(
     alpha: f64,
     lambda_max: f64,
 ) -> Result<Prediction, Error> {
-    require(
-        "the squared norm of the solution",
-        solution_square,
-        solution_square >= 0.0,
-        "finite and at least 0",
-    )?;
+    check_square(solution_square)?;
     assume!(
         "equation (1)",
         alpha > 0.0 && alpha * lambda_max <= 1.0 + 1e-15,
@@ -39,12 +38,7 @@ pub fn classical_descent(
 
 /// Equation (2): `L ≤ λ_max ‖w*‖²/(2(2n + 1)²)` for CG.
 pub fn classical_conjugate(solution_square: f64, lambda_max: f64) -> Result<Prediction, Error> {
-    require(
-        "the squared norm of the solution",
-        solution_square,
-        solution_square >= 0.0,
-        "finite and at least 0",
-    )?;
+    check_square(solution_square)?;
     require("lambda_max", lambda_max, lambda_max > 0.0, "above 0")?;
     Ok(Prediction {
         upper: Curve::formula(move |n| {
@@ -151,15 +145,19 @@ fn minimiser(bound: impl Fn(f64) -> f64) -> f64 {
     if left.1 <= right.1 { left.0 } else { right.0 }
 }
 
-/// Theorem 5.1. If gradient descent at the rate `alpha` has a loss `~ constant · n^−ξ`, then its measure
-/// is `~ Q_ξ λ^ξ`. Returns `Q_ξ`, and the asymptotes of (96) and (97) for a measure whose smallest
-/// constant at ξ is `q`. The classical one is worse by a factor of order `ln n`.
-pub fn power_law_loss_bounds(
-    xi: f64,
-    constant: f64,
-    alpha: f64,
-    q: f64,
-) -> Result<(f64, [Option<Curve<Asymptote>>; 2]), Error> {
+/// What Theorem 5.1 concludes.
+pub struct LossLaw {
+    /// The measure is `~ Q_ξ λ^ξ` near 0.
+    pub q_xi: f64,
+    /// The asymptote of (96).
+    pub target_expansion: Prediction,
+    /// The asymptote of (97), which is worse by a factor of order `ln n`.
+    pub source: Prediction,
+}
+
+/// Theorem 5.1, for a measure on which gradient descent at the rate `alpha` has a loss
+/// `~ constant · n^−ξ`, and whose smallest constant at the exponent ξ is `q`.
+pub fn power_law_loss_bounds(xi: f64, constant: f64, alpha: f64, q: f64) -> Result<LossLaw, Error> {
     for (name, value) in
         [("xi", xi), ("the loss's constant", constant), ("the learning rate", alpha)]
     {
@@ -170,15 +168,21 @@ pub fn power_law_loss_bounds(
     let excess = ((xi + 1.0) * xi.ln() + 1.0 - xi - ln_factorial(xi)).exp();
     let classical =
         move |n: f64| if n > 1.0 { excess * constant * n.powf(-xi) * n.ln() } else { f64::NAN };
-    Ok((limit, [power(q / limit * constant, xi), Curve::formula(classical)]))
+    let only = |asymptote| Prediction { asymptote, ..Prediction::default() };
+    Ok(LossLaw {
+        q_xi: limit,
+        target_expansion: only(power(q / limit * constant, xi)),
+        source: only(Curve::formula(classical)),
+    })
 }
 
 /// Theorem 5.1 on the exact power law: gradient descent's loss, the bound (97), and its asymptote.
 pub fn comparison(law: PowerLaw, alpha: f64) -> Result<Prediction, Error> {
     let (schedule, constant) = (Schedule::gradient_descent(alpha)?, descent_constant(law, alpha));
     stable_rates("Theorem 5.1", &schedule, law.lambda_max())?;
-    let (limit, [_, asymptote]) = power_law_loss_bounds(law.zeta(), constant, alpha, law.q())?;
-    let constants = vec![("C", constant), ("Q_xi", limit)];
+    let LossLaw { q_xi, source, .. } = power_law_loss_bounds(law.zeta(), constant, alpha, law.q())?;
+    let asymptote = source.asymptote;
+    let constants = vec![("C", constant), ("Q_xi", q_xi)];
     Ok(Prediction {
         asymptote,
         constants,

@@ -28,8 +28,8 @@ mod steepest;
 mod worst_case;
 
 pub use classical::{
-    Best, BestBounds, best_bound_on_power_law, best_bounds, classical_conjugate, classical_descent,
-    comparison, power_law_loss_bounds, source_condition,
+    Best, BestBounds, LossLaw, best_bound_on_power_law, best_bounds, classical_conjugate,
+    classical_descent, comparison, power_law_loss_bounds, source_condition,
 };
 pub use conjugate::{conjugate_gradients, conjugate_gradients_with_decay};
 pub use constant::{Regime, constant_rates, discrete_power_law, last_power_law_step};

@@ -267,6 +267,9 @@ fn theorem_5_1_costs_the_classical_bound_a_logarithm() {
             .unwrap()
             .target_expansion;
         close(ours.upper.0, prediction.exact.as_ref().unwrap().at(step).unwrap().0, 1e-5);
+        let limits = power_law_loss_bounds(0.25, prediction.constants[0].1, 1.0, 1.0).unwrap();
+        close(limits.q_xi, 1.0, 1e-14);
+        close(limits.target_expansion.asymptote.unwrap().at(step).unwrap().0, ours.upper.0, 1e-4);
     }
 }
 

@@ -7,6 +7,7 @@ use anyhow::Result;
 use sr_algos::Stop;
 use sr_analysis::{SolveRequest, Spec, solve};
 use sr_io::Output;
+use sr_measure::Form;
 
 use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
 use crate::output::print;
@@ -70,6 +71,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     match out {
         Some(_) if solution.stop == Stop::Diverged => {
             eprintln!("note: the run diverged, so no solution was written")
+        }
+        Some(_) if solution.stop == Stop::Floor && solution.problem.form == Form::Hessian => {
+            eprintln!("note: the system has no solution, so none was written")
         }
         Some(out) => out.write(&[], &[&solution.solution])?,
         None => {}

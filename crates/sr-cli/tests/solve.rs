@@ -202,3 +202,51 @@ fn bad_input_exits_2_and_loses_nothing() {
     }
     assert_eq!(sr_io::read_vector(&folder.0.path().join("ones.mtx")).unwrap(), [1.0, 1.0]);
 }
+
+#[test]
+fn extreme_problems_get_no_false_promise() {
+    let hilbert: Vec<Vec<f64>> =
+        (1..=12).map(|i| (0..12).map(|j| 1.0 / f64::from(i + j)).collect()).collect();
+    let folder = Folder::with(&[
+        ("hilbert.mtx", &hilbert.iter().map(Vec::as_slice).collect::<Vec<_>>()),
+        ("ones12.mtx", &[&[1.0; 12]]),
+        ("thin.mtx", &[&[1.0, 0.0], &[0.0, 1e-8]]),
+        ("small.mtx", &[&[1e-100, 0.0], &[0.0, 2e-100]]),
+        ("tiny.mtx", &[&[1e-200, 0.0], &[0.0, 2e-200]]),
+        ("ones.mtx", &[&[1.0, 1.0]]),
+        ("faint.mtx", &[&[1e-140, 1e-140]]),
+    ]);
+    let cases = [
+        "--design thin.mtx --target ones.mtx --goal 1e-3 --method stable-cg",
+        "--design thin.mtx --target ones.mtx --goal 1e-3 --method sd",
+        "--hessian hilbert.mtx --rhs ones12.mtx --method stable-cg",
+        "--gram hilbert.mtx --target ones12.mtx --rtol 1e-6 --method stable-cg",
+        "--design small.mtx --target faint.mtx --method gd",
+    ];
+    for arguments in cases {
+        let report = folder.json(&format!("analyze {arguments} --at 2,10"), 0);
+        let (forecast, run) =
+            (&report["forecasts"][0], folder.json(&format!("solve {arguments}"), 0));
+        let within = |bounds: &serde_json::Value, truth: f64| {
+            number(&bounds["lower"]) <= truth
+                && bounds["upper"].as_f64().is_none_or(|upper| truth <= upper)
+        };
+        assert!(
+            within(&forecast["steps_to_goal"], number(&run["steps"])),
+            "{arguments}: {forecast}"
+        );
+        let fixed = arguments.replace("--goal 1e-3", "").replace("--rtol 1e-6", "");
+        for point in
+            forecast["points"].as_array().unwrap().iter().filter(|point| !point["lower"].is_null())
+        {
+            let run = folder.json(&format!("solve {fixed} --rtol 0 --steps {}", point["step"]), 0);
+            assert!(within(point, number(&run["loss"])), "{arguments}: {point} {}", run["loss"]);
+        }
+    }
+    for form in ["--gram", "--design"] {
+        folder.refuses(
+            &format!("solve {form} tiny.mtx --target ones.mtx"),
+            "left the range of double precision",
+        );
+    }
+}

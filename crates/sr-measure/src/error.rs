@@ -10,7 +10,9 @@ pub enum Error {
         "row {row} has eigenvalue {eigenvalue:?} and mass {mass:?}; both must be finite and at least 0"
     )]
     Atom { row: usize, eigenvalue: f64, mass: f64 },
-    #[error("every eigenvalue is 0, so no method can reduce the loss; check the input")]
+    #[error(
+        "every eigenvalue is 0, or too small for double precision; check the input, or rescale it"
+    )]
     ZeroOperator,
     #[error(
         "{what} is {value:e}, outside the range 1e-290 to 1e290 that can be worked with; rescale the problem"

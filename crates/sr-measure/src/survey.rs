@@ -4,7 +4,7 @@ use serde::Serialize;
 use sr_poly::{Schedule, require};
 
 use crate::probe::{Integrand, Quantity};
-use crate::{Discrete, Effort, Error, Estimate, Fit, Probe, Steps};
+use crate::{Discrete, Effort, Error, Estimate, Fit, Outlook, Probe, Steps};
 
 /// How a quadratic problem is given. The form decides what its loss and residual are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -64,12 +64,11 @@ impl Survey {
         Ok(Self::gram(Probe::exact(measure)?))
     }
 
-    /// From the probes of `(JJᵀ, y)` and of `(JᵀJ, Jᵀy)`.
+    /// From the probes of `(JJᵀ, y)` and of `(JᵀJ, Jᵀy/‖y‖)`.
     pub fn design(target: Probe, mut gradient: Probe) -> Self {
         // A gradient is rounded in proportion to ‖J‖‖y‖, however small it is itself.
         if gradient.mass() > 0.0 {
-            gradient.blur =
-                2.0 * f64::EPSILON * (target.mass() / gradient.mass() * target.lambda_max()).sqrt();
+            gradient.blur = 2.0 * f64::EPSILON * (target.lambda_max() / gradient.mass()).sqrt();
         }
         Self { form: Form::Design, target, gradient: Some(gradient) }
     }
@@ -109,7 +108,15 @@ impl Survey {
         if self.form == Form::Hessian { 0.0 } else { 0.5 * self.target.mass() }
     }
 
-    /// The loss that no method removes, if the probe has found any.
+    /// Whether [`Self::loss_floor`] binds the adaptive methods too. In the design form they can work
+    /// on singular values whose squares the probe cannot tell from 0, so it must rule those out.
+    pub fn floor_is_firm(&self) -> bool {
+        self.gradient
+            .as_ref()
+            .is_none_or(|gradient| gradient.is_complete() && gradient.null_share() == 0.0)
+    }
+
+    /// The loss at which the methods level off, if the probe has found any.
     pub fn loss_floor(&self) -> Option<f64> {
         let share = self.target.null_share();
         (share > 1e-20 && self.form != Form::Hessian).then(|| share * self.initial_loss())
@@ -145,14 +152,27 @@ impl Survey {
     pub fn conjugate_steps(&self, goal: Goal) -> Result<Steps, Error> {
         let (probe, share) = self.goal_probe(goal)?;
         let minimised = self.form == Form::Gram || matches!(goal, Goal::Loss(_));
-        Ok(probe
-            .conjugate_steps(if minimised { Quantity::Least } else { Quantity::Residual }, share))
+        Ok(self.adaptive_steps(
+            probe,
+            if minimised { Quantity::Least } else { Quantity::Residual },
+            share,
+        ))
     }
 
     /// A number of steps in which no first-order method reaches `goal` sooner, or why none ever does.
     pub fn fewest_steps(&self, goal: Goal) -> Result<Steps, Error> {
         let (probe, share) = self.goal_probe(goal)?;
-        Ok(probe.conjugate_steps(Quantity::Least, share))
+        Ok(self.adaptive_steps(probe, Quantity::Least, share))
+    }
+
+    fn adaptive_steps(&self, probe: &Probe, quantity: Quantity, share: f64) -> Steps {
+        let steps = probe.conjugate_steps(quantity, share);
+        if steps.outlook != Outlook::LevelsOff || self.floor_is_firm() {
+            return steps;
+        }
+        let to_floor = probe.conjugate_steps(Quantity::Least, 1.01 * probe.null_share()).lower;
+        let outlook = if self.is_complete() { Outlook::Rounding } else { Outlook::Unresolved };
+        Steps { outlook, ..Steps::estimated(to_floor.unwrap_or(0).max(1), None) }
     }
 
     /// The measure μ, and the share of its mass that `∫ pₙ² dμ` falls to when `goal` is reached.
@@ -169,6 +189,9 @@ impl Survey {
     pub fn removable(&self) -> Result<Discrete, Error> {
         let weigh =
             |(x, mass): (f64, f64)| (x, if self.form == Form::Hessian { mass / x } else { mass });
+        if self.form == Form::Hessian {
+            Error::check_range("the objective's scale", self.target.mass() / self.lambda_max())?;
+        }
         Discrete::new(self.target.measure().atoms().filter(|atom| atom.0 > 0.0).map(weigh))
     }
 

@@ -72,6 +72,12 @@ impl Discrete {
         let jacobi = |a| Schedule::jacobi(Jacobi::new(a, 0.0)?, 2.0, lambda_max);
         let mut best = jacobi(self.best_exponent(aim, 0.0, jacobi)?.unwrap_or(1.0))?;
         let mut record = aim.score(self, &best, f64::INFINITY);
+        // Only where the spectrum is nearly a point does this win, but then by far.
+        let descent = Schedule::gradient_descent(lambda_max.recip())?;
+        let score = aim.score(self, &descent, record);
+        if score < record {
+            (best, record) = (descent, score);
+        }
         // A table that ran out just before the goal would start again from rest.
         let steps = match aim {
             Aim::Share(_) => (1.1 * record + 8.0) as u64,

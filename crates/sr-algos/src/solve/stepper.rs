@@ -67,7 +67,12 @@ impl State {
         curvature: f64,
         image_square: f64,
     ) -> Result<(), Obstacle> {
-        if !(square + image_square).is_finite() {
+        // A first image whose square underflows, and is not truly 0, says that the matrix is too small.
+        let underflows = image_square < 1e-290
+            && self.norm_square == 0.0
+            && square > 1e-80
+            && (curvature != 0.0 || self.form == Form::Design);
+        if underflows || !(square + image_square).is_finite() {
             return Err(Obstacle::Overflow);
         } else if square < 1e-280
             || self.descent_square < 1e-80

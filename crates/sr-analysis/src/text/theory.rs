@@ -20,9 +20,10 @@ impl fmt::Display for Bound {
         section(f, "Result", [format!("{}: {}", self.theorem.number, self.theorem.summary)])?;
         let [zeta, q, top] =
             [self.law.zeta(), self.law.q(), self.law.lambda_max()].map(|value| number(value, 6));
+        let nu = self.nu.map_or(String::new(), |nu| format!(", nu = {}", number(nu, 6)));
         let method =
             self.method.as_ref().map_or(String::new(), |method| format!(", method {method}"));
-        section(f, "Setting", [format!("zeta = {zeta}, Q = {q}, lambda_max = {top}{method}")])?;
+        section(f, "Setting", [format!("zeta = {zeta}, Q = {q}, lambda_max = {top}{nu}{method}")])?;
         section(
             f,
             "Constants",

@@ -8,6 +8,8 @@ use crate::Probe;
 
 /// The first few eigenvalues follow no law, and an outlier among them must not bend the fit.
 const FIRST_RANK: usize = 4;
+/// Almost any spectrum looks like a power law over a smaller fall than this.
+const LEAST_FALL: f64 = 3.0;
 
 /// `λₖ ≈ Λ k^−ν`. A probe sees each distinct eigenvalue once, and ranks count those.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -76,11 +78,14 @@ pub(super) fn fit(atoms: &[(f64, f64)], lambda_max: f64) -> Result<DecayFit, NoF
         dispersion: 0.0,
         correlation: vec![1.0, 0.5],
     };
-    if series.y[0] - series.y[ranks.len() - 1] < 2f64.ln() {
+    if series.y[0] - series.y[ranks.len() - 1] < LEAST_FALL.ln() {
         return Err(NoFit::ShortRange);
     }
     let line =
         series.widest_line(&tolerance).filter(|line| line.slope < -0.1).ok_or(NoFit::Curved)?;
+    if series.y[line.window.start] - series.y[line.window.end - 1] < LEAST_FALL.ln() {
+        return Err(NoFit::ShortRange);
+    }
     let squares: f64 = line
         .window
         .clone()

@@ -55,6 +55,16 @@ pub(super) fn fit(
     }
     let tolerance = Tolerance { width, bend: (0.08, 0.1), residual: 0.15 };
     let mut line = series.widest_line(&tolerance).ok_or(NoFit::Curved)?;
+    if decay.is_none() {
+        // Take each band to be as uncertain as a count of the nodes in it.
+        let count = |x: &f64| {
+            probe.gauss.eigenvalues().partition_point(|node| node.ln() < x + 0.55)
+                - probe.gauss.eigenvalues().partition_point(|node| node.ln() < x - 0.55)
+        };
+        series.weight = series.x.iter().map(|x| count(x).max(1) as f64).collect();
+        (series.dispersion, series.correlation) = (1.0, overlaps(2.0 * SHARPNESS));
+        line = series.line(line.window);
+    }
     let (low, high) = (series.x[line.window.start], series.x[line.window.end - 1]);
     line.slope_margin += 2.0 * RESOLVED / (high - low);
     let zeta = line.slope - tilt;
@@ -112,6 +122,11 @@ fn bands(probe: &Probe, atoms: &[(f64, f64)]) -> (Vec<f64>, Vec<f64>) {
     bands.into_iter().map(|(x, mass)| (x, mass.ln())).unzip()
 }
 
+/// The correlation between bands 0, 1, 2, … places apart.
+fn overlaps(power: f64) -> Vec<f64> {
+    (0..14).map(|lag| (0.5 * SPACING * f64::from(lag)).cosh().powf(-power)).collect()
+}
+
 /// Gives the series the covariance that independent coefficients on `λₖ = Λ k^−ν` would cause.
 fn model_noise(series: &mut Series, atoms: &[(f64, f64)], nu: f64, lambda: f64) {
     // The rank of the eigenvalue 1/t.
@@ -123,8 +138,7 @@ fn model_noise(series: &mut Series, atoms: &[(f64, f64)], nu: f64, lambda: f64) 
         nu * (ln_gamma(power) - power * 2f64.ln() - 2.0 * ln_gamma(SHARPNESS + slope)).exp();
     let decay = slope * nu + 1.0;
     let scatter = shape * dispersion(atoms, decay);
-    series.correlation =
-        (0..14).map(|lag| (0.5 * SPACING * f64::from(lag)).cosh().powf(-power)).collect();
+    series.correlation = overlaps(power);
     // A law in k + 1 differs from one in k by this much in each band. Smooth coefficients follow
     // one such law, and are trusted up to a small share of that difference.
     let offsets: Vec<f64> = series

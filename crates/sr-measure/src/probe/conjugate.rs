@@ -15,8 +15,10 @@ const MAX_TERMS: usize = 20_000;
 
 /// An accident shows in the probe only this many steps after it has begun to matter.
 const LOOK_AHEAD: usize = 4;
-/// A run stops following the exact curve once its iterate's rounding is this share of the target.
+/// A run stops following the exact curve once its iterate's rounding is this share of the target…
 const RESOLVABLE: f64 = 1e-5;
+/// …or once it works on eigenvalues below this share of the largest.
+const LEAST_RITZ: f64 = 1e-10;
 
 /// A quantity that CG drives down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +118,8 @@ impl Probe {
             .sqrt();
         let reaches = iterate_norms(&raw, shift);
         let floor = self.null_share();
+        // The steps before a Ritz value falls so low that a run loses its conjugacy.
+        let sound = curve(&raw, Quantity::Objective, LEAST_RITZ).len();
 
         let bounds = |(step, &value): (usize, &f64)| {
             let [clean, left, right] = others
@@ -133,7 +137,7 @@ impl Probe {
             let spread = [clean, left, right]
                 .iter()
                 .fold(0.0_f64, |spread, other| spread.max((other - value).abs()));
-            let steady = step < others[2].len()
+            let steady = step < sound
                 && shift * reach <= RESOLVABLE
                 && (clean - value).abs() <= 1e-8 * value.abs() + slack;
             let error = 30.0 * spread + 5e-8 * value.abs() + slack;
