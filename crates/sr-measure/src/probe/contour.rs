@@ -104,7 +104,7 @@ impl Request<'_> {
             let coarse: f64 =
                 shared.map(|j| terms[j] / nodes[j].1 * sparse[j / 4 * 2 + j % 2].1).sum();
             let fine: f64 = terms.iter().sum();
-            if fine.max(coarse) <= (1.5 * fine.min(coarse)).max(1e-20 * useful) {
+            if fine.max(coarse) <= (1.5 * fine.min(coarse)).max(1e-10 * useful) {
                 return Some(contour);
             }
         }
@@ -131,7 +131,7 @@ impl Request<'_> {
         // Among bounds too small to matter the widest ellipse wins, since it needs the fewest points.
         let bounds = terms
             .chunks(terms.len().checked_div(ellipses.len())?)
-            .map(|terms| terms.iter().sum::<f64>().max(1e-20 * useful));
+            .map(|terms| terms.iter().sum::<f64>().max(1e-10 * useful));
         let (ellipse, bound) = ellipses.iter().zip(bounds).min_by(|x, y| x.1.total_cmp(&y.1))?;
         (bound <= useful).then_some(*ellipse)
     }
