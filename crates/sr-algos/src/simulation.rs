@@ -45,12 +45,18 @@ impl<'a> Simulation<'a> {
         let (run, shaken) = (self.run(None)?, [self.run(Some(1.0))?, self.run(Some(2.0))?]);
         let floor = 1e-13 * self.survey.initial_loss();
         let error = |(step, record): (usize, &Record)| {
-            let gap = |other: &Outcome| {
-                (other.history.get(step).unwrap_or(&other.last).loss - record.loss).abs()
+            let gap = |value: fn(&Record) -> f64| {
+                let gap = |other: &Outcome| {
+                    (value(other.history.get(step).unwrap_or(&other.last)) - value(record)).abs()
+                };
+                100.0 * gap(&shaken[0]).max(gap(&shaken[1])) + 1e-9 * value(record).abs()
             };
-            let error = 100.0 * gap(&shaken[0]).max(gap(&shaken[1])) + 1e-9 * record.loss.abs();
-            (step as u64 <= self.exact && error <= (5e-7 * record.loss.abs()).max(1e-9 * floor))
-                .then_some(error + floor)
+            let error = gap(|record| record.loss);
+            // Near its minimum the loss hides what the residual does, so a goal needs both to agree.
+            let steady = error <= (5e-7 * record.loss.abs()).max(1e-9 * floor)
+                && (self.settings.goal.is_zero()
+                    || gap(|record| record.residual) <= 1e-6 * record.residual + 1e-12);
+            (step as u64 <= self.exact && steady).then_some(error + floor)
         };
         let errors = run.history.iter().enumerate().map_while(error).collect();
         Ok((run, errors))

@@ -140,7 +140,8 @@ impl Probe {
             let steady = step < sound
                 && shift * reach <= RESOLVABLE
                 && (clean - value).abs() <= 1e-8 * value.abs() + slack;
-            let error = 30.0 * spread + 5e-8 * value.abs() + slack;
+            // An accident's effect goes as the square of its size, and a run's may be a hundred times the probe's.
+            let error = 30.0 * spread + 1e4 * (clean - value).abs() + 5e-8 * value.abs() + slack;
             let least = if quantity == Quantity::Objective { f64::NEG_INFINITY } else { 0.0 };
             match (steady, quantity) {
                 _ if step > 1 && step + unseen > known => {
