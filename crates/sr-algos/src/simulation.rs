@@ -21,7 +21,7 @@ pub(crate) struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     /// Without a number of `steps`, it runs to the goal.
     pub fn new(survey: &'a Survey, method: &'a Method, goal: Goal, steps: Option<u64>) -> Self {
-        let (measure, exact) = survey.target().stand_in();
+        let (measure, exact) = (survey.target().stand_in(), survey.target().exact_steps());
         // A least-squares residual takes one more moment than the loss.
         let exact = exact - u64::from(survey.form() == Form::Design && steps.is_none());
         // Rounding wakes eigenvalues that the target misses, wherever they are.

@@ -40,17 +40,15 @@ pub fn log_spaced(last: u64) -> Vec<u64> {
 /// Forecasts each method's loss and its steps to the goal. The probe goes on until all of these are
 /// measured or its budget ends.
 pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Result<Report, Error> {
-    let goal = request
-        .goal
-        .filter(|goal| !goal.is_zero())
-        .unwrap_or(subject.default_goal())
-        .check(subject.description.form)?;
+    let last = request.steps.iter().copied().max();
+    let purpose = Purpose::new(request.goal, subject.default_goal(), last);
+    let goal = purpose.goal.check(subject.description.form)?;
     let methods = if request.methods.is_empty() {
         Name::all().map(Spec::from).collect()
     } else {
         request.methods.clone()
     };
-    let last = request.steps.iter().copied().max();
+
     for method in &methods {
         let limit = method.name().step_limit();
         if let Some(step) = last.filter(|&step| step > limit) {
@@ -62,7 +60,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
     let mut inquiry = Inquiry::new(subject, request.products, request.seed, &mut observer)?;
     // Asked first, the survey shares its passes with the search for the largest eigenvalue.
     inquiry.survey()?;
-    let mut planner = Planner::new(Purpose::new(request.goal, subject.default_goal(), last));
+    let mut planner = Planner::new(purpose);
     let plans = methods
         .iter()
         .map(|spec| planner.plan(&mut inquiry, spec))
@@ -128,7 +126,7 @@ pub(crate) fn measure(
     let budget = inquiry.budget as u64;
     let is_answered =
         |survey: &Survey, method: &Method, step: Option<u64>| -> Result<bool, Error> {
-            let known = survey.target().stand_in().1;
+            let known = survey.target().exact_steps();
             Ok(match (method, step) {
                 (Method::Scheduled(_) | Method::StableCg, None) => {
                     method.steps_to_goal(survey, goal, Effort::Quick)?.is_settled(STEP_PRECISION)

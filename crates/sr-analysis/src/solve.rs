@@ -72,8 +72,12 @@ pub struct Solution {
 impl Solution {
     /// Whether the run did what was asked: reached its goal, or with a goal of 0 took all its steps.
     pub fn is_done(&self) -> bool {
-        self.stop == Stop::Converged || (self.stop == Stop::StepLimit && self.goal.is_zero())
+        is_done(self.stop, self.goal)
     }
+}
+
+fn is_done(stop: Stop, goal: Goal) -> bool {
+    stop == Stop::Converged || (stop == Stop::StepLimit && goal.is_zero())
 }
 
 /// Runs a method until its goal or its step limit.
@@ -133,9 +137,7 @@ pub fn solve(
     })?
     .swap_remove(0);
 
-    let done = matches!(outcome.stop, Stop::Converged | Stop::Interrupted)
-        || (outcome.stop == Stop::StepLimit && goal.is_zero());
-    let shortfall = if done {
+    let shortfall = if is_done(outcome.stop, goal) || outcome.stop == Stop::Interrupted {
         Shortfall::default()
     } else {
         explain(&mut inquiry, &plan, &outcome, goal, &pace)?

@@ -130,14 +130,19 @@ impl Probe {
         self.in_problem_units(self.ladder.finest(&self.gauss))
     }
 
-    /// A diagonal problem on which any method behaves as on the real one, for the number of steps
-    /// returned with it. Eigenvalues that rounding cannot tell from 0 are 0.
-    pub fn stand_in(&self) -> (Discrete, u64) {
-        let (measure, steps) = match &self.partial {
-            Some(partial) => (&partial.radau, partial.recurrence.len() as u64),
-            None => (self.ladder.finest(&self.gauss), u64::MAX),
-        };
-        (self.in_problem_units(measure), steps)
+    /// A diagonal problem on which any method behaves as on the real one, for [`Self::exact_steps`]
+    /// steps. Eigenvalues that rounding cannot tell from 0 are 0.
+    pub fn stand_in(&self) -> Discrete {
+        self.in_problem_units(self.stand_in_rule())
+    }
+
+    /// The steps for which the probe fixes every method's loss: all of them if it is complete.
+    pub fn exact_steps(&self) -> u64 {
+        self.partial.as_ref().map_or(u64::MAX, |partial| partial.recurrence.len() as u64)
+    }
+
+    fn stand_in_rule(&self) -> &Discrete {
+        self.partial.as_ref().map_or(self.ladder.finest(&self.gauss), |partial| &partial.radau)
     }
 
     fn in_problem_units(&self, measure: &Discrete) -> Discrete {

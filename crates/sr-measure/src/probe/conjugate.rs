@@ -88,10 +88,8 @@ impl Probe {
     /// Bounds at steps 0 to `steps`, or to the last step that the probe knows. The flag says that
     /// CG has finished by then.
     fn conjugate_bounds(&self, quantity: Quantity, steps: usize) -> (Vec<Bounds>, bool) {
-        let (measure, known) = match &self.partial {
-            Some(partial) => (&partial.radau, partial.recurrence.len()),
-            None => (self.ladder.finest(&self.gauss), MAX_TERMS),
-        };
+        let measure = self.stand_in_rule();
+        let known = if self.is_complete() { MAX_TERMS } else { self.exact_steps() as usize };
         let (terms, unseen) = (steps.min(known), if self.is_complete() { 0 } else { LOOK_AHEAD });
         let raw = Recurrence::of_atoms(measure.shares().rev(), terms);
         let atoms = self.cleaned(measure.shares());

@@ -186,8 +186,7 @@ impl Search<'_> {
     fn by_walking(&self, guess: Crossing, contour: Option<&Contour>) -> (u64, Option<u64>) {
         let Self { probe, schedule, share } = *self;
         // The Radau rule is exact for as many steps as the probe took.
-        let exact =
-            probe.partial.as_ref().map_or(u64::MAX, |partial| partial.recurrence.len() as u64);
+        let exact = probe.exact_steps();
         let end = if guess.found { 2 * guess.step + 16 } else { guess.step };
         let rule = probe.rule(schedule, end);
         let end = end.min(rule.walk_limit()).min(if contour.is_some() {
