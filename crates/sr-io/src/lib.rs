@@ -12,6 +12,7 @@
 //! ```
 
 mod binary;
+mod destination;
 mod error;
 mod idx;
 mod market;
@@ -20,6 +21,7 @@ mod npy;
 mod read;
 mod write;
 
+pub use destination::Destination;
 pub use error::{Cause, Error};
 pub use matrix::{MAX_SIDE, Matrix};
 pub use read::{Contents, read_matrix, read_vector};

@@ -1,12 +1,11 @@
 //! Writes results, in the format that the file's extension names.
 
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::Path;
 
 use npyz::WriterBuilder;
-use tempfile::NamedTempFile;
 
-use crate::{Cause, Error};
+use crate::{Destination, Error};
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -15,9 +14,9 @@ enum Format {
     Market,
 }
 
-/// A file that is known to be writable. It appears whole when written, or not at all.
+/// A file of numbers that is known to be writable.
 pub struct Output {
-    path: PathBuf,
+    destination: Destination,
     format: Format,
 }
 
@@ -25,72 +24,24 @@ impl Output {
     /// Checks, before any long work, that `path` ends in `.npy`, `.csv` or `.mtx`, can be written,
     /// and is none of the files in `keep`.
     pub fn new(path: &Path, keep: &[&Path]) -> Result<Self, Error> {
-        let refuse = |cause: Cause| Error { path: path.to_owned(), line: None, cause };
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let format = match extension.to_str() {
-            Some("npy") => Format::Npy,
-            Some("csv") => Format::Csv,
-            Some("mtx") => Format::Market,
-            _ => {
-                return Err(refuse(
-                    "the extension picks the format; use .npy, .csv or .mtx".to_owned().into(),
-                ));
-            }
+        let destination = Destination::new(path, &["npy", "csv", "mtx"], keep)?;
+        let format = match destination.extension() {
+            "npy" => Format::Npy,
+            "csv" => Format::Csv,
+            _ => Format::Market,
         };
-        let output = Self { path: path.to_owned(), format };
-        output.draft().map_err(|error| {
-            refuse(format!("cannot write in its folder ({}); choose another", error.kind()).into())
-        })?;
-        if path.is_dir() {
-            return Err(refuse("this is a folder; name a file".to_owned().into()));
-        } else if keep.iter().any(|other| resolved(other) == resolved(path)) {
-            return Err(refuse(
-                "the command uses this file already; write to another".to_owned().into(),
-            ));
-        }
-        Ok(output)
+        Ok(Self { destination, format })
     }
 
     /// Writes columns of equal length. One column is a vector. Only CSV keeps the names, as a
     /// header; with no names it has none.
     pub fn write(&self, names: &[&str], columns: &[&[f64]]) -> Result<(), Error> {
-        let write = || {
-            let mut draft = self.draft()?;
-            let mut out = BufWriter::new(draft.as_file_mut());
-            match self.format {
-                Format::Npy => write_npy(&mut out, columns)?,
-                Format::Csv => write_csv(&mut out, names, columns)?,
-                Format::Market => write_market(&mut out, columns)?,
-            }
-            out.into_inner()?.sync_all()?;
-            draft.persist(&self.path)?;
-            Ok(())
-        };
-        write().map_err(|error: std::io::Error| Error {
-            path: self.path.clone(),
-            line: None,
-            cause: error.into(),
+        self.destination.write_with(|out| match self.format {
+            Format::Npy => write_npy(out, columns),
+            Format::Csv => write_csv(out, names, columns),
+            Format::Market => write_market(out, columns),
         })
     }
-
-    fn draft(&self) -> std::io::Result<NamedTempFile> {
-        // Created as any other file is, so that it ends up with the usual permissions.
-        tempfile::Builder::new().make_in(folder(&self.path), |path| std::fs::File::create_new(path))
-    }
-}
-
-fn folder(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// The file's real place, whether or not it exists yet.
-fn resolved(path: &Path) -> PathBuf {
-    let in_folder = |_| {
-        Ok::<_, std::io::Error>(
-            folder(path).canonicalize()?.join(path.file_name().unwrap_or_default()),
-        )
-    };
-    path.canonicalize().or_else(in_folder).unwrap_or_else(|_| path.to_owned())
 }
 
 fn rows(columns: &[&[f64]]) -> usize {

@@ -15,7 +15,7 @@ pub struct Basis {
 impl Basis {
     /// Room for `capacity` vectors of `dimension` numbers. Memory is taken as it fills.
     pub fn new(dimension: usize, capacity: usize) -> Result<Self, Error> {
-        let vectors = Dense::zeros(capacity, dimension)?;
+        let vectors = Dense::reserved(capacity, dimension)?;
         Ok(Self {
             vectors,
             len: 0,

@@ -35,6 +35,12 @@ impl Dense {
         Ok(Self { rows, cols, data: Buffer::zeros(rows, cols)?, scratch: Scratch::default() })
     }
 
+    /// Room for rows that may never be written.
+    pub(crate) fn reserved(rows: usize, cols: usize) -> Result<Self, Error> {
+        Error::check_shape(rows, cols)?;
+        Ok(Self { rows, cols, data: Buffer::reserved(rows, cols)?, scratch: Scratch::default() })
+    }
+
     /// The matrix with `entry(row, col)` in each place.
     pub fn from_fn(
         rows: usize,

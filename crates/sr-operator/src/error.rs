@@ -25,9 +25,9 @@ pub enum Error {
     )]
     Overflow { row: usize },
     #[error(
-        "the matrix needs {gigabytes:.1} GB, which this machine cannot provide; use fewer rows"
+        "{what} needs {gigabytes:.2} GB, but only {free:.2} GB of memory is free; use fewer rows"
     )]
-    Memory { gigabytes: f64 },
+    Memory { what: &'static str, gigabytes: f64, free: f64 },
     #[error("a {rows} x {cols} operator cannot map a block of {input} numbers to one of {output}")]
     Block { rows: usize, cols: usize, input: usize, output: usize },
 }

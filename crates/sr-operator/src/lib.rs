@@ -23,6 +23,7 @@ mod dense;
 mod diagonal;
 mod error;
 mod kernel;
+pub mod memory;
 mod operator;
 mod parallel;
 mod sparse;

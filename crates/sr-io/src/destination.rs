@@ -1,0 +1,90 @@
+//! A file that appears whole, or not at all.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::Error;
+
+/// A file that is known to be writable.
+pub struct Destination {
+    path: PathBuf,
+    extension: &'static str,
+}
+
+impl Destination {
+    /// Checks, before any long work, that `path` has one of the `extensions`, can be written, and is
+    /// none of the files in `keep`.
+    pub fn new(path: &Path, extensions: &[&'static str], keep: &[&Path]) -> Result<Self, Error> {
+        let refuse =
+            |cause: String| Error { path: path.to_owned(), line: None, cause: cause.into() };
+        let given = path.extension().unwrap_or_default();
+        let Some(extension) = extensions.iter().find(|known| given.eq_ignore_ascii_case(known))
+        else {
+            let list = extensions.join(", .");
+            let list = list
+                .rsplit_once(", ")
+                .map_or(list.clone(), |(most, last)| format!("{most} or {last}"));
+            return Err(refuse(format!("the extension picks the format; use .{list}")));
+        };
+        let destination = Self { path: path.to_owned(), extension };
+        destination.draft().map_err(|error| {
+            refuse(format!("cannot write in its folder ({}); choose another", error.kind()))
+        })?;
+        if path.is_dir() {
+            return Err(refuse("this is a folder; name a file".into()));
+        } else if keep.iter().any(|other| resolved(other) == resolved(path)) {
+            return Err(refuse("the command uses this file already; write to another".into()));
+        }
+        Ok(destination)
+    }
+
+    /// The extension, in lower case.
+    pub fn extension(&self) -> &'static str {
+        self.extension
+    }
+
+    /// Replaces the file with `text`.
+    pub fn write(&self, text: &str) -> Result<(), Error> {
+        self.write_with(|out| out.write_all(text.as_bytes()))
+    }
+
+    pub(crate) fn write_with(
+        &self,
+        fill: impl FnOnce(&mut BufWriter<&mut std::fs::File>) -> std::io::Result<()>,
+    ) -> Result<(), Error> {
+        let write = || {
+            let mut draft = self.draft()?;
+            let mut out = BufWriter::new(draft.as_file_mut());
+            fill(&mut out)?;
+            out.into_inner()?.sync_all()?;
+            draft.persist(&self.path)?;
+            Ok(())
+        };
+        write().map_err(|error: std::io::Error| Error {
+            path: self.path.clone(),
+            line: None,
+            cause: error.into(),
+        })
+    }
+
+    fn draft(&self) -> std::io::Result<NamedTempFile> {
+        // Created as any other file is, so that it ends up with the usual permissions.
+        tempfile::Builder::new().make_in(folder(&self.path), |path| std::fs::File::create_new(path))
+    }
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The file's real place, whether or not it exists yet.
+fn resolved(path: &Path) -> PathBuf {
+    let in_folder = |_| {
+        Ok::<_, std::io::Error>(
+            folder(path).canonicalize()?.join(path.file_name().unwrap_or_default()),
+        )
+    };
+    path.canonicalize().or_else(in_folder).unwrap_or_else(|_| path.to_owned())
+}
