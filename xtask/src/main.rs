@@ -1,6 +1,8 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod figures;
+mod runs;
 mod tables;
 
 use std::path::Path;
@@ -12,6 +14,8 @@ use clap::Parser;
 enum Task {
     /// Time `sr` beside NumPy and SciPy
     Bench(bench::Args),
+    /// Draw the papers' figures, in docs/figures
+    Figures(figures::Args),
     /// Compute the paper's tables, and write them to docs/tables.md
     Tables(tables::Args),
 }
@@ -24,6 +28,7 @@ fn root() -> &'static Path {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(args),
+        Task::Figures(args) => figures::run(args),
         Task::Tables(args) => tables::run(args),
     }
 }

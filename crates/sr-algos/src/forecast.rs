@@ -36,6 +36,39 @@ impl Method {
         Ok(estimates)
     }
 
+    /// The relative residual at each of `steps`. Those of plain CG and steepest descent are simulated,
+    /// and have only a lower bound.
+    pub fn forecast_residual(
+        &self,
+        survey: &Survey,
+        steps: &[u64],
+        effort: Effort,
+    ) -> Result<Vec<Estimate>, Error> {
+        Ok(match self {
+            Self::Scheduled(schedule) => steps
+                .iter()
+                .map(|&step| survey.residual(schedule, step, effort))
+                .collect::<Result<_, _>>()?,
+            Self::StableCg => survey.conjugate_residuals(steps),
+            Self::Cg | Self::SteepestDescent => {
+                let run = Simulation::new(
+                    survey,
+                    self,
+                    Goal::Residual(1e-15),
+                    steps.iter().copied().max(),
+                )
+                .run(Some(1.0))?;
+                let guess = |(least, &step): (Estimate, &u64)| {
+                    at_least(
+                        least,
+                        Some(run.history.get(step as usize).unwrap_or(&run.last).residual),
+                    )
+                };
+                survey.least_residuals(steps).into_iter().zip(steps).map(guess).collect()
+            }
+        })
+    }
+
     fn losses(
         &self,
         survey: &Survey,

@@ -1,9 +1,12 @@
 //! Probe, fit, forecast.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use sr_algos::Method;
 use sr_measure::{Basis, Effort, Goal, Outlook, Steps, Survey, TargetFit, step_limit};
 
+use crate::charts::Evidence;
 use crate::inquiry::Inquiry;
 use crate::plan::{Plan, Planner, Purpose};
 use crate::theory::{Bounder, PowerLawEnd};
@@ -73,7 +76,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
     let mut forecasts = jobs
         .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal))
         .collect::<Result<Vec<_>, _>>()?;
-    let capacity = Method::basis_capacity(subject.costs().1 as usize) as u64;
+    let capacity = subject.restart();
     forecasts
         .iter_mut()
         .filter(|forecast| forecast.spec.name() == Name::StableCg)
@@ -112,6 +115,13 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         fit: Exponents { fit, loss_slope },
         recommendation: recommend(subject, &forecasts, products as f64),
         forecasts,
+        evidence: Arc::new(Evidence {
+            survey: survey.clone(),
+            methods: plans.into_iter().map(|plan| plan.method).collect(),
+            asked: !request.methods.is_empty(),
+            horizon: last,
+            restart: capacity,
+        }),
     })
 }
 

@@ -21,10 +21,13 @@
 mod analyze;
 
 mod bound;
+mod charts;
 mod conditions;
 mod error;
 mod inquiry;
+mod page;
 mod plan;
+pub mod plot;
 mod report;
 mod samples;
 mod schedule;
@@ -43,6 +46,7 @@ pub use conditions::{
 };
 pub use error::Error;
 pub use inquiry::{Observer, Progress};
+pub use page::Page;
 pub use report::{Exponents, Forecast, LossSlope, Point, ProbeEnd, Recommendation, Report};
 pub use samples::{KernelName, KernelOptions, Scaling};
 pub use schedule::{RateTable, Scale, schedule};

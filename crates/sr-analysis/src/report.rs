@@ -1,9 +1,12 @@
 //! The result of an analysis. It serialises to the command's JSON, and displays as its text.
 
+use std::sync::Arc;
+
 use serde::{Serialize, Serializer};
 use sr_bounds::BestBounds;
 use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, TargetFit};
 
+use crate::charts::Evidence;
 use crate::{Description, PowerLawEnd, Spec};
 
 /// Everything that an analysis found.
@@ -40,6 +43,8 @@ pub struct Report {
     pub forecasts: Vec<Forecast>,
     /// What to run, if any of the methods is expected to reach the goal.
     pub recommendation: Option<Recommendation>,
+    #[serde(skip)]
+    pub(crate) evidence: Arc<Evidence>,
 }
 
 /// The best of the methods that were forecast.

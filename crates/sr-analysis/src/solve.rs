@@ -7,8 +7,11 @@ use sr_algos::{Method, Outcome, Problem, Record, Settings, Stop, solve_together}
 use sr_measure::Goal;
 use sr_operator::Diagonal;
 
+use crate::analyze::measure;
+use crate::charts::run_over_forecast;
 use crate::inquiry::Inquiry;
 use crate::plan::{Planner, Purpose};
+use crate::plot::Chart;
 use crate::shortfall::{Pace, Shortfall, explain};
 use crate::subject::Source;
 use crate::{Description, Error, Name, Observer, Progress, Spec, Subject};
@@ -26,6 +29,8 @@ pub struct SolveRequest {
     pub goal: Option<Goal>,
     /// Whether to record every step.
     pub history: bool,
+    /// Whether to probe the problem too, so that [`Solution::page`] can draw the run over its forecast.
+    pub forecast: bool,
     /// The most products that a probe may take from the target, if the method needs one.
     pub products: Option<usize>,
     /// Picks the random vector that finds `λ_max`.
@@ -67,6 +72,8 @@ pub struct Solution {
     /// The start and every step, if asked for.
     #[serde(skip)]
     pub history: Vec<Record>,
+    #[serde(skip)]
+    pub(crate) chart: Option<Chart>,
 }
 
 impl Solution {
@@ -121,7 +128,7 @@ pub fn solve(
     let settings = Settings {
         goal,
         steps: request.steps.unwrap_or(subject.default_step_limit()),
-        history: request.history,
+        history: request.history || request.forecast,
     };
     let mut pace = Pace::default();
     let outcome = solve_together(problem, &[(&plan.method).into()], settings, |step| {
@@ -137,6 +144,22 @@ pub fn solve(
     })?
     .swap_remove(0);
 
+    let chart = if request.forecast && outcome.stop != Stop::Interrupted {
+        let last = outcome.steps.min(plan.spec.name().step_limit());
+        let aim = if goal.is_zero() { subject.default_goal() } else { goal };
+        measure(&mut inquiry, std::slice::from_ref(&plan), &[last], aim)?;
+        let title = plan.spec.name().title();
+        Some(run_over_forecast(
+            inquiry.survey()?,
+            title,
+            &plan.method,
+            goal,
+            &outcome.history,
+            subject.restart(),
+        )?)
+    } else {
+        None
+    };
     let shortfall = if is_done(outcome.stop, goal) || outcome.stop == Stop::Interrupted {
         Shortfall::default()
     } else {
@@ -158,5 +181,6 @@ pub fn solve(
         shortfall,
         solution,
         history,
+        chart,
     })
 }

@@ -83,6 +83,11 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// The step after which stable CG starts afresh.
+    pub(crate) fn restart(&self) -> u64 {
+        sr_algos::Method::basis_capacity(self.costs().1 as usize) as u64
+    }
+
     /// The steps that read 2e11 numbers, but from ten thousand to a million.
     pub fn default_step_limit(&self) -> u64 {
         ((2e11 / self.costs().0) as u64).clamp(10_000, 1_000_000)

@@ -11,6 +11,12 @@ use sr_measure::{Form, Goal, Outlook, Steps};
 
 use crate::Description;
 
+/// Lines of text under their headings.
+pub(crate) type Facts = Vec<(&'static str, Vec<String>)>;
+
+/// The columns of the table of methods.
+pub(crate) const RANKING: [&str; 4] = ["method", "steps", "basis", "--method"];
+
 /// A whole number with its thousands marked.
 pub(crate) fn count(value: u64) -> String {
     if value < 1000 {
@@ -33,6 +39,11 @@ pub(crate) fn number(value: f64, digits: usize) -> String {
     } else {
         format!("{rounded:e}")
     }
+}
+
+/// A number with all its digits.
+pub(crate) fn exact(value: f64) -> String {
+    number(value, 17)
 }
 
 /// Lines under a heading in the left margin.
@@ -69,7 +80,7 @@ fn describe(problem: &Description) -> Vec<String> {
     [problem.summary.clone()].into_iter().chain(problem.notes.iter().cloned()).collect()
 }
 
-fn loss_formula(form: Form) -> &'static str {
+pub(crate) fn loss_formula(form: Form) -> &'static str {
     match form {
         Form::Design => "|Jw - y|^2 / 2",
         Form::Gram => "|Kc - y|^2 / 2",
@@ -77,7 +88,7 @@ fn loss_formula(form: Form) -> &'static str {
     }
 }
 
-fn goal_in_words(goal: Goal) -> String {
+pub(crate) fn goal_in_words(goal: Goal) -> String {
     match goal {
         Goal::Loss(share) => format!("{} of the initial loss", number(share, 6)),
         Goal::Residual(share) => format!("a relative residual of {}", number(share, 6)),
@@ -85,7 +96,7 @@ fn goal_in_words(goal: Goal) -> String {
 }
 
 /// A number of steps, and what is known of it.
-fn steps_in_words(steps: Steps) -> [String; 2] {
+pub(crate) fn steps_in_words(steps: Steps) -> [String; 2] {
     let (lower, upper) = (count(steps.lower.unwrap_or(0)), count(steps.upper.unwrap_or(0)));
     match (steps.outlook, steps.step) {
         (Outlook::LevelsOff, _) => ["never".into(), "levels off above the goal".into()],

@@ -58,17 +58,20 @@ impl Bounder {
         Ok(Self { measure, lambda_max: survey.lambda_max(), floor })
     }
 
+    /// The rule's loss above its floor, and the bounds on that, if they are cheap enough.
+    pub fn above_floor(&self, schedule: &Schedule, step: u64) -> Option<(f64, BestBounds)> {
+        let cheap = step <= MAX_DEGREE || WorstCase::is_cheap(schedule, step, self.lambda_max);
+        let wanted = cheap && step > 0 && self.measure.mass() > 0.0;
+        let bounds =
+            wanted.then(|| best_bounds(&self.measure, schedule, step, self.lambda_max))??;
+        Some((self.measure.loss(schedule, step), bounds))
+    }
+
     /// The bounds on the loss itself. Where that is measured, the rule's loss is the problem's, so
     /// the rule's bounds hold for the problem.
     pub fn at(&self, schedule: &Schedule, point: &Point) -> Option<BestBounds> {
-        let cheap =
-            point.step <= MAX_DEGREE || WorstCase::is_cheap(schedule, point.step, self.lambda_max);
-        let wanted = cheap
-            && point.step > 0
-            && point.estimate.basis == Basis::Measured
-            && self.measure.mass() > 0.0;
-        let mut bounds =
-            wanted.then(|| best_bounds(&self.measure, schedule, point.step, self.lambda_max))??;
+        let measured = point.estimate.basis == Basis::Measured;
+        let (_, mut bounds) = measured.then(|| self.above_floor(schedule, point.step))??;
         for best in [&mut bounds.target_expansion, &mut bounds.source] {
             best.upper.0 = (best.upper.0 + self.floor).max(point.estimate.upper?);
         }

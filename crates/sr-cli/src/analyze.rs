@@ -1,5 +1,6 @@
 //! `sr analyze`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -8,12 +9,13 @@ use sr_measure::Goal;
 
 use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
 use crate::output::print;
+use crate::pictures::PictureArgs;
 use crate::problem::{ProblemArgs, explain};
 use crate::progress::Status;
 
 pub const EXAMPLES: &str = "\
 Examples:
-  sr analyze --demo
+  sr analyze --demo --report demo.html
   sr analyze --hessian A.mtx --rhs b.npy --rtol 1e-8
   sr analyze --data images.gz --target labels.gz --rows 10000 --method gd:lr=5e-4 --at 100,1e4";
 
@@ -29,6 +31,8 @@ pub struct Args {
     #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = whole::<u64>)]
     at: Vec<u64>,
     #[command(flatten)]
+    pictures: PictureArgs,
+    #[command(flatten)]
     probe: ProbeArgs,
     /// Print one JSON object
     #[arg(long)]
@@ -40,6 +44,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    let keep: Vec<&Path> = args.problem.files().map(|(_, path)| path).collect();
+    let pictures = args.pictures.check(&keep)?;
     let steps = args.steps.map_or(args.at, log_spaced);
     let request = Request {
         methods: args.method,
@@ -64,6 +70,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         &report,
         if request.steps.is_empty() { format!("{report}") } else { format!("{report:#}") },
     )?;
+    if args.pictures.is_given() {
+        let status = Status::new();
+        status.say("drawing");
+        pictures.write(report.page()?, &args.problem)?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -5,6 +5,7 @@ mod bound;
 mod conditions;
 mod options;
 mod output;
+mod pictures;
 mod problem;
 mod progress;
 mod schedule;

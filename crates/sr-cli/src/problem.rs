@@ -116,6 +116,14 @@ impl ProblemArgs {
         files.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?)))
     }
 
+    /// The names of the input files, for the top of a page.
+    pub fn source(&self) -> String {
+        self.files()
+            .map(|(flag, path)| format!("{flag} {}", path.display()))
+            .collect::<Vec<_>>()
+            .join("  ")
+    }
+
     pub fn is_demo(&self) -> bool {
         self.demo
     }

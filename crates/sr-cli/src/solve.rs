@@ -11,6 +11,7 @@ use sr_measure::Form;
 
 use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
 use crate::output::print;
+use crate::pictures::PictureArgs;
 use crate::problem::{ProblemArgs, explain};
 use crate::progress::Status;
 
@@ -36,6 +37,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE.csv")]
     history: Option<PathBuf>,
     #[command(flatten)]
+    pictures: PictureArgs,
+    #[command(flatten)]
     probe: ProbeArgs,
     /// Print one JSON object
     #[arg(long)]
@@ -52,12 +55,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     keep.extend(args.out.as_deref());
     let history = args.history.as_deref().map(|path| Output::new(path, &keep)).transpose()?;
 
+    keep.extend(args.history.as_deref());
+    let pictures = args.pictures.check(&keep)?;
     let ProbeArgs { products, seed } = args.probe;
     let request = SolveRequest {
         method: args.method,
         steps: args.steps,
         goal: args.goal.get(),
         history: history.is_some(),
+        forecast: args.pictures.is_given(),
         products,
         seed,
     };
@@ -85,5 +91,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         history.write(&["step", "loss", "residual"], &[&steps, &losses, &residuals])?;
     }
     print(args.json, &solution, &solution)?;
+    pictures.write(solution.page(), &args.problem)?;
     Ok(ExitCode::from(u8::from(!solution.is_done())))
 }

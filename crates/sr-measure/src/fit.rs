@@ -5,6 +5,7 @@ mod line;
 mod target;
 
 pub use decay::DecayFit;
+pub(crate) use decay::resolved_atoms;
 pub use target::TargetFit;
 
 use crate::Probe;
@@ -42,7 +43,7 @@ impl Fit {
         if probe.mass() == 0.0 {
             return Self { target: Err(NoFit::ZeroTarget), decay: Err(NoFit::ZeroTarget) };
         }
-        let atoms = decay::resolved_atoms(probe);
+        let atoms = resolved_atoms(probe);
         let decay = decay::fit(&atoms, probe.lambda_max());
         Self { target: target::fit(probe, tilt, &atoms, decay.as_ref().ok()), decay }
     }

@@ -19,6 +19,7 @@
 //! ```
 
 mod conditions;
+mod decreasing;
 mod density;
 mod discrete;
 mod error;

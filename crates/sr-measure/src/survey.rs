@@ -3,6 +3,7 @@
 use serde::Serialize;
 use sr_poly::{Schedule, require};
 
+use crate::fit::resolved_atoms;
 use crate::probe::{Integrand, Quantity};
 use crate::{Discrete, Effort, Error, Estimate, Fit, Outlook, Probe, Steps};
 
@@ -129,6 +130,44 @@ impl Survey {
         self.target.estimate(schedule, step, integrand, effort)
     }
 
+    /// The same for the relative residual. It is measured where its square is, and the bracket is
+    /// within a thousandth of it.
+    pub fn residual(
+        &self,
+        schedule: &Schedule,
+        step: u64,
+        effort: Effort,
+    ) -> Result<Estimate, Error> {
+        let probe = self.residual_probe();
+        Ok(probe.relative(probe.estimate(schedule, step, Integrand::Square, effort)?))
+    }
+
+    /// The relative residual of CG in exact arithmetic at each of `steps`.
+    pub fn conjugate_residuals(&self, steps: &[u64]) -> Vec<Estimate> {
+        self.residuals(
+            if self.form == Form::Gram { Quantity::Least } else { Quantity::Residual },
+            steps,
+        )
+    }
+
+    /// The least relative residual that a first-order method can have at each of `steps`.
+    pub fn least_residuals(&self, steps: &[u64]) -> Vec<Estimate> {
+        self.residuals(Quantity::Least, steps)
+    }
+
+    fn residuals(&self, quantity: Quantity, steps: &[u64]) -> Vec<Estimate> {
+        let probe = self.residual_probe();
+        probe
+            .conjugate_estimates(quantity, steps)
+            .into_iter()
+            .map(|half| probe.relative(half))
+            .collect()
+    }
+
+    fn residual_probe(&self) -> &Probe {
+        self.gradient.as_ref().unwrap_or(&self.target)
+    }
+
     /// The first step of `schedule` that reaches `goal`, with its bracket.
     pub fn steps_to_goal(
         &self,
@@ -179,9 +218,7 @@ impl Survey {
     pub fn goal_probe(&self, goal: Goal) -> Result<(&Probe, f64), Error> {
         Ok(match goal.check(self.form)? {
             Goal::Loss(share) => (&self.target, share),
-            Goal::Residual(share) => {
-                (self.gradient.as_ref().unwrap_or(&self.target), share * share)
-            }
+            Goal::Residual(share) => (self.residual_probe(), share * share),
         })
     }
 
@@ -193,6 +230,11 @@ impl Survey {
             Error::check_range("the objective's scale", self.target.mass() / self.lambda_max())?;
         }
         Discrete::new(self.target.measure().atoms().filter(|atom| atom.0 > 0.0).map(weigh))
+    }
+
+    /// The distinct eigenvalues that the probe has resolved one by one, from the largest down.
+    pub fn eigenvalues(&self) -> Vec<f64> {
+        resolved_atoms(&self.target).into_iter().map(|atom| atom.0 * self.lambda_max()).collect()
     }
 
     /// The power laws of the target's measure ρ and of the eigenvalues.

@@ -110,6 +110,20 @@ impl Schedule {
         })
     }
 
+    /// The first `steps` learning rates of [`Self::scheduled_descent`], with each block's roots in
+    /// decreasing order, as the paper takes them. They amplify rounding without bound, so they are
+    /// for study and make no [`Schedule`].
+    pub fn decreasing_descent_rates(
+        family: Jacobi,
+        r: f64,
+        lambda_max: f64,
+        steps: usize,
+    ) -> Result<Vec<f64>, Error> {
+        let unit = Self::jacobi(family, r, lambda_max)?.unit;
+        let roots = (0..).flat_map(|block| family.unit_gauss(1 << block).nodes.into_iter().rev());
+        Ok(roots.take(steps).map(|root| unit / root).collect())
+    }
+
     /// Chebyshev's method: the best in the worst case for eigenvalues in [low, high], with `low > 0`.
     pub fn chebyshev(low: f64, high: f64) -> Result<Self, Error> {
         let low = ratio(positive("lambda_min", low)?, high)?;

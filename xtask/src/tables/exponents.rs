@@ -7,7 +7,7 @@ use sr_measure::{Discrete, PowerLaw};
 use sr_poly::{Jacobi, Rates, Schedule, Update};
 
 use super::table::Table;
-use super::{diagonal, losses};
+use crate::runs::{diagonal, losses};
 
 const CAPTION: &str = "\
 The exponent ξ in a loss of order n^−ξ. Each run is on the measure of Theorem 4.3, with the tail's mass

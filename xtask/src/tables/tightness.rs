@@ -8,7 +8,7 @@ use sr_operator::Sparse;
 use sr_poly::{Jacobi, Schedule, Update};
 
 use super::table::Table;
-use super::{diagonal, losses};
+use crate::runs::{diagonal, losses};
 
 const CAPTION: &str = "\
 Each statement beside a real run, with ζ = 0.75, ν = 1.5 and Q = Λ = λ_max = 1. Heavy ball has α = 1 and

@@ -5,39 +5,19 @@ use std::fmt;
 use sr_bounds::{Best, BestBounds};
 use sr_measure::Basis;
 
-use super::{count, describe, goal_in_words, loss_formula, number, section, steps_in_words, table};
+use super::{
+    Facts, RANKING, count, describe, goal_in_words, loss_formula, number, section, steps_in_words,
+    table,
+};
 use crate::{Exponents, Forecast, LossSlope, Point, PowerLawEnd, ProbeEnd, Recommendation, Report};
 
 /// The problem, its exponents, and the steps that each method needs. The alternate form, `{:#}`,
 /// adds each method's loss at the forecast steps.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut problem = describe(&self.problem);
-        problem.push(format!(
-            "the loss {} starts at {}",
-            loss_formula(self.problem.form),
-            number(self.initial_loss, 6)
-        ));
-        problem.extend(
-            self.loss_floor.map(|floor| if self.loss_floor_is_firm { format!("no method takes it below {}", number(floor, 6)) } else { format!("it levels off at {}, unless CG can use singular values under 1e-7 of the largest", number(floor, 6)) }),
-        );
-        section(f, "Problem", problem)?;
-        let top = format!("largest eigenvalue lambda_max = {}", number(self.lambda_max, 6));
-        section(f, "Spectrum", [top].into_iter().chain(exponents(&self.fit)))?;
-        section(f, "Theory", self.theory())?;
-        section(f, "Probe", [self.probe_in_words()])?;
-
+        self.facts().into_iter().try_for_each(|(heading, lines)| section(f, heading, lines))?;
         writeln!(f, "\nSteps to reach {}", goal_in_words(self.goal))?;
-        let row = |forecast: &Forecast| {
-            let [steps, basis] = steps_in_words(forecast.steps_to_goal);
-            vec![forecast.spec.name().title().to_owned(), steps, basis, forecast.spec.to_string()]
-        };
-        let mut ranked: Vec<&Forecast> = self.forecasts.iter().collect();
-        ranked.sort_by_key(|forecast| {
-            [forecast.steps_to_goal.step, forecast.steps_to_goal.lower]
-                .map(|step| step.unwrap_or(u64::MAX))
-        });
-        table(f, &["method", "steps", "basis", "--method"], &[1], ranked.into_iter().map(row))?;
+        table(f, &RANKING, &[1], self.ranking())?;
 
         for forecast in &self.forecasts[..if f.alternate() { self.forecasts.len() } else { 0 }] {
             writeln!(f, "\nLoss of {}", forecast.spec)?;
@@ -61,6 +41,39 @@ impl fmt::Display for Report {
 }
 
 impl Report {
+    pub(crate) fn facts(&self) -> Facts {
+        let mut problem = describe(&self.problem);
+        problem.push(format!(
+            "the loss {} starts at {}",
+            loss_formula(self.problem.form),
+            number(self.initial_loss, 6)
+        ));
+        problem.extend(
+            self.loss_floor.map(|floor| if self.loss_floor_is_firm { format!("no method takes it below {}", number(floor, 6)) } else { format!("it levels off at {}, unless CG can use singular values under 1e-7 of the largest", number(floor, 6)) }),
+        );
+        let top = format!("largest eigenvalue lambda_max = {}", number(self.lambda_max, 6));
+        vec![
+            ("Problem", problem),
+            ("Spectrum", [top].into_iter().chain(exponents(&self.fit)).collect()),
+            ("Theory", self.theory()),
+            ("Probe", vec![self.probe_in_words()]),
+        ]
+    }
+
+    /// The methods, from the fewest steps to the most.
+    pub(crate) fn ranking(&self) -> Vec<Vec<String>> {
+        let row = |forecast: &Forecast| {
+            let [steps, basis] = steps_in_words(forecast.steps_to_goal);
+            vec![forecast.spec.name().title().to_owned(), steps, basis, forecast.spec.to_string()]
+        };
+        let mut ranked: Vec<&Forecast> = self.forecasts.iter().collect();
+        ranked.sort_by_key(|forecast| {
+            [forecast.steps_to_goal.step, forecast.steps_to_goal.lower]
+                .map(|step| step.unwrap_or(u64::MAX))
+        });
+        ranked.into_iter().map(row).collect()
+    }
+
     fn theory(&self) -> Vec<String> {
         let mut lines = Vec::new();
         if let Some(PowerLawEnd { gd, jacobi, stable_cg }) = self.power_law_end {

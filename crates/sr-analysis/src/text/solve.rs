@@ -4,33 +4,36 @@ use std::fmt;
 
 use sr_algos::Stop;
 
-use super::{count, describe, goal_in_words, loss_formula, number, section, table};
+use super::{Facts, count, describe, goal_in_words, loss_formula, number, section, table};
 use crate::{RateTable, Solution};
 
 impl fmt::Display for Solution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        section(f, "Problem", describe(&self.problem))?;
-        let method = format!("{} (--method {})", self.spec.name().title(), self.spec);
-        section(
-            f,
-            "Method",
-            [method]
-                .into_iter()
-                .chain(self.chosen_because.map(|reason| format!("chosen because {reason}"))),
-        )?;
+        self.facts().into_iter().try_for_each(|(heading, lines)| section(f, heading, lines))
+    }
+}
+
+impl Solution {
+    pub(crate) fn verdict(&self) -> String {
         let (steps, goal) = (count(self.steps), goal_in_words(self.goal));
-        let verdict = match self.stop {
+        match self.stop {
             Stop::Converged => format!("converged: {steps} steps reached {goal}"),
             Stop::Diverged => format!("diverged at step {steps}"),
             _ if self.is_done() => format!("took its {steps} steps"),
             _ => format!("not converged: stopped after {steps} steps, short of {goal}"),
-        };
+        }
+    }
+
+    pub(crate) fn facts(&self) -> Facts {
+        let mut method = vec![format!("{} (--method {})", self.spec.name().title(), self.spec)];
+        method.extend(self.chosen_because.map(|reason| format!("chosen because {reason}")));
         let probe = if self.probe_products > 0 {
             format!(", and {} to probe", count(self.probe_products as u64))
         } else {
             String::new()
         };
-        let facts = [
+        let mut result = vec![
+            self.verdict(),
             format!(
                 "relative residual {}, loss {} = {}",
                 number(self.last.residual, 3),
@@ -39,11 +42,8 @@ impl fmt::Display for Solution {
             ),
             format!("{} matrix products{probe}", count(self.products)),
         ];
-        section(
-            f,
-            "Result",
-            [verdict].into_iter().chain(facts).chain(self.shortfall.message.clone()),
-        )
+        result.extend(self.shortfall.message.clone());
+        vec![("Problem", describe(&self.problem)), ("Method", method), ("Result", result)]
     }
 }
 

@@ -27,7 +27,7 @@ pub struct DecayFit {
 }
 
 /// The top eigenvalues and their shares of the mass, descending, in units of `λ_max`.
-pub(super) fn resolved_atoms(probe: &Probe) -> Vec<(f64, f64)> {
+pub(crate) fn resolved_atoms(probe: &Probe) -> Vec<(f64, f64)> {
     let floor = 1e3 * probe.noise;
     let mut atoms: Vec<(f64, f64)> = Vec::new();
     let nodes = probe.gauss.eigenvalues();

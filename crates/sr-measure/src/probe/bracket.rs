@@ -32,7 +32,7 @@ pub enum Effort {
     Thorough,
 }
 
-/// A forecast loss. A real run's loss lies between the bounds, up to rounding.
+/// A forecast loss, or residual. A real run's lies between the bounds, up to rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Estimate {
     /// The best estimate, unless it overflows.
@@ -99,6 +99,21 @@ impl Probe {
         }
         Ok(self
             .scaled(self.bounds(&self.in_own_units(schedule)?, step, integrand, effort), integrand))
+    }
+
+    /// Turns half a squared residual into a relative residual.
+    pub(crate) fn relative(&self, half: Estimate) -> Estimate {
+        let root = |half: f64| {
+            if self.mass > 0.0 { (2.0 * half.max(0.0) / self.mass).sqrt() } else { 0.0 }
+        };
+        let [loss, lower, upper] = [half.loss, half.lower, half.upper].map(|half| half.map(root));
+        let narrow = lower.zip(upper).is_some_and(|(lower, upper)| upper <= 1.001 * lower);
+        Estimate {
+            loss,
+            lower,
+            upper,
+            basis: if narrow { half.basis } else { Basis::Extrapolated },
+        }
     }
 
     /// Turns an integral into a loss in the problem's units.

@@ -162,7 +162,7 @@ impl Probe {
         (values.iter().enumerate().map(bounds).collect(), finished)
     }
 
-    /// Half of `Least` or `Objective` at each of `steps`.
+    /// Half of `quantity` at each of `steps`.
     pub(crate) fn conjugate_estimates(&self, quantity: Quantity, steps: &[u64]) -> Vec<Estimate> {
         let integrand =
             if quantity == Quantity::Objective { Integrand::Objective } else { Integrand::Square };
@@ -173,8 +173,12 @@ impl Probe {
             // The loss never rises, so the last upper bound holds for all later steps.
             let known = &curve[..curve.len().min(step as usize + 1)];
             let mut bounds = known[known.len() - 1];
-            bounds.upper =
-                known.iter().fold(f64::INFINITY, |upper, earlier| upper.min(earlier.upper));
+            if quantity != Quantity::Residual {
+                bounds.upper =
+                    known.iter().fold(f64::INFINITY, |upper, earlier| upper.min(earlier.upper));
+            } else if step as usize >= curve.len() {
+                bounds.upper = f64::INFINITY;
+            }
             if step as usize >= curve.len()
                 && !(finished && (quantity == Quantity::Least || self.null_share() == 0.0))
             {

@@ -1,0 +1,100 @@
+//! The charts of an analysis and of a run.
+
+mod curves;
+mod schedule;
+mod spectrum;
+
+use rayon::prelude::*;
+use sr_algos::Method;
+use sr_measure::Survey;
+
+pub(crate) use self::curves::run_over_forecast;
+use crate::plot::Chart;
+use crate::{Error, Name, Report};
+
+/// What a report was computed from.
+#[derive(Debug)]
+pub(crate) struct Evidence {
+    pub survey: Survey,
+    /// The method behind each forecast.
+    pub methods: Vec<Method>,
+    /// Whether they were asked for. If not, only the most useful are drawn.
+    pub asked: bool,
+    /// The last step that was asked for.
+    pub horizon: Option<u64>,
+    /// The step after which stable CG starts afresh.
+    pub restart: u64,
+}
+
+/// Charts under their headings.
+pub(crate) type Sections = Vec<(&'static str, Vec<Chart>)>;
+
+/// Steps from 1 to `last`, about `count` of them, evenly spaced in the logarithm.
+fn spaced(last: u64, count: u32) -> Vec<u64> {
+    let step = |i: u32| (last as f64).powf(f64::from(i) / f64::from(count)).round() as u64;
+    let mut steps: Vec<u64> =
+        (0..count).map(step).chain([last]).filter(|&step| step >= 1).collect();
+    steps.dedup();
+    steps
+}
+
+impl Report {
+    pub(crate) fn sections(&self) -> Result<Sections, Error> {
+        let Evidence { survey, methods, asked, .. } = &*self.evidence;
+        let schedule = self.recommendation.as_ref().and_then(|best| best.schedule.as_ref());
+        let best = self.forecasts.iter().position(|forecast| Some(&forecast.spec) == schedule);
+        let usual = [Name::Gd, Name::Hb, Name::Jacobi, Name::Cg, Name::StableCg];
+        let shown: Vec<usize> = (0..methods.len())
+            .filter(|&i| {
+                *asked || best == Some(i) || usual.contains(&self.forecasts[i].spec.name())
+            })
+            .collect();
+        let mut predefined: Vec<usize> = shown
+            .iter()
+            .copied()
+            .filter(|&i| !self.forecasts[i].spec.name().is_adaptive())
+            .collect();
+        predefined.truncate(1);
+        predefined.extend(best.filter(|best| !predefined.contains(best)));
+
+        let bounds = predefined
+            .par_iter()
+            .zip(["bounds", "bounds-2"])
+            .map(|(&i, name)| curves::bounds(self, i, name))
+            .collect::<Result<Vec<_>, _>>()?;
+        let sections = [
+            ("Forecasts", curves::forecasts(self, &shown)?),
+            ("Spectrum", spectrum::charts(survey, &self.fit.fit)),
+            ("Theorem bounds", bounds.into_iter().flatten().collect()),
+            (
+                "Schedule",
+                best.or(predefined.first().copied())
+                    .map_or(Vec::new(), |i| schedule::charts(self, i)),
+            ),
+        ];
+        Ok(sections.into_iter().filter(|section| !section.1.is_empty()).collect())
+    }
+
+    /// The last step to draw for a forecast: the last that was asked for, or else about its goal.
+    fn last_step(&self, index: usize) -> u64 {
+        let (forecast, Evidence { survey, horizon, .. }) =
+            (&self.forecasts[index], &*self.evidence);
+        let steps = forecast.steps_to_goal;
+        let limit = match forecast.spec.name() {
+            // Beyond the probe, exact CG has no estimate.
+            Name::StableCg => survey.target().exact_steps().min(20_000),
+            name if name.step_limit() > sr_measure::WALK_STEPS => name.step_limit(),
+            // Each point of these costs as much as its step.
+            _ => horizon.unwrap_or(200_000),
+        };
+        horizon.or(steps.step).unwrap_or(steps.lower.unwrap_or(0).max(1000)).clamp(1, limit.max(1))
+    }
+
+    /// A method's name in a legend: its title, unless another has the same.
+    fn label(&self, index: usize) -> String {
+        let spec = &self.forecasts[index].spec;
+        let namesakes =
+            self.forecasts.iter().filter(|other| other.spec.name() == spec.name()).count();
+        if namesakes > 1 { spec.to_string() } else { spec.name().title().to_owned() }
+    }
+}

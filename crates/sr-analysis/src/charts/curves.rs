@@ -1,0 +1,187 @@
+//! Charts against the step: forecasts, real runs and bounds.
+
+use rayon::prelude::*;
+use sr_algos::{Method, Record};
+use sr_measure::{Basis, Effort, Estimate, Form, Goal, Survey};
+
+use super::{Evidence, spaced};
+use crate::plot::{Axis, Chart, Datum, Series, Style};
+use crate::text::{count, loss_formula};
+use crate::theory::Bounder;
+use crate::{Error, Report};
+
+/// Points on a forecast curve, and on a bound.
+const POINTS: u32 = 40;
+const BOUND_POINTS: u32 = 16;
+/// More curves than this go on several charts.
+const CURVES: usize = 8;
+
+const HOW_TO_READ: &str = "A solid line with filled markers is measured. A dashed line with hollow markers is \
+    extrapolated, and only its bracket is guaranteed. Each pale bar is the bracket at one step: most are too \
+    short to see, and a hairline has no upper end. Between those steps a method may oscillate.";
+
+/// What is drawn against the step: the quantity that the goal is about. A kernel problem's residual
+/// is its loss by another name.
+#[derive(Clone, Copy)]
+struct Quantity<'a> {
+    survey: &'a Survey,
+    goal: Goal,
+}
+
+impl Quantity<'_> {
+    fn is_loss(self) -> bool {
+        self.survey.form() == Form::Gram || matches!(self.goal, Goal::Loss(_))
+    }
+
+    fn start(self) -> f64 {
+        if self.is_loss() { self.survey.initial_loss() } else { 1.0 }
+    }
+
+    fn chart(self, name: String, title: String) -> Chart {
+        let label = if self.is_loss() {
+            format!("loss {}", loss_formula(self.survey.form()))
+        } else {
+            "relative residual".into()
+        };
+        // Far below rounding, or far above the start, a curve says nothing more.
+        let y = Axis::log(label).within(1e-40 * self.start(), 1e6 * self.start());
+        Chart::new(name, title, Axis::log("step"), y).captioned(HOW_TO_READ)
+    }
+
+    /// Marks the goal, if a curve reaches it.
+    fn with_goal(self, mut chart: Chart) -> Chart {
+        let level = match self.goal {
+            Goal::Residual(share) if self.is_loss() => share * share * self.start(),
+            Goal::Residual(share) | Goal::Loss(share) => share * self.start(),
+        };
+        let points =
+            || chart.series.iter().flat_map(|series| &series.points).filter(|datum| datum.x >= 1.0);
+        if points().any(|datum| datum.y <= level) {
+            chart.series.insert(0, Series::level("goal", level));
+        }
+        chart
+    }
+
+    fn curve(self, label: String, method: &Method, steps: &[u64]) -> Result<Series, Error> {
+        let estimates = |steps: &[u64]| match self.is_loss() {
+            true => method.forecast(self.survey, steps, Effort::Thorough),
+            false => method.forecast_residual(self.survey, steps, Effort::Thorough),
+        };
+        // An adaptive method is simulated once for all its steps.
+        let batch = if matches!(method, Method::Scheduled(_)) { 1 } else { steps.len().max(1) };
+        let estimates =
+            steps.par_chunks(batch).map(estimates).collect::<Result<Vec<_>, _>>()?.concat();
+        let datum = |(&step, Estimate { loss, lower, upper, basis }): (&u64, Estimate)| Datum {
+            x: step as f64,
+            y: loss.unwrap_or(f64::INFINITY),
+            lower: lower.or(Some(0.0)),
+            upper: upper.or(Some(f64::INFINITY)),
+            basis: Some(basis),
+        };
+        Ok(Series::new(label, steps.iter().zip(estimates).map(datum)))
+    }
+}
+
+/// Past its restart, stable CG falls behind the exact curve.
+fn loosen(series: &mut Series, method: &Method, restart: u64) {
+    for datum in series
+        .points
+        .iter_mut()
+        .filter(|datum| *method == Method::StableCg && datum.x > restart as f64)
+    {
+        (datum.upper, datum.basis) = (Some(f64::INFINITY), Some(Basis::Extrapolated));
+    }
+}
+
+pub(super) fn forecasts(report: &Report, shown: &[usize]) -> Result<Vec<Chart>, Error> {
+    let Evidence { survey, methods, restart, .. } = &*report.evidence;
+    let quantity = Quantity { survey, goal: report.goal };
+    let curve = |&i: &usize| {
+        let mut series =
+            quantity.curve(report.label(i), &methods[i], &spaced(report.last_step(i), POINTS))?;
+        loosen(&mut series, &methods[i], *restart);
+        Ok(series)
+    };
+    let curves = shown.par_iter().map(curve).collect::<Result<Vec<_>, Error>>()?;
+    let chart = |(i, curves): (usize, &[Series])| {
+        let name = if i == 0 { "forecast".into() } else { format!("forecast-{}", i + 1) };
+        let mut chart = quantity.chart(name, "What each method will do".into());
+        chart.series = curves
+            .iter()
+            .cloned()
+            .enumerate()
+            .map(|(pen, curve)| curve.drawn(Style::Line, pen))
+            .collect();
+        quantity.with_goal(chart)
+    };
+    Ok(curves
+        .chunks(curves.len().div_ceil(curves.len().div_ceil(CURVES)))
+        .enumerate()
+        .map(chart)
+        .collect())
+}
+
+/// A real run, drawn over the forecast of its method.
+pub(crate) fn run_over_forecast(
+    survey: &Survey,
+    title: &str,
+    method: &Method,
+    goal: Goal,
+    history: &[Record],
+    restart: u64,
+) -> Result<Chart, Error> {
+    let (quantity, steps) = (Quantity { survey, goal }, history.len() as u64 - 1);
+    let known = match method {
+        Method::StableCg => survey.target().exact_steps(),
+        Method::Scheduled(schedule) => sr_measure::step_limit(schedule),
+        _ => u64::MAX,
+    };
+    let mut forecast =
+        quantity.curve("forecast".into(), method, &spaced(steps.min(known), POINTS))?;
+    loosen(&mut forecast, method, restart);
+    let values: Vec<f64> = history
+        .iter()
+        .map(|record| if quantity.is_loss() { record.loss } else { record.residual })
+        .collect();
+    let chart = quantity.chart("run".into(), format!("{title}: {} steps", count(steps)));
+    let run = Series::by_step("real run", &values).drawn(Style::Thin, None);
+    let caption = "The markers are the forecast, from a probe that does not see the run: filled where it is measured, \
+        and hollow where only its bracket, the pale bar, is guaranteed. The line is the run.";
+    Ok(quantity.with_goal(chart.with(forecast.drawn(Style::Dots, 0)).with(run)).captioned(caption))
+}
+
+/// A predefined method's loss, under the best bounds (96) and (97), at the steps where it is measured.
+pub(super) fn bounds(report: &Report, index: usize, name: &str) -> Result<Option<Chart>, Error> {
+    let Evidence { survey, methods, .. } = &*report.evidence;
+    let Method::Scheduled(schedule) = &methods[index] else { return Ok(None) };
+    let bounder = Bounder::new(survey)?;
+    let point = |&step: &u64| {
+        let measured = survey.loss(schedule, step, Effort::Quick).ok()?.basis == Basis::Measured;
+        let (loss, both) = measured.then(|| bounder.above_floor(schedule, step))??;
+        Some([loss, both.target_expansion.upper.0, both.source.upper.0].map(|y| (step as f64, y)))
+    };
+    let points: Vec<_> =
+        spaced(report.last_step(index), BOUND_POINTS).par_iter().filter_map(point).collect();
+    let Some(&[(_, start), ..]) = points.first() else { return Ok(None) };
+    let y = match survey.form() {
+        Form::Hessian => "loss above the least that the probe found",
+        _ if survey.loss_floor().is_some() => "loss above its floor",
+        _ => "loss",
+    };
+    let spec = &report.forecasts[index].spec;
+    let title = format!("Bounds for {}", report.label(index));
+    let y = Axis::log(y).within(1e-40 * start, 1e8 * start);
+    let mut chart = Chart::new(name, title, Axis::log("step"), y);
+    for (i, label) in ["forecast", "target expansion bound (96)", "source condition bound (97)"]
+        .into_iter()
+        .enumerate()
+    {
+        chart
+            .series
+            .push(Series::new(label, points.iter().map(|point| point[i])).drawn(Style::Line, i));
+    }
+    Ok(Some(chart.captioned(format!(
+        "The loss of {spec}, and the least bound on it that each kind of spectral condition gives, with the best \
+         exponent for each step, on the measure that the probe found. The numbers are Velikanov and Yarotsky's equations."
+    ))))
+}

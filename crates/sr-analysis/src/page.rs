@@ -1,0 +1,119 @@
+//! Results as one self-contained HTML page.
+
+use askama::Template;
+
+use crate::charts::Sections;
+use crate::plot::Chart;
+use crate::text::{Facts, RANKING, goal_in_words, steps_in_words};
+use crate::{Error, Report, Solution, Spec};
+
+/// A result with its charts.
+#[derive(Template)]
+#[template(path = "page.html")]
+pub struct Page {
+    summary: String,
+    /// A line under the title, such as the names of the problem's files.
+    pub source: String,
+    answers: Vec<Answer>,
+    command: Option<String>,
+    /// The rows of the table of methods.
+    ranking: Vec<Vec<String>>,
+    sections: Sections,
+    facts: Facts,
+}
+
+/// A box at the top of the page.
+struct Answer {
+    question: &'static str,
+    answer: String,
+    detail: String,
+    spec: Option<String>,
+}
+
+impl Page {
+    /// The page as HTML that needs no other file.
+    pub fn html(&self) -> String {
+        self.render().expect("writing text to memory does not fail")
+    }
+
+    /// Its charts, in order.
+    pub fn charts(&self) -> impl Iterator<Item = &Chart> {
+        self.sections.iter().flat_map(|section| &section.1)
+    }
+}
+
+impl Report {
+    /// The answer, the forecast curves, the spectrum, the theorem bounds and the schedule. It takes
+    /// no further product with the matrix.
+    pub fn page(&self) -> Result<Page, Error> {
+        let goal = goal_in_words(self.goal);
+        let answer = |question, spec: &Spec| {
+            let forecast = self.forecasts.iter().find(|forecast| forecast.spec == *spec)?;
+            let [steps, basis] = steps_in_words(forecast.steps_to_goal);
+            Some(Answer {
+                question,
+                answer: format!(
+                    "{}: {steps} step{}",
+                    spec.name().title(),
+                    if steps == "1" { "" } else { "s" }
+                ),
+                detail: format!("to reach {goal} ({basis})"),
+                spec: Some(spec.to_string()),
+            })
+        };
+        let answers = match &self.recommendation {
+            Some(best) => {
+                let schedule = best
+                    .schedule
+                    .as_ref()
+                    .and_then(|spec| answer("Best predefined schedule", spec));
+                let other = best.schedule.as_ref() != Some(&best.method);
+                answer("Fastest to run", &best.method)
+                    .into_iter()
+                    .chain(schedule.filter(|_| other))
+                    .collect()
+            }
+            None => vec![Answer {
+                question: "Fastest to run",
+                answer: "none is known to reach the goal".into(),
+                detail: format!("The goal is {goal}. The table says what stops each method."),
+                spec: None,
+            }],
+        };
+        Ok(Page {
+            summary: self.problem.summary.clone(),
+            source: String::new(),
+            answers,
+            command: self.recommendation.as_ref().and_then(|best| best.command.clone()),
+            ranking: self.ranking(),
+            sections: self.sections()?,
+            facts: self.facts(),
+        })
+    }
+}
+
+impl Solution {
+    /// The result, with the run over its forecast if the request asked for that.
+    pub fn page(&self) -> Page {
+        let answer = Answer {
+            question: "Result",
+            answer: self.verdict(),
+            detail: self.shortfall.message.clone().unwrap_or_default(),
+            spec: Some(self.spec.to_string()),
+        };
+        let sections = self
+            .chart
+            .iter()
+            .map(|chart| ("The run and its forecast", vec![chart.clone()]))
+            .collect();
+        Page {
+            summary: self.problem.summary.clone(),
+            source: String::new(),
+            answers: vec![answer],
+            command: None,
+            ranking: Vec::new(),
+            sections,
+            facts: self.facts(),
+        }
+    }
+}
