@@ -4,9 +4,10 @@ use std::io::{ErrorKind, Read};
 
 use sr_operator::Dense;
 
+use crate::Matrix;
 use crate::error::Fault;
-use crate::matrix::check_side;
-use crate::{Contents, Matrix};
+use crate::frame::Frame;
+use crate::matrix::{check_side, gather};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Class {
@@ -16,7 +17,7 @@ pub(crate) enum Class {
 }
 
 /// What a header says of the body.
-pub(crate) struct Layout {
+pub(crate) struct Array {
     pub class: Class,
     pub bytes: usize,
     pub big_endian: bool,
@@ -27,7 +28,7 @@ pub(crate) struct Layout {
 
 type Decoder = fn(&[u8], &mut [f64]);
 
-impl Layout {
+impl Array {
     fn decoder(&self) -> Result<Decoder, Fault> {
         macro_rules! decoder {
             ($from:expr) => {
@@ -53,8 +54,8 @@ impl Layout {
         .into())
     }
 
-    /// Reads at least the first `wanted` rows.
-    pub fn read(&self, mut input: impl Read, wanted: usize) -> Result<Contents, Fault> {
+    /// Reads the first `wanted` rows, which may hold NaN or infinity.
+    pub fn read(&self, mut input: impl Read, wanted: usize) -> Result<Frame, Fault> {
         let decode = self.decoder()?;
         let later_axes = self.shape.get(1..).unwrap_or_default();
         let rows_in_file = check_side(self.shape.first().copied().unwrap_or(1))?;
@@ -87,12 +88,11 @@ impl Layout {
                 })
             };
             let starts: Vec<usize> = (0..cols).map(|col| place(col) * rows).collect();
-            matrix = Dense::from_fn(rows.min(wanted), cols, |row, col| {
-                matrix.entries()[starts[col] + row]
-            })?;
-        } else if self.class == Class::Float {
-            matrix.check_finite()?;
+            matrix =
+                gather(rows.min(wanted), cols, |row, col| matrix.entries()[starts[col] + row])?;
         }
-        Ok(Contents { matrix: Matrix::Dense(matrix), rows_in_file, images: later_axes.len() >= 2 })
+        let finite = self.class != Class::Float || matrix.check_finite().is_ok();
+        let images = later_axes.len() >= 2;
+        Ok(Frame { rows_in_file, images, finite, ..Frame::new(Matrix::Dense(matrix)) })
     }
 }

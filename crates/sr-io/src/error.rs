@@ -1,6 +1,6 @@
 //! Why a file cannot be read.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A file that cannot be read, with the place and the cause.
 #[derive(Debug, thiserror::Error)]
@@ -32,6 +32,17 @@ pub enum Cause {
 pub(crate) struct Fault {
     pub line: Option<usize>,
     pub cause: Cause,
+}
+
+impl Fault {
+    /// A fault on a line of a text file.
+    pub fn at(line: usize, cause: impl Into<Cause>) -> Self {
+        Self { line: Some(line), cause: cause.into() }
+    }
+
+    pub fn of(self, path: &Path) -> Error {
+        Error { path: path.to_owned(), line: self.line, cause: self.cause }
+    }
 }
 
 impl<C: Into<Cause>> From<C> for Fault {

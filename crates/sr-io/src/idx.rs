@@ -2,11 +2,11 @@
 
 use std::io::Read;
 
-use crate::Contents;
-use crate::binary::{Class, Layout};
+use crate::binary::{Array, Class};
 use crate::error::Fault;
+use crate::frame::Frame;
 
-pub(crate) fn read(mut input: impl Read, rows: usize) -> Result<Contents, Fault> {
+pub(crate) fn read(mut input: impl Read, rows: usize) -> Result<Frame, Fault> {
     let mut word = || {
         let mut bytes = [0; 4];
         input
@@ -31,5 +31,5 @@ pub(crate) fn read(mut input: impl Read, rows: usize) -> Result<Contents, Fault>
     let shape = (0..axes)
         .map(|_| word().map(|bytes| u32::from_be_bytes(bytes).into()))
         .collect::<Result<_, _>>()?;
-    Layout { class, bytes, big_endian: true, shape, fortran_order: false }.read(input, rows)
+    Array { class, bytes, big_endian: true, shape, fortran_order: false }.read(input, rows)
 }

@@ -1,7 +1,8 @@
-//! Reads matrices and vectors from IDX, NumPy `.npy` and Matrix Market files, gzipped or not,
-//! and writes results as `.npy`, CSV or Matrix Market.
+//! Reads matrices, vectors and data sets from delimited text, LIBSVM, Matrix Market, IDX and NumPy
+//! `.npy` and `.npz` files, gzipped or not, and writes results as `.npy`, CSV or Matrix Market.
 //!
-//! The format is recognised from the contents, not the name.
+//! The format is recognised from the contents, not the name. The path `-` is standard input, and
+//! `a.npz:name` is one array of an archive.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -12,17 +13,27 @@
 //! ```
 
 mod binary;
+mod dataset;
 mod destination;
 mod error;
+mod frame;
 mod idx;
+mod libsvm;
 mod market;
 mod matrix;
 mod npy;
+mod npz;
 mod read;
+mod scipy;
+mod source;
+mod table;
+mod text;
 mod write;
 
+pub use dataset::{Dataset, Layout, Selection, read_dataset, read_held_out};
 pub use destination::Destination;
 pub use error::{Cause, Error};
 pub use matrix::{MAX_SIDE, Matrix};
 pub use read::{Contents, read_matrix, read_vector};
+pub use source::file_of;
 pub use write::{Output, write_csv};

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use sr_operator::{Dense, Entry};
+use sr_operator::{Dense, Entry, memory};
 
 use crate::error::Fault;
 use crate::matrix::check_side;
+use crate::text::{lines, occurrences, quoted, real, whole};
 use crate::{Cause, Matrix};
 
 #[derive(Clone, Copy)]
@@ -18,11 +19,24 @@ struct Banner {
     mirror: Option<f64>,
 }
 
+/// Whether the text is meant as Matrix Market, even if its banner is broken or misplaced: its
+/// entries would pass for a table.
+pub(crate) fn recognises(text: &str) -> bool {
+    let comment = |line: &str| line.starts_with('%') && !line.contains([',', ';', '\t']);
+    let banner = |line: &str| {
+        let start = line.trim_start_matches(['%', ' ']).get(..12);
+        line.starts_with("%%")
+            || start.is_some_and(|word| word.eq_ignore_ascii_case("matrixmarket"))
+    };
+    lines(text).take(1).any(|(_, line)| comment(line))
+        || lines(text).take(10).any(|(_, line)| banner(line))
+}
+
 pub(crate) fn read(text: &str) -> Result<Matrix, Fault> {
-    let lines = (1..).zip(text.lines().flat_map(|line| line.split('\r')));
-    let mut lines =
-        lines.map(|(number, line)| (number, line.trim())).filter(|(_, line)| !line.is_empty());
-    let at = |line: usize| move |cause: Cause| Fault { line: Some(line), cause };
+    // Each line makes an entry and perhaps its mirror image.
+    memory::check("the matrix", 2.0 * (size_of::<Entry>() * occurrences(text, b'\n')) as f64)?;
+    let mut lines = lines(text);
+    let at = |line: usize| move |cause: Cause| Fault::at(line, cause);
 
     let (first, line) = lines.next().ok_or_else(|| "the file is empty".to_owned())?;
     let banner = banner(line).map_err(at(first))?;
@@ -38,17 +52,12 @@ pub(crate) fn read(text: &str) -> Result<Matrix, Fault> {
     body.finish().map_err(at(last))
 }
 
-/// The start of a user's text, safe to print.
-fn quoted(text: &str) -> String {
-    format!("{:?}", text.chars().take(40).collect::<String>())
-}
-
 fn banner(line: &str) -> Result<Banner, Cause> {
     let lower = line.trim_start_matches('%').to_lowercase();
     let words: Vec<&str> = lower.split_whitespace().collect();
     let ["matrixmarket", object, format, field, ref symmetry @ ..] = words[..] else {
         let banner = "%%MatrixMarket matrix coordinate real general";
-        return Err(format!("this is not IDX or .npy, and {} is no Matrix Market banner such as \"{banner}\"; save the data in one of those formats", quoted(line)).into());
+        return Err(format!("{} is no Matrix Market banner; begin the file with one such as \"{banner}\", or begin the comments of a table with #", quoted(line)).into());
     };
     let choose = |word: &str, options: &[&str]| {
         let position = options.iter().position(|option| *option == word);
@@ -89,24 +98,6 @@ fn words<'a>(line: &'a str, count: usize, meaning: &str) -> Result<[&'a str; 3],
             quoted(line)
         )
         .into())
-    }
-}
-
-fn whole(word: &str) -> Result<u64, Cause> {
-    word.parse().map_err(|_| {
-        format!("{} is not a size or an index; write a whole number in plain digits", quoted(word))
-            .into()
-    })
-}
-
-fn real(word: &str) -> Result<f64, Cause> {
-    // Fortran writes its exponents with a D.
-    match word.parse::<f64>().or_else(|_| word.replace(['d', 'D'], "e").parse()) {
-        Ok(value) if value.is_finite() => Ok(value),
-        Ok(_) => Err(format!("the value {} is not finite; replace it", quoted(word)).into()),
-        Err(_) => {
-            Err(format!("{} is not a number; write it like -1.5 or 2e-3", quoted(word)).into())
-        }
     }
 }
 

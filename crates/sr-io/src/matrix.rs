@@ -15,6 +15,19 @@ pub(crate) fn check_side(claimed: u64) -> Result<usize, Cause> {
     Ok(claimed as usize)
 }
 
+/// As [`Dense::from_fn`], but the entries need not be finite.
+pub(crate) fn gather(
+    rows: usize,
+    cols: usize,
+    entry: impl Fn(usize, usize) -> f64,
+) -> Result<Dense, Error> {
+    let mut matrix = Dense::zeros(rows, cols)?;
+    for (row, values) in matrix.entries_mut().chunks_mut(cols).enumerate() {
+        values.iter_mut().enumerate().for_each(|(col, value)| *value = entry(row, col));
+    }
+    Ok(matrix)
+}
+
 /// A dense matrix, or a list of entries.
 #[derive(Debug)]
 #[allow(missing_docs, reason = "the names say it all")]
@@ -69,9 +82,7 @@ impl Matrix {
         Ok(match self {
             _ if count >= self.shape().0 => self,
             Self::Dense(matrix) => {
-                Self::Dense(Dense::from_fn(count, matrix.shape().1, |row, col| {
-                    matrix.row(row)[col]
-                })?)
+                Self::Dense(gather(count, matrix.shape().1, |row, col| matrix.row(row)[col])?)
             }
             Self::Sparse { cols, mut entries, .. } => {
                 entries.retain(|entry| (entry.0 as usize) < count);

@@ -1,11 +1,13 @@
 //! Opens a file and hands it to the reader of its format.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Read};
+use std::io::{BufReader, Cursor};
 use std::path::Path;
 
 use crate::error::Fault;
-use crate::{Error, Matrix, idx, market, npy};
+use crate::frame::{Frame, Hints};
+use crate::source::{Source, split};
+
+use crate::{Error, Matrix, idx, libsvm, market, npy, npz, table, text};
 
 /// What a file holds.
 #[derive(Debug)]
@@ -19,50 +21,67 @@ pub struct Contents {
 }
 
 /// Reads a matrix, or only its first `rows` rows. Every entry is finite.
+///
+/// A table must be all numbers below its header. A LIBSVM file gives its features.
 pub fn read_matrix(path: &Path, rows: Option<usize>) -> Result<Contents, Error> {
-    locate(path, read(path, rows.unwrap_or(usize::MAX)))
+    let rows = rows.unwrap_or(usize::MAX);
+    let frame = open(path, rows, Hints::default())?;
+    let (rows_in_file, images) = (frame.rows_in_file, frame.images);
+    Ok(Contents { matrix: frame.into_numbers(rows)?, rows_in_file, images })
 }
 
-/// Reads a single column or a single row.
+/// Reads a single column or a single row. A LIBSVM file gives its labels.
 pub fn read_vector(path: &Path) -> Result<Vec<f64>, Error> {
     let vector = |matrix: Matrix| match matrix.shape() {
         (1, _) | (_, 1) => Ok(matrix.into_dense()?.entries().to_vec()),
-        (rows, cols) => Err(format!(
+        (rows, cols) => Err(Fault::from(format!(
             "a vector is needed, but this is a {rows} x {cols} matrix; save one column of it"
-        )
-        .into()),
+        ))),
     };
-    locate(path, read(path, usize::MAX).and_then(|contents| vector(contents.matrix)))
+    let mut frame = open(path, usize::MAX, Hints::default())?;
+    let frame = frame.take_labels().unwrap_or(frame);
+    vector(frame.into_numbers(usize::MAX)?).map_err(|fault| fault.of(path))
 }
 
-fn locate<T>(path: &Path, result: Result<T, Fault>) -> Result<T, Error> {
-    result.map_err(|Fault { line, cause }| Error { path: path.to_owned(), line, cause })
+/// Reads at least the first `rows` rows, or all if there are no more.
+pub(crate) fn open(path: &Path, rows: usize, hints: Hints) -> Result<Frame, Error> {
+    let frame = read(path, rows, hints).map_err(|fault| fault.of(path))?;
+    Ok(Frame { path: path.to_owned(), ..frame })
 }
 
-/// The first bytes of a stream, and the whole stream.
-fn peek(mut input: impl Read) -> std::io::Result<(Vec<u8>, impl BufRead)> {
-    let mut head = Vec::new();
-    input.by_ref().take(6).read_to_end(&mut head)?;
-    Ok((head.clone(), BufReader::with_capacity(1 << 16, Cursor::new(head).chain(input))))
-}
-
-fn read(path: &Path, rows: usize) -> Result<Contents, Fault> {
-    let (head, input) = peek(File::open(path)?)?;
-    let input: Box<dyn Read> = match head[..] {
-        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
-        _ => Box::new(input),
-    };
-    let (head, mut input) = peek(input)?;
-    let mut contents = match &head[..] {
-        b"\x93NUMPY" => npy::read(input, rows)?,
-        [0, 0, 0x08..=0x0e, ..] => idx::read(input, rows)?,
-        _ => {
-            let mut bytes = Vec::new();
-            input.read_to_end(&mut bytes)?;
-            let matrix = market::read(&encoding_rs::UTF_8.decode(&bytes).0)?;
-            Contents { rows_in_file: matrix.shape().0, matrix, images: false }
+fn read(path: &Path, rows: usize, hints: Hints) -> Result<Frame, Fault> {
+    let (file, name) = split(path);
+    let mut source = Source::open(file)?;
+    match source.head[..] {
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => match source.plain_file() {
+            Some(file) => npz::read(BufReader::new(file), name, rows),
+            None => npz::read(Cursor::new(source.into_bytes()?), name, rows),
+        },
+        _ if name.is_some() => {
+            Err("only an .npz archive has named arrays; drop the colon and the name"
+                .to_owned()
+                .into())
         }
-    };
-    contents.matrix = contents.matrix.first_rows(rows)?;
-    Ok(contents)
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
+            npy::array(&mut source.input)?.read(source.input, rows)
+        }
+        [0, 0, 0x08..=0x0e, ..] => idx::read(source.input, rows),
+        _ if text::decode(&source.head).contains(|c| c < '\u{8}') => {
+            let message = "this is neither UTF-8 text nor IDX, .npy or .npz; save the data as CSV or .npy, compressed with gzip if at all";
+            Err(message.to_owned().into())
+        }
+        _ => read_text(&text::decode(&source.into_bytes()?), hints),
+    }
+}
+
+fn read_text(text: &str, hints: Hints) -> Result<Frame, Fault> {
+    if text.trim_start().is_empty() {
+        Err("the file is empty; save or copy it again".to_owned().into())
+    } else if market::recognises(text) {
+        market::read(text).map(Frame::new)
+    } else if libsvm::recognises(text) {
+        libsvm::read(text, hints.index_base)
+    } else {
+        table::read(text, hints)
+    }
 }

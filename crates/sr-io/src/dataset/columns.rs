@@ -1,0 +1,100 @@
+//! Finds the columns that a user names.
+
+use std::collections::HashMap;
+
+use super::Selection;
+use crate::Error;
+use crate::frame::Frame;
+use crate::text::{folded, listed, quoted};
+
+/// The target columns as they were given, and in order all the columns that are not features.
+pub(super) fn choose(
+    frame: &Frame,
+    selection: &Selection,
+) -> Result<(Vec<usize>, Vec<usize>), Error> {
+    let mut targets = Vec::new();
+    for key in &selection.target_columns {
+        targets.push(find(frame, key, "--target-column")?.ok_or_else(|| {
+            frame.error(format!("--target-column {key} is an unnamed index or an empty column; choose another, or name it in the header"))
+        })?);
+    }
+    let mut skipped = targets.clone();
+    for key in &selection.ignore_columns {
+        skipped.extend(find(frame, key, "--ignore-column")?);
+    }
+    skipped.sort_unstable();
+    if let Some(pair) =
+        skipped.windows(2).find(|pair| pair[0] == pair[1] && targets.contains(&pair[0]))
+    {
+        let title = frame.title(pair[0]);
+        return Err(frame.error(format!(
+            "{title} is named twice by --target-column and --ignore-column; name it once"
+        )));
+    }
+    skipped.dedup();
+    if skipped.len() == frame.width() {
+        let columns = describe(frame);
+        return Err(frame.error(format!(
+            "--target-column and --ignore-column leave no column for the features; {columns}"
+        )));
+    }
+    Ok((targets, skipped))
+}
+
+/// `None` is a column of the file that the reader has dropped already.
+fn find(frame: &Frame, key: &str, flag: &str) -> Result<Option<usize>, Error> {
+    let last = frame.width() - 1;
+    match (&Names::new(&frame.names()).find(key.trim())[..], key.trim().parse::<usize>()) {
+        (&[col], _) => Ok(Some(col)),
+        (&[first, second, ..], _) => {
+            let (first, second) = (frame.title(first), frame.title(second));
+            Err(frame.error(format!("{flag} fits both {first} and {second}; give its number")))
+        }
+        (_, Ok(number)) if (1..=frame.column(last).number).contains(&number) => {
+            if frame.columns.is_empty() {
+                return Ok(Some(number - 1));
+            }
+            Ok(frame.columns.iter().position(|column| column.number == number))
+        }
+        _ if key.trim().eq_ignore_ascii_case("last") => Ok(Some(last)),
+        _ => Err(frame.error(format!(
+            "{flag} {} is not a name, a number from 1, or \"last\"; {}",
+            quoted(key),
+            describe(frame)
+        ))),
+    }
+}
+
+/// Finds columns by name.
+pub(super) struct Names<'a> {
+    names: &'a [String],
+    by_folded: HashMap<String, Vec<usize>>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(names: &'a [String]) -> Self {
+        let mut by_folded: HashMap<_, Vec<_>> = HashMap::new();
+        for (col, name) in names.iter().enumerate() {
+            by_folded.entry(folded(name)).or_default().push(col);
+        }
+        Self { names, by_folded }
+    }
+
+    /// The columns called `name`, or failing that, called so in another letter case.
+    pub fn find(&self, name: &str) -> Vec<usize> {
+        let alike = self.by_folded.get(&folded(name)).cloned().unwrap_or_default();
+        let exact: Vec<usize> =
+            alike.iter().copied().filter(|&col| self.names[col] == name).collect();
+        if exact.is_empty() { alike } else { exact }
+    }
+}
+
+pub(super) fn describe(frame: &Frame) -> String {
+    match &frame.names()[..] {
+        [] => format!(
+            "the columns have no names, and run from 1 to {}",
+            frame.column(frame.width() - 1).number
+        ),
+        names => format!("the columns are {}", listed(names)),
+    }
+}

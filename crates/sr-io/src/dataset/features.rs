@@ -1,0 +1,124 @@
+//! Turns the used rows and columns into the matrix of features.
+
+use std::collections::BTreeMap;
+
+use sr_operator::Dense;
+
+use super::Layout;
+use super::levels::{NOT_A_NUMBER, distinct, first_text, is_text, places};
+use crate::error::Fault;
+use crate::frame::{Frame, has};
+use crate::text::{counted, listed, quoted};
+use crate::{Error, Matrix};
+
+/// The columns below `width` that are not in the sorted list `skipped`.
+pub(super) fn used(width: usize, skipped: &[usize]) -> impl Iterator<Item = usize> {
+    (0..width).filter(|&col| !has(skipped, col))
+}
+
+/// The levels of each text column, by its place among the used columns.
+pub(super) fn levels(
+    frame: &Frame,
+    skipped: &[usize],
+    rows: &[usize],
+    notes: &mut Vec<String>,
+) -> Result<BTreeMap<usize, Vec<String>>, Error> {
+    let mut levels = BTreeMap::new();
+    for (place, col) in used(frame.columns.len(), skipped).enumerate() {
+        if is_text(frame, col, rows)? {
+            let labels = distinct(frame, col, rows, "leave it out with --ignore-column", notes)?;
+            let (title, count) = (frame.title(col), counted(labels.len(), "column"));
+            notes.push(format!("one-hot encoded {title} as {count}: {}", listed(&labels)));
+            levels.insert(place, labels);
+        }
+    }
+    Ok(levels)
+}
+
+pub(super) fn encode(
+    frame: Frame,
+    skipped: &[usize],
+    rows: &[usize],
+    layout: &Layout,
+    notes: &mut Vec<String>,
+) -> Result<Matrix, Error> {
+    check_kinds(&frame, skipped, rows, layout)?;
+    let whole_rows = skipped.is_empty() && layout.levels.is_empty();
+    let matrix = match frame.matrix {
+        matrix if whole_rows && rows.last() == Some(&(rows.len() - 1)) => {
+            matrix.first_rows(rows.len())
+        }
+        Matrix::Dense(_) => dense(&frame, skipped, rows, layout, notes).map(Matrix::Dense),
+        Matrix::Sparse { cols, mut entries, .. } => {
+            entries.retain_mut(|(row, col, _)| {
+                let places =
+                    (rows.binary_search(&(*row as usize)), skipped.binary_search(&(*col as usize)));
+                let (Ok(place), Err(before)) = places else { return false };
+                (*row, *col) = (place as u32, *col - before as u32);
+                true
+            });
+            Ok(Matrix::Sparse { rows: rows.len(), cols: cols - skipped.len(), entries })
+        }
+    };
+    matrix.map_err(|error| Fault::from(error).of(&frame.path))
+}
+
+/// Checks that the columns of text are those that have levels.
+fn check_kinds(
+    frame: &Frame,
+    skipped: &[usize],
+    rows: &[usize],
+    layout: &Layout,
+) -> Result<(), Error> {
+    let width = if layout.levels.is_empty() { frame.columns.len() } else { frame.width() };
+    for (place, col) in used(width, skipped).enumerate() {
+        match (layout.levels.get(&place), first_text(frame, col, rows)) {
+            (None, Some(row)) => return Err(frame.cell_error(row, col, NOT_A_NUMBER)),
+            (Some(labels), None) => {
+                let (title, example) = (frame.title(col), quoted(&labels[0]));
+                return Err(frame.error(format!("{title} holds numbers, but in the training data it holds text such as {example}; save both files alike")));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn dense(
+    frame: &Frame,
+    skipped: &[usize],
+    rows: &[usize],
+    layout: &Layout,
+    notes: &mut Vec<String>,
+) -> Result<Dense, sr_operator::Error> {
+    // Each used column, with its first column in the result.
+    let (mut numbers, mut texts, mut width) = (Vec::new(), Vec::new(), 0);
+    for (place, col) in used(frame.width(), skipped).enumerate() {
+        let labels = layout.levels.get(&place);
+        match labels {
+            Some(labels) => texts.push((col, width, labels)),
+            None => numbers.push((col, width)),
+        }
+        width += labels.map_or(1, Vec::len);
+    }
+    let mut matrix = Dense::zeros(rows.len(), width)?;
+    for (out, &row) in matrix.entries_mut().chunks_mut(width).zip(rows) {
+        let cells = frame.row(row);
+        numbers.iter().for_each(|&(col, start)| out[start] = cells[col]);
+    }
+    for (col, start, labels) in texts {
+        let places = places(frame, col, rows, labels);
+        for (out, place) in matrix.entries_mut().chunks_mut(width).zip(&places) {
+            place.inspect(|place| out[start + place] = 1.0);
+        }
+        if let Some(first) = places.iter().position(Option::is_none) {
+            let count = counted(places.iter().filter(|place| place.is_none()).count(), "row");
+            let complaint = format!(
+                ", which the training data lack; such values are encoded as all zeros, in {count}"
+            );
+            let Error { line, cause, .. } = frame.cell_error(rows[first], col, &complaint);
+            notes.push(format!("on line {}, {cause}", line.unwrap_or_default()));
+        }
+    }
+    Ok(matrix)
+}

@@ -1,0 +1,166 @@
+//! Reads held-out data in the layout of the training data.
+
+use std::path::Path;
+
+use super::columns::{Names, describe};
+use super::features::used;
+use super::rows::Limit;
+use super::{Dataset, Layout, features, targets};
+use crate::frame::{Frame, Hints, has};
+use crate::read::open;
+use crate::source::check_stdin;
+use crate::text::{counted, listed, quoted};
+use crate::{Error, Matrix};
+
+/// Reads held-out data with the training data's columns, levels, classes and index base.
+///
+/// Columns are matched by name if both files have a header, and else by place. The targets come
+/// from `target`, else from the file's own target columns or labels, else there are none. `rows`
+/// keeps so many usable rows.
+///
+/// A level that the training data lack is encoded as zeros, and a LIBSVM feature beyond their width
+/// is left out, each with a note. A class that they lack is an error.
+pub fn read_held_out(
+    path: &Path,
+    target: Option<&Path>,
+    rows: Option<usize>,
+    layout: &Layout,
+) -> Result<Dataset, Error> {
+    check_stdin(path, target)?;
+    let limit = Limit { rows, flag: "--test-rows", drop_missing: layout.drop_missing };
+    let classes = layout.target_names.iter().filter(|_| layout.classes);
+    let levels: Vec<&str> =
+        layout.levels.values().flatten().chain(classes).map(String::as_str).collect();
+    let hints = Hints {
+        several_columns: layout.width - layout.skipped.len() > 1
+            || (layout.width > 1 && target.is_none()),
+        length: None,
+        levels: &levels,
+        index_base: layout.index_base,
+    };
+    let mut frame = open(path, limit.rows_to_read(path)?, hints)?;
+    let mut notes = std::mem::take(&mut frame.notes);
+    if frame.index_base.is_some() && layout.index_base.is_some() {
+        resize(&mut frame.matrix, layout.width, &mut notes);
+    }
+    let (target_columns, skipped) =
+        if layout.names.is_empty() || frame.names().is_empty() || frame.names() == layout.names {
+            by_place(&frame, layout)?
+        } else {
+            by_name(&mut frame, layout, &mut notes)?
+        };
+    let target = match target {
+        Some(path) => Some(in_order(targets::read(path, &frame, &levels, &mut notes)?, layout)?),
+        None if !target_columns.is_empty() => {
+            Some(frame.select(&target_columns).map_err(|error| frame.error(error))?)
+        }
+        None => frame.take_labels().filter(|_| !layout.labels_unused && layout.target_width == 1),
+    };
+    let rows = limit.usable_rows(&frame, &skipped, target.as_ref(), &mut notes)?;
+    let targets =
+        target.map_or(Ok(Vec::new()), |target| targets::encode(&target, &rows, layout))?;
+    let images = frame.images;
+    let matrix = features::encode(frame, &skipped, &rows, layout, &mut notes)?;
+    Ok(Dataset { matrix, images, targets, notes, layout: layout.clone() })
+}
+
+/// Gives a LIBSVM matrix the training width. The features beyond it were zero in every training row.
+fn resize(matrix: &mut Matrix, width: usize, notes: &mut Vec<String>) {
+    if let Matrix::Sparse { cols, entries, .. } = matrix {
+        let before = entries.len();
+        entries.retain(|entry| (entry.1 as usize) < width);
+        if entries.len() < before {
+            let count = counted(before - entries.len(), "value");
+            notes.push(format!(
+                "left out {count} of features beyond the {width} of the training data"
+            ));
+        }
+        *cols = width;
+    }
+}
+
+/// The target columns and the skipped ones, in a file that has all the training columns, all but
+/// the targets, or only the features.
+fn by_place(frame: &Frame, layout: &Layout) -> Result<(Vec<usize>, Vec<usize>), Error> {
+    let Layout { width, target_columns: targets, skipped, .. } = layout;
+    let features = width - skipped.len();
+    if frame.width() == *width {
+        Ok((targets.clone(), skipped.clone()))
+    } else if frame.width() == features {
+        Ok((Vec::new(), Vec::new()))
+    } else if frame.width() == width - targets.len() {
+        let ignored = skipped.iter().filter(|col| !targets.contains(col));
+        let shifted =
+            ignored.map(|col| col - targets.iter().filter(|&target| target < col).count());
+        Ok((Vec::new(), shifted.collect()))
+    } else {
+        let found = counted(frame.width(), "column");
+        Err(frame.error(format!("the held-out data have {found}, but the training data have {width}, with {}; save both with the same columns", counted(features, "feature"))))
+    }
+}
+
+/// Rearranges the frame as the features followed by any targets, which are also what is skipped.
+fn by_name(
+    frame: &mut Frame,
+    layout: &Layout,
+    notes: &mut Vec<String>,
+) -> Result<(Vec<usize>, Vec<usize>), Error> {
+    let names = frame.names();
+    let (here, training) = (Names::new(&names), Names::new(&layout.names));
+    let name = |col: usize| &layout.names[col];
+    let has_targets = layout.target_columns.iter().any(|&col| !here.find(name(col)).is_empty());
+    let targets = if has_targets { &layout.target_columns[..] } else { &[] };
+    let cols = matching(
+        frame,
+        used(layout.width, &layout.skipped).chain(targets.iter().copied()).map(name),
+    )?;
+    let mut sorted = cols.clone();
+    sorted.sort_unstable();
+    let unknown =
+        (0..names.len()).filter(|&col| !has(&sorted, col) && training.find(&names[col]).is_empty());
+    let unknown: Vec<&String> = unknown.map(|col| &names[col]).collect();
+    if !unknown.is_empty() {
+        notes
+            .push(format!("ignored the columns that the training data lack: {}", listed(&unknown)));
+    }
+    *frame = frame.select(&cols).map_err(|error| frame.error(error))?;
+    let targets: Vec<usize> = (cols.len() - targets.len()..cols.len()).collect();
+    Ok((targets.clone(), targets))
+}
+
+/// The one column of `frame` that has each name.
+fn matching<'a>(
+    frame: &Frame,
+    wanted: impl Iterator<Item = &'a String>,
+) -> Result<Vec<usize>, Error> {
+    let (names, mut taken) = (frame.names(), vec![false; frame.width()]);
+    let names = Names::new(&names);
+    let find = |name: &String| {
+        match names.find(name)[..] {
+        [col] if !std::mem::replace(&mut taken[col], true) => Ok(col),
+        _ => Err(frame.error(format!("exactly one column must be named {}, as in the training data, but {}; give both files the same header", quoted(name), describe(frame)))),
+    }
+    };
+    wanted.map(find).collect()
+}
+
+/// The columns of a target file in the order of the training targets.
+fn in_order(target: Frame, layout: &Layout) -> Result<Frame, Error> {
+    let (width, names) = (layout.target_width, target.names());
+    if target.width() != width {
+        let found = counted(target.width(), "column");
+        Err(target.error(format!(
+            "the held-out target has {found}, but the training target has {width}; they must match"
+        )))
+    } else if width == 1
+        || names.is_empty()
+        || layout.target_names.is_empty()
+        || names == layout.target_names
+    {
+        Ok(target)
+    } else {
+        target
+            .select(&matching(&target, layout.target_names.iter())?)
+            .map_err(|error| target.error(error))
+    }
+}

@@ -1,0 +1,148 @@
+//! Features and targets, from one file or two.
+
+mod columns;
+mod features;
+mod held_out;
+mod levels;
+mod rows;
+mod targets;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub use held_out::read_held_out;
+
+use crate::frame::{Frame, Hints};
+use crate::read::open;
+use crate::source::check_stdin;
+use crate::{Error, Matrix};
+
+/// Where the targets are, and which rows and columns to use.
+///
+/// With neither `target` nor `target_columns`, a LIBSVM file supplies its own labels.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// `--target`: a file of one or more columns, or of one row.
+    pub target: Option<PathBuf>,
+    /// `--target-column`: each a name in the header, else a number from 1, else `last`.
+    pub target_columns: Vec<String>,
+    /// `--ignore-column`: named in the same way.
+    pub ignore_columns: Vec<String>,
+    /// `--drop-missing`: drop the rows that lack a value in a used column.
+    pub drop_missing: bool,
+    /// `--one-hot`: the single target column holds classes. A column of text always does.
+    pub one_hot: bool,
+    /// `--rows`: use only so many usable rows. More than there are is an error.
+    pub rows: Option<usize>,
+}
+
+/// Samples and their targets. Every number is finite.
+#[derive(Debug)]
+pub struct Dataset {
+    /// The features. A text column is replaced by a 0/1 column for each of its levels, in order.
+    pub matrix: Matrix,
+    /// Whether each row was an image.
+    pub images: bool,
+    /// The target columns, or a 0/1 column for each class. Empty only for held-out data without any.
+    pub targets: Vec<Vec<f64>>,
+    /// A short line for each choice that was made for the user.
+    pub notes: Vec<String>,
+    /// How the training file's columns became these.
+    pub layout: Layout,
+}
+
+/// How a file's columns become features and targets, so that held-out data can be read alike.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    width: usize,
+    /// Empty without a header.
+    names: Vec<String>,
+    target_columns: Vec<usize>,
+    /// The target columns and the ignored ones, in order.
+    skipped: Vec<usize>,
+    /// The levels of each text column, by its place among the columns that are not skipped.
+    levels: BTreeMap<usize, Vec<String>>,
+    /// The number of target columns before any classes are encoded.
+    target_width: usize,
+    target_names: Vec<String>,
+    classes: bool,
+    index_base: Option<u32>,
+    /// Whether the file had labels and something else was the target.
+    labels_unused: bool,
+    drop_missing: bool,
+}
+
+impl Layout {
+    /// The name or the class label of each target column. Empty if they are unnamed.
+    pub fn target_names(&self) -> &[String] {
+        &self.target_names
+    }
+
+    /// Whether the targets are a 0/1 column for each class.
+    pub fn has_classes(&self) -> bool {
+        self.classes
+    }
+}
+
+/// Reads features and their targets. A matrix that is used whole is not copied.
+pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error> {
+    check_stdin(path, selection.target.as_deref())?;
+    let &Selection { drop_missing, one_hot, .. } = selection;
+    let limit = rows::Limit { rows: selection.rows, flag: "--rows", drop_missing };
+    let several_columns =
+        !(selection.target_columns.is_empty() && selection.ignore_columns.is_empty());
+    let mut frame =
+        open(path, limit.rows_to_read(path)?, Hints { several_columns, ..Hints::default() })?;
+    let mut notes = std::mem::take(&mut frame.notes);
+
+    let (target_columns, skipped) = columns::choose(&frame, selection)?;
+    let target = training_target(&mut frame, selection, &target_columns, &mut notes)?;
+    let rows = limit.usable_rows(&frame, &skipped, Some(&target), &mut notes)?;
+    let classes = targets::classes(&target, &rows, one_hot, &mut notes)?;
+    let layout = Layout {
+        width: frame.width(),
+        names: frame.names(),
+        levels: features::levels(&frame, &skipped, &rows, &mut notes)?,
+        target_columns,
+        skipped,
+        target_width: target.width(),
+        classes: classes.is_some(),
+        target_names: classes.unwrap_or_else(|| target.names()),
+        index_base: frame.index_base,
+        labels_unused: frame.labels.is_some(),
+        drop_missing,
+    };
+    let (images, targets) = (frame.images, targets::encode(&target, &rows, &layout)?);
+    let matrix = features::encode(frame, &layout.skipped, &rows, &layout, &mut notes)?;
+    Ok(Dataset { matrix, images, targets, notes, layout })
+}
+
+fn training_target(
+    frame: &mut Frame,
+    selection: &Selection,
+    cols: &[usize],
+    notes: &mut Vec<String>,
+) -> Result<Frame, Error> {
+    if frame.labels.is_some() && (selection.target.is_some() || !cols.is_empty()) {
+        notes.push("ignored the file's own labels".to_owned());
+    }
+    match (&selection.target, cols) {
+        (Some(path), []) => targets::read(path, frame, &[], notes),
+        (Some(_), _) => {
+            Err(frame
+                .error("--target and --target-column both name the target; keep one".to_owned()))
+        }
+        (None, []) => {
+            notes.push("the target is the label of each line".to_owned());
+            frame.take_labels().ok_or_else(|| {
+                let columns = columns::describe(frame);
+                frame.error(format!("no target is named; give its file with --target or its column with --target-column; {columns}"))
+            })
+        }
+        (None, _) => {
+            let titles: Vec<String> = cols.iter().map(|&col| frame.title(col)).collect();
+            notes.push(format!("the target is {}", titles.join(", ")));
+            frame.select(cols).map_err(|error| frame.error(error))
+        }
+    }
+}

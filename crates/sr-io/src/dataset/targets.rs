@@ -1,0 +1,99 @@
+//! Reads a file of targets, and turns target columns into vectors.
+
+use std::path::Path;
+
+use sr_operator::memory;
+
+use super::Layout;
+use super::levels::{distinct, first_text, is_text, places};
+use crate::error::Fault;
+use crate::frame::{Column, Frame, Hints, NOT_FINITE};
+use crate::matrix::gather;
+use crate::read::open;
+use crate::text::listed;
+use crate::{Error, Matrix};
+
+/// Reads the targets of `data` as dense columns. `levels` are the classes that are known.
+pub(super) fn read(
+    path: &Path,
+    data: &Frame,
+    levels: &[&str],
+    notes: &mut Vec<String>,
+) -> Result<Frame, Error> {
+    let rows = data.rows_in_file;
+    let mut target =
+        open(path, usize::MAX, Hints { length: Some(rows), levels, ..Hints::default() })?;
+    let mut target = target.take_labels().unwrap_or(target);
+    let (height, width) = target.matrix.shape();
+    let is_row = height == 1 && rows != 1;
+    let len = if is_row { width } else { height };
+    if len != rows {
+        let remarks: String = target.notes.iter().map(|note| format!(" ({note})")).collect();
+        return Err(target.error(format!("the target has {len} entries, but the matrix has {rows} rows in {}; they must match{remarks}", data.path.display())));
+    }
+    notes.extend(target.notes.iter().map(|note| format!("in the target, {note}")));
+    target.check_marks(&[])?;
+    let locate = |error: sr_operator::Error| Fault::from(error).of(path);
+    let mut cells = target.matrix.into_dense().map_err(locate)?;
+    if is_row {
+        cells = gather(rows, 1, |row, _| cells.entries()[row]).map_err(locate)?;
+        let has_text = target.columns.iter().any(|column| column.has_text);
+        target.columns = vec![Column { number: 1, has_text, ..Column::default() }];
+        target.lines = target.lines.repeat(rows);
+    }
+    Ok(Frame { matrix: Matrix::Dense(cells), ..target })
+}
+
+/// The labels of the classes, if the target holds classes.
+pub(super) fn classes(
+    target: &Frame,
+    rows: &[usize],
+    one_hot: bool,
+    notes: &mut Vec<String>,
+) -> Result<Option<Vec<String>>, Error> {
+    let width = target.width();
+    let mut text = None;
+    for col in 0..target.columns.len() {
+        text = text.or(is_text(target, col, rows)?.then_some(col));
+    }
+    let remedy = match text {
+        None if !one_hot => return Ok(None),
+        None if width > 1 => return Err(target.error(format!("--one-hot needs one column of classes, but the target has {width}; drop the flag, or keep one column"))),
+        Some(col) if width > 1 => return Err(target.cell_error(rows[0], col, &format!(", a class, but the target has {width} columns; classes must be its only column"))),
+        None => "drop --one-hot",
+        Some(_) => "choose a target of numbers or of a few classes",
+    };
+    let labels = distinct(target, 0, rows, remedy, notes)?;
+    notes.push(format!("one-hot encoded the target's classes: {}", listed(&labels)));
+    Ok(Some(labels))
+}
+
+pub(super) fn encode(
+    target: &Frame,
+    rows: &[usize],
+    layout: &Layout,
+) -> Result<Vec<Vec<f64>>, Error> {
+    let labels = &layout.target_names;
+    let width = if layout.classes { labels.len() } else { target.width() };
+    memory::check("the target", 8.0 * (rows.len() + 3) as f64 * width as f64)
+        .map_err(|error| target.error(error))?;
+    if !layout.classes {
+        let column = |col| match first_text(target, col, rows) {
+            Some(row) => Err(target.cell_error(row, col, NOT_FINITE)),
+            None => Ok(rows.iter().map(|&row| target.row(row)[col]).collect()),
+        };
+        return (0..width).map(column).collect();
+    }
+    let mut columns = vec![vec![0.0; rows.len()]; width];
+    for (at, place) in places(target, 0, rows, labels).into_iter().enumerate() {
+        let class = place.ok_or_else(|| {
+            let complaint = format!(
+                ", but the classes of the training data are {}; remove such rows, or train on some",
+                listed(labels)
+            );
+            target.cell_error(rows[at], 0, &complaint)
+        })?;
+        columns[class][at] = 1.0;
+    }
+    Ok(columns)
+}

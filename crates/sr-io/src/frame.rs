@@ -1,0 +1,202 @@
+//! What any reader delivers: cells that may still be text or missing, and their places in the file.
+
+use std::path::PathBuf;
+
+use sr_operator::Dense;
+
+use crate::error::Fault;
+use crate::matrix::gather;
+use crate::table::{Marks, check_marks, is_missing};
+use crate::text::quoted;
+use crate::{Cause, Error, Matrix};
+
+/// What the caller knows that settles a doubt about a text file.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Hints<'a> {
+    /// The file cannot be a single column.
+    pub several_columns: bool,
+    /// The number of entries that a target should have.
+    pub length: Option<usize>,
+    /// Texts that are known to be values, not names.
+    pub levels: &'a [&'a str],
+    /// The first index of a LIBSVM file.
+    pub index_base: Option<u32>,
+}
+
+/// A column of a file.
+#[derive(Clone, Default)]
+pub(crate) struct Column {
+    /// Its place in the file, counting from 1.
+    pub number: usize,
+    /// Empty if it has none.
+    pub name: String,
+    pub has_text: bool,
+    pub marks: Marks,
+}
+
+pub(crate) struct Frame {
+    pub path: PathBuf,
+    /// A cell that is not a number is NaN: see [`word_cell`]. Sparse entries are always finite.
+    pub matrix: Matrix,
+    /// Whether every cell is known to be a finite number.
+    pub finite: bool,
+    pub rows_in_file: usize,
+    pub images: bool,
+    /// Empty if the columns are only numbered, from 1.
+    pub columns: Vec<Column>,
+    /// The line of each row, in a table or a LIBSVM file.
+    pub lines: Vec<usize>,
+    /// The distinct cells that are not numbers.
+    pub words: Vec<String>,
+    /// The labels and the first index of a LIBSVM file.
+    pub labels: Option<Dense>,
+    pub index_base: Option<u32>,
+    /// The choices that were made in reading it.
+    pub notes: Vec<String>,
+}
+
+const QUIET_NAN: u64 = 0x7ff8 << 48;
+
+/// The cell for `words[index]`: a NaN that carries the index, so that numbers need no tag.
+pub(crate) fn word_cell(index: usize) -> f64 {
+    f64::from_bits(QUIET_NAN + index as u64)
+}
+
+impl Frame {
+    /// A whole file of finite numbers.
+    pub fn new(matrix: Matrix) -> Self {
+        Self {
+            path: PathBuf::new(),
+            finite: true,
+            rows_in_file: matrix.shape().0,
+            matrix,
+            images: false,
+            columns: Vec::new(),
+            lines: Vec::new(),
+            words: Vec::new(),
+            labels: None,
+            index_base: None,
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        self.matrix.shape().1
+    }
+
+    /// The cells of a row, or none if the matrix is sparse.
+    pub fn row(&self, row: usize) -> &[f64] {
+        match &self.matrix {
+            Matrix::Dense(matrix) => matrix.row(row),
+            Matrix::Sparse { .. } => &[],
+        }
+    }
+
+    /// What the file says in a cell that is not a number.
+    pub fn word(&self, cell: f64) -> Option<&str> {
+        let index = cell.to_bits().checked_sub(QUIET_NAN).filter(|_| cell.is_nan())?;
+        self.words.get(usize::try_from(index).ok()?).map(String::as_str)
+    }
+
+    pub fn is_missing(&self, cell: f64) -> bool {
+        cell.is_nan() && self.word(cell).is_none_or(is_missing)
+    }
+
+    pub fn column(&self, col: usize) -> Column {
+        self.columns.get(col).cloned().unwrap_or(Column { number: col + 1, ..Column::default() })
+    }
+
+    /// The name of each column, or none if there is no header.
+    pub fn names(&self) -> Vec<String> {
+        let named = self.columns.iter().any(|column| !column.name.is_empty());
+        self.columns.iter().filter(|_| named).map(|column| column.name.clone()).collect()
+    }
+
+    /// A column as messages name it.
+    pub fn title(&self, col: usize) -> String {
+        match self.column(col) {
+            Column { number, name, .. } if name.is_empty() => format!("column {number}"),
+            Column { number, name, .. } => format!("column {number} ({})", quoted(&name)),
+        }
+    }
+
+    pub fn error(&self, cause: impl Into<Cause>) -> Error {
+        Fault::from(cause).of(&self.path)
+    }
+
+    /// An error that gives the place and the value of a cell, followed by `complaint`.
+    pub fn cell_error(&self, row: usize, col: usize, complaint: &str) -> Error {
+        let cell = self.row(row)[col];
+        let value = match self.word(cell) {
+            Some("") => "empty".to_owned(),
+            Some(word) => quoted(word),
+            None => cell.to_string(),
+        };
+        let line = self.lines.get(row).copied();
+        let place = match line {
+            Some(_) => self.title(col),
+            None => format!("entry ({}, {})", row + 1, self.column(col).number),
+        };
+        Fault { line, cause: format!("{place} is {value}{complaint}").into() }.of(&self.path)
+    }
+
+    /// Refuses decimal marks that can be read in two ways, outside the sorted columns `skipped`.
+    pub fn check_marks(&self, skipped: &[usize]) -> Result<(), Error> {
+        let used = self.columns.iter().enumerate().filter(|(col, _)| !has(skipped, *col));
+        check_marks(used.map(|(_, column)| &column.marks)).map_err(|fault| fault.of(&self.path))
+    }
+
+    /// Other cells of the same rows.
+    fn beside(&self, matrix: Dense, columns: Vec<Column>) -> Self {
+        Self {
+            path: self.path.clone(),
+            finite: self.finite,
+            rows_in_file: self.rows_in_file,
+            columns,
+            lines: self.lines.clone(),
+            words: self.words.clone(),
+            ..Self::new(Matrix::Dense(matrix))
+        }
+    }
+
+    /// A dense copy of some distinct columns.
+    pub fn select(&self, cols: &[usize]) -> Result<Self, sr_operator::Error> {
+        let matrix = match &self.matrix {
+            Matrix::Dense(matrix) => {
+                gather(self.matrix.shape().0, cols.len(), |row, at| matrix.row(row)[cols[at]])?
+            }
+            &Matrix::Sparse { rows, ref entries, .. } => {
+                let entries = entries.iter().filter_map(|&(row, col, value)| {
+                    Some((row, cols.iter().position(|&c| c == col as usize)? as u32, value))
+                });
+                Matrix::Sparse { rows, cols: cols.len(), entries: entries.collect() }
+                    .into_dense()?
+            }
+        };
+        Ok(self.beside(matrix, cols.iter().map(|&col| self.column(col)).collect()))
+    }
+
+    /// The labels of a LIBSVM file, as a column.
+    pub fn take_labels(&mut self) -> Option<Self> {
+        self.labels.take().map(|labels| self.beside(labels, Vec::new()))
+    }
+
+    /// The first `rows` rows, which must be all finite numbers.
+    pub fn into_numbers(self, rows: usize) -> Result<Matrix, Error> {
+        self.check_marks(&[])?;
+        for row in (0..rows.min(self.matrix.shape().0)).take_while(|_| !self.finite) {
+            if let Some(col) = self.row(row).iter().position(|cell| !cell.is_finite()) {
+                return Err(self.cell_error(row, col, NOT_FINITE));
+            }
+        }
+        self.matrix.first_rows(rows).map_err(|error| Fault::from(error).of(&self.path))
+    }
+}
+
+/// The complaint about a cell that should be a number and is not.
+pub(crate) const NOT_FINITE: &str = "; every entry must be a finite number, such as -1.5 or 2e-3";
+
+/// Whether a sorted list has `col`.
+pub(crate) fn has(sorted: &[usize], col: usize) -> bool {
+    sorted.binary_search(&col).is_ok()
+}

@@ -1,0 +1,195 @@
+//! Tells the title and the header of a table from its data.
+
+use std::collections::HashSet;
+
+use super::cell::{is_dressed_number, is_name, number};
+use super::ragged;
+use super::records::SPACES;
+use super::sample::{Row, Sample};
+use crate::error::Fault;
+use crate::frame::Hints;
+use crate::text::{counted, lines, quoted};
+
+/// What stands above the data.
+#[derive(Default)]
+pub(super) struct Header {
+    /// One for each column, or none.
+    pub names: Vec<String>,
+    /// The data are the rows that start below this line.
+    pub line: usize,
+    pub notes: Vec<String>,
+}
+
+impl Header {
+    pub fn find(text: &str, sample: &Sample, hints: Hints) -> Result<Self, Fault> {
+        let numeric = numeric_columns(sample);
+        let is_data =
+            |row: &&Row| row.cells.iter().any(|cell| is_value(cell)) && !is_heading(row, &numeric);
+        let mut header = match sample.regular().find(is_data) {
+            Some(first) => Self::above(first, sample, &numeric)?,
+            None => Self::of_text(text, sample, hints),
+        };
+        let heading = if header.names.is_empty() { 0 } else { header.line };
+        let title: Vec<&Row> = sample
+            .rows
+            .iter()
+            .filter(|row| row.line <= header.line && row.line != heading)
+            .collect();
+        // A row that lacks a cell must not pass for a title.
+        let may_be_title = |row: &Row| {
+            let names = row.cells.iter().filter(|cell| is_name(cell)).count();
+            let prose = sample.delimiter == SPACES && 2 * names > row.cells.len();
+            let alone = row.filled() == 1 && row.digits == 0;
+            alone || prose || (heading > 0 && names > 0)
+        };
+        if let Some(row) = title.iter().find(|row| !may_be_title(row)) {
+            return Err(ragged(row.line, &row.raw, row.cells.len(), sample));
+        } else if let Some(first) = title.first() {
+            let (count, text) = (counted(title.len(), "line"), quoted(&first.raw));
+            header.notes.insert(0, format!("skipped a title of {count}: {text}"));
+        }
+        Ok(header)
+    }
+
+    fn at(row: &Row, names: &[String], width: usize) -> Self {
+        let mut names = names[..width].to_vec();
+        names[0] = names[0].trim_start_matches(['#', ' ']).to_owned();
+        Self { names, line: row.line, notes: Vec::new() }
+    }
+
+    /// A header that is not plainly one.
+    fn guessed(row: &Row, width: usize) -> Self {
+        let notes = vec![format!("took line {} for a header: {}", row.line, quoted(&row.raw))];
+        Self { notes, ..Self::at(row, &row.cells, width) }
+    }
+
+    /// The header of a table whose first row with numbers is `first`.
+    fn above(first: &Row, sample: &Sample, numeric: &[bool]) -> Result<Self, Fault> {
+        let width = sample.width;
+        let above = &sample.rows[..sample.rows.partition_point(|row| row.line < first.line)];
+        if let Some(row) = heading(above, sample, numeric) {
+            return Ok(if row.digits > 0 {
+                Self::guessed(row, width)
+            } else {
+                Self::at(row, &row.cells, width)
+            });
+        } else if let Some(row) = above.last().filter(|row| lacks_index_name(row, first, sample)) {
+            return Ok(Self::at(row, &[&[String::new()], &row.cells[..]].concat(), width));
+        } else if names_years(first, sample) || is_numbering(first, sample)? {
+            return Ok(Self::guessed(first, width));
+        }
+        // A row whose numbers are all missing is data too.
+        let start = sample.regular().find(|row| !is_heading(row, numeric)).unwrap_or(first).line;
+        let title = above.iter().map(|row| row.line).rfind(|&line| line < start).unwrap_or(0);
+        let comment = sample.comments.iter().rfind(|row| (title..start).contains(&row.line));
+        // `numpy.savetxt` writes its header as a comment.
+        let named = comment.and_then(|row| {
+            let names =
+                &row.cells[usize::from(sample.delimiter == SPACES && row.cells[0] == "#")..];
+            let header = (names.len() == width).then(|| Self::at(row, names, width));
+            header.filter(|header| !header.names.iter().any(|name| is_value(name)))
+        });
+        Ok(named.unwrap_or(Self { line: title, ..Self::default() }))
+    }
+
+    /// In a table without numbers, the first row is a header unless it reads as data.
+    fn of_text(text: &str, sample: &Sample, hints: Hints) -> Self {
+        let Some(first) = sample.regular().next() else { return Self::default() };
+        let below = || lines(text).filter(|(line, _)| *line > first.line);
+        let recurs = below().any(|(_, line)| {
+            let cells =
+                line.split(char::from(sample.delimiter)).map(|cell| cell.trim_matches([' ', '"']));
+            cells.zip(&first.cells).any(|(cell, name)| cell == name && !cell.is_empty())
+        });
+        let known = first.cells.iter().any(|cell| hints.levels.contains(&cell.as_str()));
+        let fits = |length| {
+            length == below().count() + 1 || (below().count() == 0 && length == sample.width)
+        };
+        if recurs || known || hints.length.is_some_and(fits) {
+            Self { line: first.line - 1, ..Self::default() }
+        } else {
+            Self::guessed(first, sample.width)
+        }
+    }
+}
+
+fn is_value(cell: &str) -> bool {
+    number(cell).is_some() || is_dressed_number(cell)
+}
+
+fn numeric_columns(sample: &Sample) -> Vec<bool> {
+    (0..sample.width).map(|col| sample.regular().any(|row| is_value(&row.cells[col]))).collect()
+}
+
+/// Whether the cells are 0, 1, 2 and so on, which is how pandas names columns by default.
+fn counts_up<'a>(cells: impl IntoIterator<Item = &'a String>) -> bool {
+    cells.into_iter().enumerate().all(|(count, cell)| *cell == count.to_string())
+}
+
+/// Whether a row has names over numbers, or leaves only an index unnamed.
+fn is_heading(row: &Row, numeric: &[bool]) -> bool {
+    let cells = &row.cells[..numeric.len()];
+    let names =
+        cells.iter().zip(numeric).filter(|(cell, numeric)| **numeric && is_name(cell)).count();
+    let numbers: Vec<&String> = cells.iter().filter(|cell| number(cell).is_some()).collect();
+    let indexed = cells.len() > 1
+        && cells[0].is_empty()
+        && (cells[1..].iter().all(|cell| is_name(cell)) || counts_up(&cells[1..]));
+    indexed || names > numbers.len() || (names > 0 && counts_up(numbers))
+}
+
+/// The header among the rows above the data: in the last run of headings, the one that names the
+/// most columns. A second heading below it, such as a row of units, is then refused as data.
+fn heading<'a>(above: &'a [Row], sample: &Sample, numeric: &[bool]) -> Option<&'a Row> {
+    let width = sample.width;
+    let rows = above.iter().filter(|row| row.fits(width) && is_heading(row, numeric));
+    let rows: Vec<&Row> = rows.filter(|row| row.filled() >= width.min(2)).collect();
+    let run = rows.chunk_by(|row, next| row.line + 1 == next.line).next_back()?;
+    if width == 1 || sample.delimiter == SPACES {
+        // Here the words of a title can fill a row.
+        return run.last().copied();
+    }
+    let distinct =
+        |row: &&Row| row.cells.iter().filter(|cell| !cell.is_empty()).collect::<HashSet<_>>().len();
+    run.iter().copied().rev().max_by_key(distinct)
+}
+
+/// Whether `row` is a header with no cell over the index, as R writes it, and pandas between spaces.
+fn lacks_index_name(row: &Row, first: &Row, sample: &Sample) -> bool {
+    let both_quoted = row.raw.starts_with('"') && first.raw.starts_with('"');
+    let indented =
+        sample.delimiter == SPACES && row.raw.starts_with(' ') && !first.raw.starts_with(' ');
+    row.cells.len() + 1 == sample.width && (both_quoted || indented)
+}
+
+/// Whether the numbers in the first row are several years, and no row below has one.
+fn names_years(first: &Row, sample: &Sample) -> bool {
+    let is_year = |cell: &String| matches!(cell.parse(), Ok(1900..=2100));
+    let numbers: Vec<&String> = first.cells.iter().filter(|cell| is_value(cell)).collect();
+    let mut below = sample.regular().filter(|row| row.line > first.line).peekable();
+    numbers.len() > 1
+        && numbers.is_sorted_by(|a, b| a < b)
+        && numbers.into_iter().all(is_year)
+        && below.peek().is_some()
+        && !below.any(|row| row.cells.iter().any(is_year))
+}
+
+/// Whether the first row is the header `0,1,2`. That is certain only above rows without integers.
+fn is_numbering(first: &Row, sample: &Sample) -> Result<bool, Fault> {
+    let mut below = sample.regular().filter(|row| row.line > first.line).peekable();
+    if sample.width < 2 || below.peek().is_none() || !counts_up(&first.cells[..sample.width]) {
+        return Ok(false);
+    }
+    let integers = below.any(|row| row.cells.iter().any(|cell| cell.parse::<i64>().is_ok()));
+    match (sample.width, integers) {
+        (2, true) => Ok(false),
+        (3.., false) => Ok(true),
+        _ => Err(Fault::at(
+            first.line,
+            format!(
+                "{} may be data, or a header that numbers the columns; write its first cell as 0.0 if it is data, or else delete the line",
+                quoted(&first.raw)
+            ),
+        )),
+    }
+}
