@@ -1,43 +1,8 @@
-//! Small files of each format, clean and broken.
+//! Small Matrix Market, IDX and `.npy` files, clean and broken.
 
-use std::io::Write;
+mod common;
 
-use sr_io::{Contents, read_matrix};
-use sr_operator::Operator;
-
-fn read(bytes: impl AsRef<[u8]>, rows: Option<usize>) -> Result<Contents, String> {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(bytes.as_ref()).unwrap();
-    read_matrix(file.path(), rows)
-        .map_err(|error| error.to_string().replace(file.path().to_str().unwrap(), "file"))
-}
-
-fn rows_of(contents: Contents) -> Vec<Vec<f64>> {
-    let matrix = contents.matrix.into_dense().unwrap();
-    matrix.entries().chunks(matrix.shape().1).map(<[f64]>::to_vec).collect()
-}
-
-fn dense(bytes: impl AsRef<[u8]>) -> Vec<Vec<f64>> {
-    rows_of(read(bytes, None).unwrap())
-}
-
-fn market(kind: &str, body: &str) -> String {
-    format!("%%MatrixMarket matrix {kind}\n{}\n", body.replace('|', "\n"))
-}
-
-fn npy(descr: &str, fortran: bool, shape: &str, body: &[u8]) -> Vec<u8> {
-    let order = if fortran { "True" } else { "False" };
-    let header =
-        format!("{{'descr': '{descr}', 'fortran_order': {order}, 'shape': ({shape}), }}\n");
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), body]
-        .concat()
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
+use common::{dense, gzip, market, npy, read, rows_of, utf16};
 
 #[test]
 fn matrix_market_layouts() {
@@ -56,13 +21,11 @@ fn matrix_market_layouts() {
     ];
     for (kind, body, want) in cases {
         let text = market(kind, body);
-        let utf16: Vec<u8> =
-            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [
             gzip(text.as_bytes()),
             text.replace('\n', "\r\n").into(),
             format!("\u{feff}{text}").into(),
-            utf16,
+            utf16(&text),
             text.into(),
         ] {
             assert_eq!(dense(bytes), want, "{kind}");
@@ -168,6 +131,14 @@ fn broken_binary_files_are_refused() {
         (npy("<f8", false, "100000000, 100000000", &[]), "GB"),
         (npy("<f8", false, "9999999999999, 9999999999999", &[]), "the limit is"),
         (vec![0, 0, 8, 3, 0, 0], "header is incomplete"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "it claims 4294967295 bytes"),
+        (npy("<f8", false, &"(".repeat(100), &[]), "not real numbers"),
+        (gzip(&[0; 1000]), "neither UTF-8 text nor IDX"),
+        (
+            b"%%Banner matrix coordinate real general\n2 2 1\n1 1 1".to_vec(),
+            "no Matrix Market banner",
+        ),
+        (b"% no banner\n2 2 1\n1 1 1".to_vec(), "no Matrix Market banner"),
         (corrupt, "checksum"),
         (Vec::new(), "empty"),
     ];
