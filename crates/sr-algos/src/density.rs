@@ -30,16 +30,13 @@ pub fn eigenvalue_density(
     let mut rng = crate::random_stream(seed, b"density ");
     let signs: Vec<f64> =
         (0..size * vectors).map(|_| if rng.random() { 1.0 } else { -1.0 }).collect();
-    let mut lanczos = Lanczos::new(&square, &signs.chunks(size).collect::<Vec<_>>())?;
+    let mut lanczos = Lanczos::new(&square, &signs.chunks(size).collect::<Vec<_>>(), 1)?;
     for _ in 0..steps {
-        let open: Vec<usize> = (0..vectors).filter(|&run| !lanczos.runs[run].exhausted).collect();
-        for runs in open.chunk_by(|a, b| a + 1 == *b) {
-            lanczos.step(runs[0]..runs[0] + runs.len())?;
-        }
+        lanczos.step(0..vectors)?;
     }
     let mut atoms = Vec::new();
-    for run in 0..vectors {
-        let rule = lanczos.recurrence(run, steps)?.gauss();
+    for run in &lanczos.runs {
+        let rule = run.coefficients.recurrence(square.form())?.gauss();
         atoms.extend(
             rule.nodes
                 .iter()

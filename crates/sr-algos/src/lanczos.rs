@@ -5,30 +5,23 @@
 
 use std::ops::Range;
 
-use sr_operator::Basis;
 use sr_operator::vector::{fused, norm, norm_from_square, scale};
-use sr_poly::Recurrence;
+use sr_operator::{Basis, memory};
 
 use crate::problem::Matrix;
+use crate::trace::Coefficients;
 use crate::{Error, Problem};
 
-/// A coupling this small, against the operator's norm, is rounding: the run has seen its whole measure.
-const EXHAUSTED: f64 = 16.0 * f64::EPSILON;
 /// A basis of this many numbers is always worth keeping: it fits in a processor's last cache.
 const CHEAP_BASIS: usize = 7_000_000;
 
-/// The coefficients of one run.
-#[derive(Default)]
 pub(crate) struct Run {
-    /// The norm of the starting vector.
-    pub norm: f64,
-    /// The diagonal of the tridiagonal or bidiagonal matrix.
-    alpha: Vec<f64>,
-    /// The entries below it.
-    beta: Vec<f64>,
-    pub exhausted: bool,
+    pub coefficients: Coefficients,
+    exhausted: bool,
     /// The vectors so far, while it pays to orthogonalise against them.
     basis: Option<Basis>,
+    /// A coupling this small, against the operator's norm, is rounding: the run has seen its whole measure.
+    negligible: f64,
 }
 
 /// One vector for each run, end to end.
@@ -64,64 +57,91 @@ pub(crate) struct Lanczos<'a> {
 }
 
 impl<'a> Lanczos<'a> {
-    /// Starts a run at each vector. Only the first is reorthogonalised.
-    pub fn new(problem: &'a Problem<'a>, starts: &[&[f64]]) -> Result<Self, Error> {
+    /// Starts a run at each vector. The first `targets` are reorthogonalised.
+    pub fn new(problem: &'a Problem<'a>, starts: &[&[f64]], targets: usize) -> Result<Self, Error> {
         let (rows, cols) = problem.operator().shape();
+        memory::check("the probe", 16.0 * ((rows + cols) * starts.len()) as f64)?;
         let mut current = Block { len: rows, numbers: starts.concat() };
+        // Without reorthogonalisation the brackets still hold, but converged eigenvalues return
+        // and waste products. It pays while it costs no more than the product itself.
+        let short = rows.min(cols);
+        let capacity = (CHEAP_BASIS.max(problem.step_cost() / 2) / (short * targets)).min(short);
+        let capacity = memory::affordable(capacity, 8 * short * targets);
         let mut runs = Vec::new();
         for (i, start) in starts.iter().enumerate() {
             let norm = norm(start);
             scale(current.at(i), if norm > 0.0 { norm.recip() } else { 0.0 });
-            runs.push(Run { norm, exhausted: norm == 0.0, ..Run::default() });
-        }
-        // Without reorthogonalisation the brackets still hold, but converged eigenvalues return
-        // and waste products. It pays while it costs no more than the product itself.
-        let short = rows.min(cols);
-        let capacity = (CHEAP_BASIS.max(problem.step_cost() / 2) / short).min(short);
-        if capacity >= short.min(32) {
-            let mut basis = Basis::new(short, capacity)?;
-            if rows <= cols {
-                basis.push(current.at(0));
+            let mut basis = (i < targets && capacity >= short.min(32))
+                .then(|| Basis::new(short, capacity))
+                .transpose()?;
+            if let Some(basis) = basis.as_mut().filter(|_| rows <= cols) {
+                basis.push(current.at(i));
             }
-            runs[0].basis = Some(basis);
+            let coefficients = Coefficients { norm, ..Coefficients::default() };
+            runs.push(Run {
+                coefficients,
+                exhausted: norm == 0.0,
+                basis,
+                negligible: 16.0 * problem.precision(),
+            });
         }
         let (other, product) =
             (Block::zeros(cols, starts.len()), vec![0.0; rows.max(cols) * starts.len()]);
         Ok(Self { problem, runs, current, other, product, norm: 0.0 })
     }
 
-    /// Advances the given runs, none of them exhausted, by one product.
-    pub fn step(&mut self, runs: Range<usize>) -> Result<(), Error> {
+    /// Advances those of `runs` that are not exhausted by one product, and returns them.
+    pub fn step(&mut self, runs: Range<usize>) -> Result<Vec<usize>, Error> {
+        let open: Vec<usize> = runs.filter(|&run| !self.runs[run].exhausted).collect();
+        if let (Some(&first), Some(&last)) = (open.first(), open.last()) {
+            self.step_all(first..last + 1)?;
+        }
+        Ok(open)
+    }
+
+    /// An exhausted run among these rides along in the product, and nothing more.
+    fn step_all(&mut self, runs: Range<usize>) -> Result<(), Error> {
         let Self { problem, current, other, product, norm, .. } = self;
         let (rows, cols) = (current.len, other.len);
         let states = &mut self.runs[runs.clone()];
+        let is_open =
+            |((_, run), _): &((usize, &mut Run), &[f64])| !run.coefficients.is_exhausted();
         if let Matrix::Design(matrix) = &problem.matrix {
             // Keeping the shorter vectors orthogonal is enough for the coefficients.
             let images = &mut product[..cols * runs.len()];
             matrix.apply_transpose(current.of(runs.clone()), images).map_err(Error::Apply)?;
-            for ((i, run), image) in runs.clone().zip(&mut *states).zip(images.chunks(cols)) {
-                let square =
-                    subtract_from(image, run.beta.last().copied().unwrap_or(0.0), other.at(i));
+            for ((i, run), image) in
+                runs.clone().zip(&mut *states).zip(images.chunks(cols)).filter(is_open)
+            {
+                let square = subtract_from(
+                    image,
+                    run.coefficients.beta.last().copied().unwrap_or(0.0),
+                    other.at(i),
+                );
                 let alpha = run.normalize(other.at(i), square, rows > cols, norm)?;
-                run.alpha.push(alpha);
+                run.coefficients.alpha.push(alpha);
             }
             let images = &mut product[..rows * runs.len()];
             matrix.apply(other.of(runs.clone()), images).map_err(Error::Apply)?;
-            for ((i, run), image) in runs.zip(states).zip(images.chunks(rows)) {
-                let square = subtract_from(image, run.alpha[run.beta.len()], current.at(i));
+            for ((i, run), image) in runs.zip(states).zip(images.chunks(rows)).filter(is_open) {
+                let square = subtract_from(
+                    image,
+                    run.coefficients.alpha[run.coefficients.beta.len()],
+                    current.at(i),
+                );
                 let beta = if run.exhausted {
                     0.0
                 } else {
                     run.normalize(current.at(i), square, rows <= cols, norm)?
                 };
-                run.beta.push(beta);
+                run.coefficients.beta.push(beta);
             }
         } else {
             let images = &mut product[..rows * runs.len()];
             problem.operator().apply(current.of(runs.clone()), images).map_err(Error::Apply)?;
-            for ((i, run), image) in runs.zip(states).zip(images.chunks(rows)) {
+            for ((i, run), image) in runs.zip(states).zip(images.chunks(rows)).filter(is_open) {
                 // `current` moves to `other` as the new vector takes its place.
-                let beta = run.beta.last().copied().unwrap_or(0.0);
+                let beta = run.coefficients.beta.last().copied().unwrap_or(0.0);
                 let (now, before) = (current.at(i), other.at(i));
                 let [alpha] =
                     fused([], [image, now, before], |[], [y, q, p]| ([], [q * (y - beta * p)]));
@@ -131,49 +151,16 @@ impl<'a> Lanczos<'a> {
                 });
                 *norm = norm.max(alpha.abs());
                 let beta = run.normalize(now, square, true, norm)?;
-                run.alpha.push(alpha);
-                run.beta.push(beta);
+                run.coefficients.alpha.push(alpha);
+                run.coefficients.beta.push(beta);
             }
         }
         Ok(())
     }
 
-    /// The recurrence of a run's measure under `JJᵀ`, `K` or `H`, after at most `steps` products.
-    pub fn recurrence(&self, run: usize, steps: usize) -> Result<Recurrence, Error> {
-        let Run { alpha, beta, .. } = &self.runs[run];
-        let design = matches!(self.problem.matrix, Matrix::Design(_));
-        let term = |k: usize| {
-            let above = if k > 0 { beta[k - 1] } else { 0.0 };
-            if design {
-                (alpha[k] * alpha[k] + above * above, alpha[k] * beta[k])
-            } else {
-                (alpha[k], beta[k])
-            }
-        };
-        Recurrence::new((0..steps.min(alpha.len())).map(term)).map_err(|_| Error::NotFinite)
-    }
-
-    /// For a design matrix, the recurrence and the mass of the measure of `(JᵀJ, Jᵀy/‖y‖)`.
-    pub fn gradient_recurrence(
-        &self,
-        run: usize,
-        steps: usize,
-    ) -> Result<(Recurrence, f64), Error> {
-        let Run { alpha, beta, exhausted, .. } = &self.runs[run];
-        // Each term needs the next α. That of an exhausted run is 0, or is multiplied by 0.
-        let known = if *exhausted && steps >= alpha.len() {
-            alpha.len()
-        } else {
-            steps.min(alpha.len()).saturating_sub(1)
-        };
-        let term = |k: usize| {
-            (alpha[k] * alpha[k] + beta[k] * beta[k], alpha.get(k + 1).unwrap_or(&0.0) * beta[k])
-        };
-        let recurrence = Recurrence::new((0..known).take_while(|&k| alpha[k] > 0.0).map(term));
-        Ok((
-            recurrence.map_err(|_| Error::NotFinite)?,
-            alpha.first().map_or(0.0, |alpha| alpha * alpha),
-        ))
+    /// The vector in the solution's space that a run's last product was made with.
+    pub fn last_vector(&mut self, run: usize) -> &[f64] {
+        self.other.at(run)
     }
 }
 
@@ -183,10 +170,6 @@ fn subtract_from(image: &[f64], factor: f64, x: &mut [f64]) -> f64 {
 }
 
 impl Run {
-    pub fn len(&self) -> usize {
-        self.beta.len()
-    }
-
     /// Scales the run's next vector to length 1 and returns its old length, or 0 if the run has ended.
     fn normalize(
         &mut self,
@@ -205,7 +188,7 @@ impl Run {
             return Err(Error::NotFinite);
         }
         *operator_norm = operator_norm.max(length);
-        if length <= EXHAUSTED * *operator_norm || !length.is_normal() {
+        if length <= self.negligible * *operator_norm || !length.is_normal() {
             (self.exhausted, self.basis) = (true, None);
             return Ok(0.0);
         }

@@ -28,9 +28,11 @@ mod lanczos;
 mod method;
 mod prober;
 mod problem;
+mod readout;
 mod simulation;
 mod solve;
 mod top;
+mod trace;
 
 pub use density::eigenvalue_density;
 pub use descend::descend;
@@ -41,7 +43,11 @@ pub use prober::Prober;
 pub use problem::Problem;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
-pub use solve::{Job, Outcome, Record, Settings, Step, Stop, solve, solve_together};
+pub use readout::Readout;
+pub use solve::{
+    Job, Outcome, Record, Settings, Step, Stop, solve, solve_observed, solve_together,
+};
+pub use trace::Trace;
 
 /// Each use of a seed has its own stream, so that no two draw the same vector.
 fn random_stream(seed: u64, purpose: &[u8; 8]) -> ChaCha8Rng {

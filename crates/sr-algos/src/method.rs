@@ -21,7 +21,7 @@ pub enum Method {
 
 impl Method {
     /// The steps after which stable CG starts afresh, and so leaves the exact curve, on a matrix with
-    /// this many rows plus columns.
+    /// this many rows plus columns, times its targets. It does so sooner if memory runs short.
     pub fn basis_capacity(sides: usize) -> usize {
         500_000_000 / sides
     }

@@ -3,21 +3,19 @@
 use std::ops::ControlFlow;
 
 use rand::RngExt;
-use sr_measure::{Form, Probe, Survey};
+use sr_measure::Survey;
+use sr_operator::Operator;
 use sr_poly::Recurrence;
 
 use crate::lanczos::Lanczos;
-use crate::{Error, Problem, top};
+use crate::readout::Images;
+use crate::trace::Coefficients;
+use crate::{Error, Problem, Readout, Trace, top};
 
-/// The two runs.
-const TARGET: usize = 0;
-const RANDOM: usize = 1;
-/// A Ritz value further below 0 than this share of the largest is no accident of rounding.
-const INDEFINITE: f64 = 1e-12;
 /// A symmetric operator fixes `λ_max` in far fewer products than this.
 const TOP_LIMIT: usize = 1000;
 
-/// A Lanczos run from the target, which can be extended, beside one from a random vector, which
+/// A Lanczos run from each target, which can be extended, beside one from a random vector, which
 /// finds `λ_max` and shares its passes over the matrix.
 ///
 /// It keeps six vectors, and the target's Lanczos vectors for as long as orthogonalising against
@@ -26,6 +24,7 @@ pub struct Prober<'a> {
     problem: &'a Problem<'a>,
     lanczos: Lanczos<'a>,
     lambda_max: Option<f64>,
+    images: Option<Images<'a>>,
     observer: Box<dyn FnMut(usize) -> ControlFlow<()> + 'a>,
 }
 
@@ -35,11 +34,14 @@ impl<'a> Prober<'a> {
         let mut rng = crate::random_stream(seed, b"lambdamx");
         let random: Vec<f64> =
             problem.target().iter().map(|_| rng.sample(rand_distr::StandardNormal)).collect();
-        let lanczos = Lanczos::new(problem, &[problem.target(), &random])?;
+        let starts: Vec<&[f64]> =
+            problem.targets().iter().chain([&random]).map(Vec::as_slice).collect();
+        let lanczos = Lanczos::new(problem, &starts, problem.targets().len())?;
         Ok(Self {
             problem,
             lanczos,
             lambda_max: None,
+            images: None,
             observer: Box::new(|_| ControlFlow::Continue(())),
         })
     }
@@ -50,14 +52,26 @@ impl<'a> Prober<'a> {
         Self { observer: Box::new(observer), ..self }
     }
 
-    /// Products taken by the target's run.
+    /// Also follows `map` of the iterate, for [`Self::readouts`], over at most `products` products. Call
+    /// it before the first.
+    pub fn with_readout(self, map: &'a dyn Operator, products: usize) -> Result<Self, Error> {
+        Ok(Self { images: Some(Images::new(map, self.problem.targets().len(), products)?), ..self })
+    }
+
+    /// The runs from the targets, and the one from the random vector.
+    fn runs(&self) -> (impl Iterator<Item = &Coefficients>, &Coefficients) {
+        let (targets, random) = self.lanczos.runs.split_at(self.problem.targets().len());
+        (targets.iter().map(|run| &run.coefficients), &random[0].coefficients)
+    }
+
+    /// Products taken from the targets.
     pub fn products(&self) -> usize {
-        self.lanczos.runs[TARGET].len()
+        self.runs().0.map(Coefficients::len).max().unwrap_or(0)
     }
 
     /// Products taken to find `λ_max`.
     pub fn lambda_max_products(&self) -> usize {
-        self.lanczos.runs[RANDOM].len()
+        self.runs().1.len()
     }
 
     /// An upper estimate of the largest eigenvalue, within 2%. It does not depend on the target, and
@@ -68,33 +82,54 @@ impl<'a> Prober<'a> {
 
     /// What the first `products` products tell, or all that there is to know if fewer suffice.
     pub fn survey(&mut self, products: usize) -> Result<Survey, Error> {
+        self.trace(products)?.survey()
+    }
+
+    /// The same, as numbers that can be stored.
+    pub fn trace(&mut self, products: usize) -> Result<Trace, Error> {
         let products = products.max(1);
-        let lambda_max = self.advance(products)?;
-        let recurrence = self.lanczos.recurrence(TARGET, products)?;
-        check_definite(&recurrence, lambda_max)?;
-        let target =
-            Probe::lanczos(&recurrence, self.lanczos.runs[TARGET].norm.powi(2), lambda_max)?;
-        Ok(match self.problem.form() {
-            Form::Gram => Survey::gram(target),
-            Form::Hessian => Survey::hessian(target),
-            Form::Design => {
-                let (recurrence, mass) = self.lanczos.gradient_recurrence(TARGET, products)?;
-                Survey::design(target, Probe::lanczos(&recurrence, mass, lambda_max)?)
-            }
+        Ok(Trace {
+            lambda_max: self.advance(products)?,
+            form: self.problem.form(),
+            precision: self.problem.precision(),
+            runs: self.runs().0.map(|run| run.first(products)).collect(),
         })
     }
 
-    /// Steps until the target's run has `products` products and `λ_max` is known.
+    /// What each of these numbers of products tells of the map given to [`Self::with_readout`], if any,
+    /// for the problem with this much more ridge.
+    pub fn readouts<const N: usize>(
+        &mut self,
+        products: [usize; N],
+        ridge: f64,
+    ) -> Result<Option<[Readout<'_>; N]>, Error> {
+        let trace = self.trace(products.into_iter().max().unwrap_or(0))?;
+        let Some(images) = &mut self.images else { return Ok(None) };
+        images.flush()?;
+        let readouts: Vec<_> = products
+            .iter()
+            .map(|&count| images.readout(&trace.first(count), ridge))
+            .collect::<Result<_, _>>()?;
+        Ok(readouts.try_into().ok())
+    }
+
+    /// Steps until the targets' runs have `products` products and `λ_max` is known.
     fn advance(&mut self, products: usize) -> Result<f64, Error> {
+        let random = self.problem.targets().len();
         loop {
-            let target = self.products() < products && !self.lanczos.runs[TARGET].exhausted;
+            let target =
+                self.products() < products && !self.runs().0.all(Coefficients::is_exhausted);
             let runs = match (target, self.lambda_max) {
                 (false, Some(lambda_max)) => return Ok(lambda_max),
-                (false, None) => RANDOM..RANDOM + 1,
-                (true, Some(_)) => TARGET..TARGET + 1,
-                (true, None) => TARGET..RANDOM + 1,
+                (false, None) => random..random + 1,
+                (true, Some(_)) => 0..random,
+                (true, None) => 0..random + 1,
             };
-            self.lanczos.step(runs)?;
+            for run in self.lanczos.step(runs)? {
+                self.images
+                    .as_mut()
+                    .map_or(Ok(()), |images| images.push(run, self.lanczos.last_vector(run)))?;
+            }
             if self.lambda_max.is_none() {
                 self.lambda_max = self.estimate_top()?;
             }
@@ -106,28 +141,37 @@ impl<'a> Prober<'a> {
     }
 
     fn estimate_top(&self) -> Result<Option<f64>, Error> {
-        let run = &self.lanczos.runs[RANDOM];
-        if !run.exhausted && !run.len().is_multiple_of(4) {
+        let (run, precision) = (self.runs().1, self.problem.precision());
+        if !run.is_exhausted() && !run.len().is_multiple_of(4) {
             return Ok(None);
         }
-        let recurrence = self.lanczos.recurrence(RANDOM, usize::MAX)?;
+        let recurrence = run.recurrence(self.problem.form())?;
         let ritz = recurrence.gauss().nodes.last().copied().unwrap_or(0.0);
-        check_definite(&recurrence, ritz)?;
+        check_definite(&recurrence, ritz, precision)?;
         if ritz == 0.0 {
             return Err(sr_measure::Error::ZeroOperator.into());
         }
         sr_measure::Error::check_range("the largest eigenvalue", ritz)?;
         match top::safe_estimate(&recurrence, ritz, self.problem.target().len()) {
             None if run.len() >= TOP_LIMIT => Err(Error::NotSymmetric),
-            estimate => Ok(estimate),
+            estimate => Ok(estimate.map(|top| top * (1.0 + 64.0 * (precision - f64::EPSILON)))),
         }
     }
 }
 
+/// An eigenvalue further below 0 than this share of the largest is no accident of rounding.
+pub(crate) fn indefinite_share(precision: f64) -> f64 {
+    (64.0 * precision).max(1e-12)
+}
+
 /// Refuses a recurrence with a root that is clearly negative.
-fn check_definite(recurrence: &Recurrence, highest: f64) -> Result<(), Error> {
+pub(crate) fn check_definite(
+    recurrence: &Recurrence,
+    highest: f64,
+    precision: f64,
+) -> Result<(), Error> {
     // The pivots of T + shift·I are all positive exactly when no root lies below −shift.
-    let shift = INDEFINITE * highest.abs();
+    let shift = indefinite_share(precision) * highest.abs();
     let mut carried = 0.0;
     for (a, c) in recurrence.terms() {
         let pivot = a + shift - carried;

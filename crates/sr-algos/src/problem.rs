@@ -1,7 +1,7 @@
 //! The three forms of a quadratic problem.
 
 use sr_measure::Form;
-use sr_operator::{Operator, Shifted, Stacked, Transpose, vector};
+use sr_operator::{Chain, Operator, Preconditioner, Repeated, Shifted, Stacked, Transpose, vector};
 
 use crate::Error;
 
@@ -14,7 +14,13 @@ pub(crate) enum Matrix<'a> {
 /// An operator with its target. It owns the operator, or borrows it if given a reference.
 pub struct Problem<'a> {
     pub(crate) matrix: Matrix<'a>,
-    target: Vec<f64>,
+    targets: Vec<Vec<f64>>,
+    /// How much more than the matrix's own precision its products are rounded.
+    magnification: f64,
+    /// What maps this problem's solution to that of the one that it was made from.
+    pub(crate) preconditioner: Option<&'a Preconditioner>,
+    /// Whether runs report the residual of that problem.
+    pub(crate) plain_norm: bool,
 }
 
 impl<'a> Problem<'a> {
@@ -34,14 +40,20 @@ impl<'a> Problem<'a> {
     }
 
     fn new(matrix: Matrix<'a>, target: Vec<f64>) -> Result<Self, Error> {
-        let problem = Self { matrix, target };
+        let problem = Self {
+            matrix,
+            targets: vec![target],
+            magnification: 1.0,
+            preconditioner: None,
+            plain_norm: false,
+        };
         let (rows, cols) = problem.operator().shape();
         if rows == 0 || cols == 0 {
             return Err(sr_operator::Error::Empty { rows, cols }.into());
         } else if problem.form() != Form::Design && rows != cols {
             return Err(sr_operator::Error::NotSquare { rows, cols }.into());
         }
-        Self::check_target(&problem.target, rows)?;
+        Self::check_target(problem.target(), rows)?;
         Ok(problem)
     }
 
@@ -66,16 +78,79 @@ impl<'a> Problem<'a> {
         if ridge == 0.0 {
             return Ok(self);
         }
-        let Self { matrix, mut target } = self;
-        match matrix {
+        let (matrix, mut targets) = (self.matrix, self.targets);
+        let matrix = match matrix {
             Matrix::Design(matrix) => {
                 let stacked = Stacked::new(matrix, ridge)?;
-                target.resize(stacked.shape().0, 0.0);
-                Self::design(stacked, target)
+                targets.iter_mut().for_each(|target| target.resize(stacked.shape().0, 0.0));
+                Matrix::Design(Box::new(stacked))
             }
-            Matrix::Gram(matrix) => Self::gram(Shifted::new(matrix, ridge)?, target),
-            Matrix::Hessian(matrix) => Self::hessian(Shifted::new(matrix, ridge)?, target),
+            Matrix::Gram(matrix) => Matrix::Gram(Box::new(Shifted::new(matrix, ridge)?)),
+            Matrix::Hessian(matrix) => Matrix::Hessian(Box::new(Shifted::new(matrix, ridge)?)),
+        };
+        Ok(Self { matrix, targets, ..self })
+    }
+
+    /// The problem that `build` makes for the first of `targets`, with the others added. Probes and
+    /// [`solve`](crate::solve()) treat them all in each pass over the matrix, and their losses add up.
+    pub fn with_targets(
+        targets: Vec<Vec<f64>>,
+        build: impl FnOnce(Vec<f64>) -> Result<Self, Error>,
+    ) -> Result<Self, Error> {
+        let mut targets = targets.into_iter();
+        let mut problem = build(targets.next().unwrap_or_default())?;
+        for target in targets {
+            Self::check_target(&target, problem.target().len())?;
+            problem.targets.push(target);
         }
+        Ok(problem)
+    }
+
+    /// The same problem in the variable `u`, where the solution is `S u` and `S = M^−½`: with the
+    /// matrix `J S`, or with `S K S` and the target `S y`.
+    ///
+    /// A run on it returns the solution of this problem. Its residual, and in the gram form its loss,
+    /// are in the norm of `M⁻¹`, as a probe's are.
+    pub fn preconditioned<'b>(
+        &'b self,
+        preconditioner: &'b Preconditioner,
+    ) -> Result<Problem<'b>, Error> {
+        let (s, mut targets) = (preconditioner, self.targets.clone());
+        for (target, own) in
+            targets.iter_mut().zip(&self.targets).filter(|_| self.form() != Form::Design)
+        {
+            s.apply(own, target).map_err(Error::Apply)?;
+        }
+        let both_sides = || Box::new(Chain::new(s, Chain::new(self.operator(), s)));
+        let matrix = match &self.matrix {
+            Matrix::Design(matrix) => Matrix::Design(Box::new(Chain::new(matrix, s))),
+            Matrix::Gram(_) => Matrix::Gram(both_sides()),
+            Matrix::Hessian(_) => Matrix::Hessian(both_sides()),
+        };
+        Ok(Problem {
+            matrix,
+            targets,
+            magnification: s.magnification(),
+            preconditioner: Some(s),
+            plain_norm: false,
+        })
+    }
+
+    /// Has runs on a preconditioned problem report, and stop by, the loss and the residual of the
+    /// problem that it was made from.
+    pub fn in_plain_norm(self) -> Self {
+        Self { plain_norm: true, ..self }
+    }
+
+    /// The targets end to end, as one target of a block-diagonal matrix.
+    pub(crate) fn joined(&self) -> Problem<'_> {
+        let copies = self.targets.len();
+        let matrix = match &self.matrix {
+            Matrix::Design(matrix) => Matrix::Design(Box::new(Repeated(matrix, copies))),
+            Matrix::Gram(matrix) => Matrix::Gram(Box::new(Repeated(matrix, copies))),
+            Matrix::Hessian(matrix) => Matrix::Hessian(Box::new(Repeated(matrix, copies))),
+        };
+        Problem { matrix, targets: vec![self.targets.concat()], ..*self }
     }
 
     /// Which of the three forms this is.
@@ -95,15 +170,38 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// The target `y` or `b`.
+    /// The target `y` or `b`: the first, if there are several.
     pub fn target(&self) -> &[f64] {
-        &self.target
+        &self.targets[0]
+    }
+
+    /// Every target.
+    pub fn targets(&self) -> &[Vec<f64>] {
+        &self.targets
+    }
+
+    /// The rounding of a product, as a share of the matrix's norm.
+    pub fn precision(&self) -> f64 {
+        (self.magnification * self.operator().precision()).min(1e-4)
+    }
+
+    /// The diagonal of `JᵀJ`, `K` or `H`, if the operator gives it.
+    pub fn diagonal(&self) -> Option<Vec<f64>> {
+        if let Matrix::Design(matrix) = &self.matrix {
+            matrix.column_squares()
+        } else {
+            self.operator().diagonal()
+        }
     }
 
     /// Roughly how many numbers one step of a method reads.
     pub fn step_cost(&self) -> usize {
         let (rows, cols) = self.operator().shape();
         let products = if self.form() == Form::Design { 2 } else { 1 };
-        self.operator().cost().saturating_mul(products).saturating_add(4 * (rows + cols))
+        // Further vectors share the pass over the matrix, but not its arithmetic.
+        let matrix =
+            self.operator().cost().saturating_mul(products).saturating_mul(4 + self.targets.len())
+                / 5;
+        matrix.saturating_add(4 * (rows + cols) * self.targets.len())
     }
 }

@@ -6,14 +6,17 @@ mod run;
 mod scheduled;
 mod stable;
 mod stepper;
+mod targets;
 
 use std::ops::{ControlFlow, Range};
 
 use serde::Serialize;
 use sr_measure::Goal;
+use sr_operator::{Operator, Preconditioner, memory, vector};
 
 use self::run::{Run, Want};
 use self::stepper::Vectors;
+pub use self::targets::solve_observed;
 use crate::problem::Matrix;
 use crate::{Error, Method, Problem};
 
@@ -22,7 +25,7 @@ use crate::{Error, Method, Problem};
 pub struct Job<'a> {
     /// How to step.
     pub method: &'a Method,
-    /// A target to use in place of the problem's own.
+    /// A target to use in place of the problem's first.
     pub target: Option<&'a [f64]>,
     /// Where to start, in place of 0. The goal is still measured against the start at 0.
     pub start: Option<&'a [f64]>,
@@ -85,6 +88,8 @@ pub struct Outcome {
     pub products: u64,
     /// The loss and residual of `solution`, recomputed from it.
     pub last: Record,
+    /// The norm that the residual is relative to.
+    pub initial_residual: f64,
     /// The start and every step, if asked for. All but the last are running values, which
     /// keep falling once rounding has stopped the true ones.
     pub history: Vec<Record>,
@@ -100,16 +105,35 @@ pub struct Step<'a> {
     pub record: Record,
     iterate: &'a [f64],
     unit: f64,
+    preconditioner: Option<&'a Preconditioner>,
 }
 
 impl Step<'_> {
     /// The iterate now.
     pub fn solution(&self) -> impl Iterator<Item = f64> + '_ {
-        self.iterate.iter().map(|x| x * self.unit)
+        let mapped = self.preconditioner.map(|preconditioner| mapped(preconditioner, self.iterate));
+        (0..self.iterate.len())
+            .map(move |i| self.unit * mapped.as_deref().unwrap_or(self.iterate)[i])
+    }
+
+    /// Its norm.
+    pub fn solution_norm(&self) -> f64 {
+        self.unit
+            * self.preconditioner.map_or_else(
+                || vector::norm(self.iterate),
+                |preconditioner| vector::norm(&mapped(preconditioner, self.iterate)),
+            )
     }
 }
 
-/// Runs one method from 0.
+/// The solution that a preconditioned problem's iterate stands for.
+fn mapped(preconditioner: &Preconditioner, iterate: &[f64]) -> Vec<f64> {
+    let mut solution = vec![0.0; iterate.len()];
+    preconditioner.apply(iterate, &mut solution).expect("the run has applied it to this length");
+    solution
+}
+
+/// Runs one method from 0, on each of the problem's targets as [`solve_observed`] does.
 ///
 /// ```
 /// use sr_algos::{Method, Problem, Settings, Stop, solve};
@@ -122,8 +146,7 @@ impl Step<'_> {
 /// # Ok::<(), sr_algos::Error>(())
 /// ```
 pub fn solve(problem: &Problem, method: &Method, settings: Settings) -> Result<Outcome, Error> {
-    Ok(solve_together(problem, &[method.into()], settings, |_| ControlFlow::Continue(()))?
-        .swap_remove(0))
+    solve_observed(problem, method, settings, |_| ControlFlow::Continue(()))
 }
 
 /// Runs several jobs, which share each pass over the matrix. `callback` sees every step of each,
@@ -138,10 +161,12 @@ pub fn solve_together(
     mut callback: impl FnMut(&Step) -> ControlFlow<()>,
 ) -> Result<Vec<Outcome>, Error> {
     settings.goal.check(problem.form())?;
+    let (rows, cols) = problem.operator().shape();
+    memory::check("the run", 32.0 * ((rows + cols) * jobs.len()) as f64)?;
     let mut blocks = Blocks::new(problem, jobs.len());
     let mut runs = Vec::new();
     for (slot, job) in jobs.iter().enumerate() {
-        runs.push(Run::new(problem, slot, job, settings, &mut blocks.vectors(slot))?);
+        runs.push(Run::new(problem, (slot, jobs.len()), job, settings, &mut blocks.vectors(slot))?);
     }
     let mut outcomes: Vec<Option<Outcome>> = vec![None; jobs.len()];
     let mut first = true;

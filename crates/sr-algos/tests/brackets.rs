@@ -2,44 +2,12 @@
 
 mod common;
 
-use common::{Case, random_schedule, rng};
+use common::{Case, cases, check_loss, check_steps, random_schedule, rng};
 use rand::RngExt;
 use sr_algos::{Method, Prober, Problem, Settings, Stop, solve};
-use sr_measure::{Basis, Discrete, Effort, Estimate, Form, Goal, Outlook, Steps, Survey};
+use sr_measure::{Basis, Discrete, Effort, Form, Goal, Outlook, Survey};
 use sr_operator::Diagonal;
 use sr_poly::{Jacobi, Schedule, Update};
-
-/// Set `SR_CASES` for a longer search.
-fn cases() -> u64 {
-    std::env::var("SR_CASES").map_or(400, |count| count.parse().unwrap())
-}
-
-fn check_loss(estimate: Estimate, truth: f64, initial: f64, place: &str) {
-    // The run's own sum of squares is rounded too.
-    let rounding = 1e-14 * truth.abs();
-    let inside = estimate.lower.is_none_or(|lower| lower <= truth + rounding)
-        && estimate.upper.is_none_or(|upper| truth - rounding <= upper);
-    assert!(inside, "{place}: {truth:e}, from {initial:e}, is outside {estimate:?}");
-    if estimate.basis == Basis::Measured {
-        let error = (estimate.loss.unwrap() - truth).abs();
-        assert!(
-            error <= (1e-6 * truth.abs()).max(1e-12 * initial),
-            "{place}: {truth:e} against {estimate:?}"
-        );
-    }
-}
-
-fn check_steps(steps: Steps, first: Option<usize>, horizon: usize, place: &str) {
-    let valid = match first.map(|step| step as u64) {
-        _ if steps.outlook == Outlook::Diverges => true,
-        Some(first) => {
-            steps.lower.is_some_and(|lower| lower <= first)
-                && steps.upper.is_none_or(|upper| first <= upper)
-        }
-        None => steps.upper.is_none_or(|upper| upper > horizon as u64),
-    };
-    assert!(valid, "{place}: the run took {first:?} steps, against {steps:?}");
-}
 
 #[test]
 fn real_runs_stay_inside_their_brackets() {

@@ -7,12 +7,14 @@ use sr_algos::Method;
 use sr_measure::{Basis, Effort, Goal, Outlook, Steps, Survey, TargetFit, step_limit};
 
 use crate::charts::Evidence;
+use crate::held_out;
 use crate::inquiry::Inquiry;
 use crate::plan::{Plan, Planner, Purpose};
+use crate::subject::{Costs, Source};
 use crate::theory::{Bounder, PowerLawEnd};
 use crate::{
-    Error, Exponents, Forecast, LossSlope, Name, Observer, Point, ProbeEnd, Recommendation, Report,
-    Spec, Subject,
+    Error, Exponents, Forecast, LossSlope, Name, Observer, Point, Preconditioning, ProbeEnd,
+    Recommendation, Report, Spec, Subject,
 };
 
 /// The probe does not go on to narrow a step count that it knows to this share.
@@ -28,6 +30,12 @@ pub struct Request {
     pub steps: Vec<u64>,
     /// The goal. A goal of 0 counts as none, and the default is [`Subject::default_goal`].
     pub goal: Option<Goal>,
+    /// In place of a goal, the noise in the target as a share of its norm: see [`Subject::goal_at_noise`].
+    pub noise: Option<f64>,
+    /// The preconditioner. The default is none.
+    pub precondition: Option<Preconditioning>,
+    /// Whether to return the probe in [`Report::probe`]. It then takes all of `products`, if that is given.
+    pub save_probe: bool,
     /// The most products that the probe may take from the target.
     pub products: Option<usize>,
     /// Picks the random vector that finds `λ_max`.
@@ -43,11 +51,31 @@ pub fn log_spaced(last: u64) -> Vec<u64> {
 /// Forecasts each method's loss and its steps to the goal. The probe goes on until all of these are
 /// measured or its budget ends.
 pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Result<Report, Error> {
+    let preconditioner =
+        request.precondition.map_or(Ok(None), |kind| kind.build(subject, request.seed))?;
+    let preconditioned = preconditioner
+        .as_ref()
+        .map(|preconditioner| subject.preconditioned(preconditioner, false))
+        .transpose()?;
+    if preconditioned.is_some() || subject.description.preconditioner.is_some() {
+        subject.check_one_ridge()?;
+    }
+    if subject.held_out.as_ref().is_some_and(|held_out| !held_out.has_targets()) {
+        return Err(Error::Options(
+            "a held-out loss needs the held-out targets; give them, or drop the held-out data"
+                .into(),
+        ));
+    }
+    let subject = preconditioned.as_ref().unwrap_or(subject);
     let last = request.steps.iter().copied().max();
-    let purpose = Purpose::new(request.goal, subject.default_goal(), last);
-    let goal = purpose.goal.check(subject.description.form)?;
-    let methods = if request.methods.is_empty() {
-        Name::all().map(Spec::from).collect()
+    let purpose = Purpose::new(
+        subject.given_goal(request.goal, request.noise)?,
+        subject.default_goal(),
+        last,
+    );
+    purpose.goal.check(subject.description.form)?;
+    let methods: Vec<Spec> = if request.methods.is_empty() {
+        Name::usual().map(Spec::from).collect()
     } else {
         request.methods.clone()
     };
@@ -60,19 +88,46 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
     }
 
     let mut observer = |progress| observer(progress);
-    let mut inquiry = Inquiry::new(subject, request.products, request.seed, &mut observer)?;
+    let mut inquiry =
+        Inquiry::new(subject, request.products, request.seed, &mut observer)?.with_held_out()?;
+    let mut reports = Vec::new();
+    for &ridge in if subject.ridges.is_empty() {
+        std::slice::from_ref(&subject.ridge)
+    } else {
+        &subject.ridges
+    } {
+        inquiry.set_ridge(ridge);
+        reports.push(report(subject, request, &methods, purpose, ridge, &mut inquiry)?);
+    }
+    let probe =
+        request.save_probe.then(|| inquiry.save(request.products.unwrap_or(0))).transpose()?;
+    reports
+        .iter_mut()
+        .for_each(|report| (report.products, report.lambda_max_products) = inquiry.products());
+    Ok(Report { probe, ..reports[0].clone() }.among(reports))
+}
+
+/// The analysis at one ridge.
+fn report(
+    subject: &Subject,
+    request: &Request,
+    methods: &[Spec],
+    purpose: Purpose,
+    ridge: f64,
+    inquiry: &mut Inquiry,
+) -> Result<Report, Error> {
+    let (goal, last) = (purpose.goal, request.steps.iter().copied().max());
+
     // Asked first, the survey shares its passes with the search for the largest eigenvalue.
     inquiry.survey()?;
     let mut planner = Planner::new(purpose);
-    let plans = methods
-        .iter()
-        .map(|spec| planner.plan(&mut inquiry, spec))
-        .collect::<Result<Vec<_>, _>>()?;
-    let answered = measure(&mut inquiry, &plans, &request.steps, goal)?;
+    let plans =
+        methods.iter().map(|spec| planner.plan(inquiry, spec)).collect::<Result<Vec<_>, _>>()?;
+    let answered = measure(inquiry, &plans, &request.steps, goal)?;
 
     let ((products, lambda_max_products), budget) = (inquiry.products(), inquiry.budget);
     let survey = inquiry.survey()?;
-    let jobs = methods.into_par_iter().zip(&plans);
+    let jobs = methods.par_iter().cloned().zip(&plans);
     let mut forecasts = jobs
         .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal))
         .collect::<Result<Vec<_>, _>>()?;
@@ -92,12 +147,21 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
                 .for_each(|point| point.bounds = bounder.at(schedule, point));
         }
     }
+    let survey = &survey.clone();
+    if let Some(held_out) = &subject.held_out {
+        held_out::forecast(inquiry, held_out, &plans, &mut forecasts, last)?;
+    }
     let fit = survey.fit();
     let loss_slope =
         fit.target.ok().map(|target| loss_slope(survey, target)).transpose()?.flatten();
     Ok(Report {
         schema: 1,
-        problem: subject.description.clone(),
+        problem: if subject.ridges.is_empty() {
+            subject.description.clone()
+        } else {
+            subject.describe_at(ridge)
+        },
+        ridge,
         lambda_max: survey.lambda_max(),
         initial_loss: survey.initial_loss(),
         loss_floor: survey.loss_floor(),
@@ -107,10 +171,18 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         budget,
         probe_end: match () {
             () if survey.is_complete() => ProbeEnd::Complete,
-            () if answered || forecasts.iter().all(Forecast::is_measured) => ProbeEnd::Measured,
+            () if (answered || forecasts.iter().all(Forecast::is_measured))
+                && (inquiry.surveyed()? < inquiry.budget
+                    || forecasts.iter().all(Forecast::is_held_out_measured)) =>
+            {
+                ProbeEnd::Measured
+            }
             () => ProbeEnd::Budget,
         },
         goal,
+        noise: request.noise,
+        ridges: Vec::new(),
+        probe: None,
         power_law_end: PowerLawEnd::new(&fit, survey.lambda_max()),
         fit: Exponents { fit, loss_slope },
         recommendation: recommend(subject, &forecasts, products as f64),
@@ -120,6 +192,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
             methods: plans.into_iter().map(|plan| plan.method).collect(),
             asked: !request.methods.is_empty(),
             horizon: last,
+            saved: matches!(subject.source, Source::Saved(_)),
             restart: capacity,
         }),
     })
@@ -141,7 +214,11 @@ pub(crate) fn measure(
                 (Method::Scheduled(_) | Method::StableCg, None) => {
                     method.steps_to_goal(survey, goal, Effort::Quick)?.is_settled(STEP_PRECISION)
                 }
-                (_, None) => survey.fewest_steps(goal)?.outlook != Outlook::Unresolved,
+                (_, None) => {
+                    let outlooks =
+                        survey.each().iter().map(|part| Ok(part.fewest_steps(goal)?.outlook));
+                    !outlooks.collect::<Result<Vec<_>, Error>>()?.contains(&Outlook::Unresolved)
+                }
                 (Method::Scheduled(schedule), Some(step)) => {
                     let estimate = survey.loss(schedule, step, Effort::Quick)?;
                     estimate.basis == Basis::Measured || estimate.loss.is_none()
@@ -193,12 +270,13 @@ fn forecast(
         .zip(estimates)
         .map(|(step, estimate)| Point { step, estimate, bounds: None })
         .collect();
-    Ok(Forecast { method, spec: plan.spec.clone(), points, steps_to_goal })
+    Ok(Forecast { method, spec: plan.spec.clone(), points, steps_to_goal, held_out: None })
 }
 
 /// The method that should reach the goal in the least time.
 fn recommend(subject: &Subject, forecasts: &[Forecast], products: f64) -> Option<Recommendation> {
-    let (step_cost, sides) = subject.costs();
+    let Costs { step, sides, .. } = subject.costs();
+    let (step_cost, sides) = (step as f64, sides as f64);
     let with_basis = |steps: f64| steps * (step_cost + 0.4 * sides * steps);
     let cost = |forecast: &Forecast| {
         let Steps { step, outlook, .. } = forecast.steps_to_goal;

@@ -1,6 +1,7 @@
 //! The charts of an analysis and of a run.
 
 mod curves;
+mod held_out;
 mod schedule;
 mod spectrum;
 
@@ -22,6 +23,8 @@ pub(crate) struct Evidence {
     pub asked: bool,
     /// The last step that was asked for.
     pub horizon: Option<u64>,
+    /// Whether the probe was a saved one.
+    pub saved: bool,
     /// The step after which stable CG starts afresh.
     pub restart: u64,
 }
@@ -62,8 +65,33 @@ impl Report {
             .zip(["bounds", "bounds-2"])
             .map(|(&i, name)| curves::bounds(self, i, name))
             .collect::<Result<Vec<_>, _>>()?;
+        let held_out: Vec<_> = shown
+            .iter()
+            .filter_map(|&i| Some((self.label(i), self.forecasts[i].held_out.as_ref()?)))
+            .collect();
+        let mut ridges = Vec::new();
+        if !self.ridges.is_empty() {
+            let index = self
+                .forecasts
+                .iter()
+                .position(|forecast| {
+                    self.fastest().is_some_and(|fastest| fastest.spec == forecast.spec)
+                })
+                .unwrap_or(0);
+            let each: Vec<_> = self
+                .ridges
+                .iter()
+                .filter_map(|report| {
+                    Some((report.ridge_label(), report.forecasts[index].held_out.as_ref()?))
+                })
+                .collect();
+            ridges.push(curves::ridges(self, index)?);
+            ridges.extend(held_out::charts("ridges-held-out", &each));
+        }
         let sections = [
             ("Forecasts", curves::forecasts(self, &shown)?),
+            ("Held-out data", held_out::charts("held-out", &held_out)),
+            ("Ridges", ridges),
             ("Spectrum", spectrum::charts(survey, &self.fit.fit)),
             ("Theorem bounds", bounds.into_iter().flatten().collect()),
             (
@@ -88,6 +116,10 @@ impl Report {
             _ => horizon.unwrap_or(200_000),
         };
         horizon.or(steps.step).unwrap_or(steps.lower.unwrap_or(0).max(1000)).clamp(1, limit.max(1))
+    }
+
+    fn ridge_label(&self) -> String {
+        format!("ridge {}", crate::text::number(self.ridge, 6))
     }
 
     /// A method's name in a legend: its title, unless another has the same.

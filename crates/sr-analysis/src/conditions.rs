@@ -71,6 +71,7 @@ pub fn conditions(
     observer: Observer,
 ) -> Result<Conditions, Error> {
     let mut observer = |progress| observer(progress);
+    subject.check_one_ridge()?;
     let mut inquiry = Inquiry::new(subject, request.products, request.seed, &mut observer)?;
     let fit = inquiry.survey()?.fit();
     inquiry.until(|_| Ok(false))?;
@@ -78,7 +79,7 @@ pub fn conditions(
     let survey = inquiry.survey()?;
     let measure = match &subject.source {
         crate::subject::Source::Spectrum(measure) => measure.clone(),
-        crate::subject::Source::Matrix(_) => survey.removable()?,
+        _ => survey.removable()?,
     };
 
     let zeta = request.zeta.or(fit.target.ok().map(|fit| fit.zeta));

@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use sr_algos::{Prober, eigenvalue_density};
+use sr_algos::{Prober, Readout, Trace, eigenvalue_density};
 use sr_measure::Survey;
 
-use crate::subject::Source;
-use crate::{Error, Subject};
+use crate::subject::{Source, shifted};
+use crate::{Error, SavedProbe, Subject};
 
 /// Products that every probe takes, budget allowing. The fits need about this many.
 const FIRST_PRODUCTS: usize = 100;
@@ -42,6 +42,8 @@ pub(crate) struct Inquiry<'a> {
     /// The longest survey so far, and its products.
     longest: Option<(Survey, usize)>,
     mean: Option<f64>,
+    /// The ridge beyond the subject's own.
+    shift: f64,
 }
 
 impl<'a> Inquiry<'a> {
@@ -61,9 +63,12 @@ impl<'a> Inquiry<'a> {
             )?;
         }
         let mut inquiry =
-            Self { subject, prober: None, seed, budget: 0, longest: None, mean: None };
+            Self { subject, prober: None, seed, budget: 0, longest: None, mean: None, shift: 0.0 };
         match &subject.source {
-            Source::Spectrum(measure) => inquiry.longest = Some((Survey::exact(measure)?, 0)),
+            Source::Spectrum(_) => {}
+            Source::Saved(probe) => {
+                inquiry.budget = probe.trace.products().min(budget.unwrap_or(usize::MAX)).max(1)
+            }
             Source::Matrix(problem) => {
                 let budget = budget
                     .unwrap_or(((1e11 / problem.step_cost() as f64) as usize).clamp(300, 2500));
@@ -75,36 +80,81 @@ impl<'a> Inquiry<'a> {
         Ok(inquiry)
     }
 
+    /// Has the probe follow the subject's held-out predictions too, if it has any.
+    pub fn with_held_out(mut self) -> Result<Self, Error> {
+        if let Some(held_out) = &self.subject.held_out {
+            self.prober = self
+                .prober
+                .map(|prober| prober.with_readout(&*held_out.map, self.budget))
+                .transpose()?;
+        }
+        Ok(self)
+    }
+
+    /// From now on, answers for the subject with `ridge` in place of its own, which is no larger.
+    pub fn set_ridge(&mut self, ridge: f64) {
+        (self.shift, self.longest) = (ridge - self.subject.ridge, None);
+    }
+
     /// Products from the target, and those spent on `λ_max`.
     pub fn products(&self) -> (usize, usize) {
-        self.prober
-            .as_ref()
-            .map_or((0, 0), |prober| (prober.products(), prober.lambda_max_products()))
+        match (&self.prober, &self.subject.source) {
+            (Some(prober), _) => (prober.products(), prober.lambda_max_products()),
+            (_, Source::Saved(probe)) => (probe.trace.products().min(self.budget), 0),
+            _ => (0, 0),
+        }
     }
 
     pub fn lambda_max(&mut self) -> Result<f64, Error> {
         match &mut self.prober {
-            Some(prober) => Ok(prober.lambda_max()?),
+            Some(prober) => Ok(prober.lambda_max()? + self.shift),
             None => Ok(self.survey()?.lambda_max()),
         }
     }
 
     /// The mean eigenvalue, and the number of eigenvalues.
     pub fn mean_eigenvalue(&mut self) -> Result<(f64, usize), Error> {
-        Ok(match &self.subject.source {
-            Source::Spectrum(measure) => {
-                let size = measure.eigenvalues().len();
-                (measure.eigenvalues().iter().map(|x| x / size as f64).sum(), size)
+        Ok((self.own_mean()? + self.shift, self.subject.costs().unknowns))
+    }
+
+    fn own_mean(&mut self) -> Result<f64, Error> {
+        let size = self.subject.costs().unknowns;
+        let mean = match (self.mean, &self.subject.source) {
+            (Some(mean), _) => mean,
+            (_, Source::Spectrum(measure)) => {
+                measure.eigenvalues().iter().map(|x| x / size as f64).sum()
             }
-            Source::Matrix(problem) => {
-                let size = problem.operator().shape().1;
-                let estimate = || {
-                    eigenvalue_density(problem, (2_000_000 / size).clamp(1, 16), 1, self.seed)
-                        .map(|density| density.mean())
-                };
-                (*self.mean.insert(self.mean.map_or_else(estimate, Ok)?), size)
+            (_, Source::Saved(probe)) => probe.mean_eigenvalue,
+            (_, Source::Matrix(problem)) => {
+                eigenvalue_density(problem, (2_000_000 / size).clamp(1, 16), 1, self.seed)?.mean()
             }
-        })
+        };
+        Ok(*self.mean.insert(mean))
+    }
+
+    /// The probe, after at least `products` products.
+    pub fn save(&mut self, products: usize) -> Result<SavedProbe, Error> {
+        let trace = self.trace(products.max(self.products().0))?;
+        Ok(SavedProbe::new(self.subject, self.own_mean()?, trace))
+    }
+
+    /// The products of the longest survey.
+    pub fn surveyed(&mut self) -> Result<usize, Error> {
+        self.survey()?;
+        Ok(self.longest.as_ref().map_or(0, |longest| longest.1))
+    }
+
+    /// Makes the longest survey one of `products` products, budget allowing.
+    pub fn extend(&mut self, products: usize) -> Result<(), Error> {
+        self.longest = Some(self.look(products)?);
+        Ok(())
+    }
+
+    /// What each number of products tells of the held-out predictions.
+    pub fn readouts(&mut self, products: [usize; 2]) -> Result<[Readout<'_>; 2], Error> {
+        let readouts =
+            self.prober.as_mut().map(|prober| prober.readouts(products, self.shift)).transpose()?;
+        Ok(readouts.flatten().expect("the probe follows the held-out data"))
     }
 
     /// The longest survey so far.
@@ -143,15 +193,15 @@ impl<'a> Inquiry<'a> {
     ) -> Result<(Survey, bool), Error> {
         let (mut survey, mut products) = start.map_or_else(|| self.look(FIRST_PRODUCTS), Ok)?;
         let mut done = false;
-        while let (Source::Matrix(problem), false) =
-            (&self.subject.source, products >= self.budget || survey.is_complete())
-        {
+        while products < self.budget && !survey.is_complete() {
             done = answered(&survey)?;
             if done {
                 break;
             }
             // A look costs about 100 m² operations. Take products worth several looks between them.
-            let stride = (1000 * products * products / problem.step_cost()).clamp(4, products / 3);
+            let stride = (1000 * survey.each().len() * products * products
+                / self.subject.costs().step)
+                .clamp(4, (products / 3).max(4));
             (survey, products) = self.look(products + stride)?;
         }
         if self.longest.as_ref().is_none_or(|longest| longest.1 < products) {
@@ -161,10 +211,22 @@ impl<'a> Inquiry<'a> {
     }
 
     fn look(&mut self, products: usize) -> Result<(Survey, usize), Error> {
-        let (prober, products) = (
-            self.prober.as_mut().expect("a known spectrum has its survey"),
-            products.min(self.budget),
-        );
-        Ok((prober.survey(products)?, products))
+        let products = products.min(self.budget);
+        let survey = match &self.subject.source {
+            Source::Spectrum(measure) if self.shift == 0.0 => Survey::exact(measure)?,
+            Source::Spectrum(measure) => Survey::exact(&shifted(measure, self.shift)?)?,
+            _ => self.trace(products)?.with_ridge(self.shift)?.survey()?,
+        };
+        Ok((survey, products))
+    }
+
+    fn trace(&mut self, products: usize) -> Result<Trace, Error> {
+        match (&mut self.prober, &self.subject.source) {
+            (Some(prober), _) => Ok(prober.trace(products)?),
+            (_, Source::Saved(probe)) => Ok(probe.trace.first(products)),
+            _ => Err(Error::Options(
+                "a known spectrum needs no probe, so there is none to save".into(),
+            )),
+        }
     }
 }

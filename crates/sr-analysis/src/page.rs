@@ -1,10 +1,11 @@
 //! Results as one self-contained HTML page.
 
 use askama::Template;
+use sr_measure::Basis;
 
 use crate::charts::Sections;
 use crate::plot::Chart;
-use crate::text::{Facts, RANKING, goal_in_words, steps_in_words};
+use crate::text::{Facts, RANKING, count, goal_in_words, score_in_words, steps_in_words};
 use crate::{Error, Report, Solution, Spec};
 
 /// A result with its charts.
@@ -18,6 +19,8 @@ pub struct Page {
     command: Option<String>,
     /// The rows of the table of methods.
     ranking: Vec<Vec<String>>,
+    /// The header and the rows of the table of ridges.
+    ridges: Vec<Vec<String>>,
     sections: Sections,
     facts: Facts,
 }
@@ -46,7 +49,7 @@ impl Report {
     /// The answer, the forecast curves, the spectrum, the theorem bounds and the schedule. It takes
     /// no further product with the matrix.
     pub fn page(&self) -> Result<Page, Error> {
-        let goal = goal_in_words(self.goal);
+        let goal = goal_in_words(self.goal, self.noise);
         let answer = |question, spec: &Spec| {
             let forecast = self.forecasts.iter().find(|forecast| forecast.spec == *spec)?;
             let [steps, basis] = steps_in_words(forecast.steps_to_goal);
@@ -61,7 +64,7 @@ impl Report {
                 spec: Some(spec.to_string()),
             })
         };
-        let answers = match &self.recommendation {
+        let mut answers = match &self.recommendation {
             Some(best) => {
                 let schedule = best
                     .schedule
@@ -80,7 +83,23 @@ impl Report {
                 spec: None,
             }],
         };
+        if let Some((forecast, held_out)) = self.by_held_out_loss().first() {
+            let falling =
+                if held_out.is_still_falling() { ", and still falling there" } else { "" };
+            let guess = if held_out.best.basis == Basis::Measured { "" } else { " (extrapolated)" };
+            answers.push(Answer {
+                question: "Best on the held-out data",
+                answer: format!(
+                    "{}: stop at step {}",
+                    forecast.spec.name().title(),
+                    count(held_out.best.step)
+                ),
+                detail: format!("{}{falling}{guess}", score_in_words(held_out.best.score)),
+                spec: Some(forecast.spec.to_string()),
+            });
+        }
         Ok(Page {
+            ridges: self.ridge_table(),
             summary: self.problem.summary.clone(),
             source: String::new(),
             answers,
@@ -112,6 +131,7 @@ impl Solution {
             answers: vec![answer],
             command: None,
             ranking: Vec::new(),
+            ridges: Vec::new(),
             sections,
             facts: self.facts(),
         }

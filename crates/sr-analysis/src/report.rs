@@ -7,7 +7,7 @@ use sr_bounds::BestBounds;
 use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, TargetFit};
 
 use crate::charts::Evidence;
-use crate::{Description, PowerLawEnd, Spec};
+use crate::{Description, HeldOutForecast, Name, PowerLawEnd, SavedProbe, Spec};
 
 /// Everything that an analysis found.
 #[derive(Clone, Debug, Serialize)]
@@ -16,6 +16,8 @@ pub struct Report {
     pub schema: u32,
     /// What was analysed.
     pub problem: Description,
+    /// The ridge, which the loss includes.
+    pub ridge: f64,
     /// A safe upper estimate of the largest eigenvalue.
     pub lambda_max: f64,
     /// The loss at step 0.
@@ -34,6 +36,8 @@ pub struct Report {
     pub probe_end: ProbeEnd,
     /// What `steps_to_goal` counts steps to.
     pub goal: Goal,
+    /// The noise level that the goal stands for, if it does.
+    pub noise: Option<f64>,
     /// The power laws.
     #[serde(flatten)]
     pub fit: Exponents,
@@ -43,8 +47,26 @@ pub struct Report {
     pub forecasts: Vec<Forecast>,
     /// What to run, if any of the methods is expected to reach the goal.
     pub recommendation: Option<Recommendation>,
+    /// For a list of ridges, the report at each. This one is then that of the first.
+    pub ridges: Vec<Report>,
+    /// The probe, if the request asked for it.
+    #[serde(skip)]
+    pub probe: Option<SavedProbe>,
     #[serde(skip)]
     pub(crate) evidence: Arc<Evidence>,
+}
+
+impl Report {
+    /// Lists `reports` as those of the ridges, if there are several.
+    pub(crate) fn among(self, reports: Vec<Report>) -> Self {
+        if reports.len() > 1 { Self { ridges: reports, ..self } } else { self }
+    }
+
+    /// The forecast of the recommended method.
+    pub(crate) fn fastest(&self) -> Option<&Forecast> {
+        let best = &self.recommendation.as_ref()?.method;
+        self.forecasts.iter().find(|forecast| forecast.spec == *best)
+    }
 }
 
 /// The best of the methods that were forecast.
@@ -101,6 +123,8 @@ pub struct Forecast {
     pub points: Vec<Point>,
     /// The first step that reaches the goal.
     pub steps_to_goal: Steps,
+    /// The loss on held-out data, if there are any.
+    pub held_out: Option<HeldOutForecast>,
 }
 
 impl Forecast {
@@ -116,6 +140,16 @@ impl Forecast {
             self.steps_to_goal =
                 Steps { outlook: Outlook::Distant, ..Steps::estimated(lower, None) };
         }
+    }
+
+    /// Plain CG and steepest descent count as measured, since more products would not help them.
+    pub(crate) fn is_held_out_measured(&self) -> bool {
+        let points = self
+            .held_out
+            .iter()
+            .flat_map(|held_out| held_out.points.iter().chain([&held_out.best]));
+        matches!(self.spec.name(), Name::Cg | Name::Sd)
+            || points.into_iter().all(|point| point.basis == Basis::Measured)
     }
 
     pub(crate) fn is_measured(&self) -> bool {

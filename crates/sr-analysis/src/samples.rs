@@ -90,50 +90,89 @@ impl KernelName {
     }
 }
 
+/// Samples, one to a row, with their targets.
+#[derive(Debug)]
+pub struct Samples {
+    /// The features.
+    pub features: Dense,
+    /// Each has an entry for every row.
+    pub targets: Vec<Vec<f64>>,
+}
+
 impl Scaling {
-    /// Scales in place, and says what was done.
-    fn apply(self, samples: &mut Dense, target: &mut [f64]) -> Result<String, Error> {
-        let (rows, cols) = samples.shape();
+    /// Scales the training data in place, and the held-out features alike. Returns what was
+    /// subtracted from each target, and says what was done.
+    fn apply(
+        self,
+        train: &mut Samples,
+        held_out: Option<&mut Dense>,
+    ) -> Result<(Vec<f64>, String), Error> {
+        let (samples, mut offsets) = (&mut train.features, vec![0.0; train.targets.len()]);
+        if self == Self::None {
+            return Ok((offsets, "samples and target as given".into()));
+        }
+        let ((rows, cols), means) = (samples.shape(), samples.center());
         let inverse = |spread: f64| if spread > 0.0 { (rows as f64).sqrt() / spread } else { 0.0 };
-        Ok(match self {
-            Self::None => "samples and target as given".into(),
-            Self::Rms => {
-                samples.center();
-                let factor = inverse(vector::norm(samples.entries()));
-                vector::scale(samples.entries_mut(), factor);
-                "mean sample removed, mean square norm 1".into()
-            }
-            Self::Standard => {
-                samples.center();
-                let column = |col: usize| {
-                    samples.entries()[col..].iter().step_by(cols).copied().collect::<Vec<_>>()
-                };
-                let factors: Vec<f64> =
-                    (0..cols).map(|col| inverse(vector::norm(&column(col)))).collect();
-                for row in samples.entries_mut().chunks_mut(cols) {
-                    row.iter_mut().zip(&factors).for_each(|(x, factor)| *x *= factor);
-                }
-                let mut centred = Dense::new(rows, 1, target.to_vec())?;
-                let mean = centred.center()[0];
+        let (factors, words) = if self == Self::Rms {
+            (
+                vec![inverse(vector::norm(samples.entries())); cols],
+                "mean sample removed, mean square norm 1".into(),
+            )
+        } else {
+            for (target, offset) in train.targets.iter_mut().zip(&mut offsets) {
+                let mut centred = Dense::new(rows, 1, target.clone())?;
+                *offset = centred.center()[0];
                 target.copy_from_slice(centred.entries());
-                format!(
-                    "columns to mean 0 and variance 1, target less its mean {}",
-                    number(mean, 6)
-                )
             }
-        })
+            let target = if let [mean] = offsets[..] {
+                format!("target less its mean {}", number(mean, 6))
+            } else {
+                "targets less their means".into()
+            };
+            let column = |col: usize| {
+                samples.entries()[col..].iter().step_by(cols).copied().collect::<Vec<_>>()
+            };
+            (
+                (0..cols).map(|col| inverse(vector::norm(&column(col)))).collect(),
+                format!("columns to mean 0 and variance 1, {target}"),
+            )
+        };
+        let stretch =
+            |row: &mut [f64]| row.iter_mut().zip(&factors).for_each(|(x, factor)| *x *= factor);
+        samples.entries_mut().chunks_mut(cols).for_each(stretch);
+        for row in held_out.into_iter().flat_map(|features| features.entries_mut().chunks_mut(cols))
+        {
+            vector::add_scaled(row, -1.0, &means);
+            stretch(row);
+        }
+        Ok((offsets, words))
     }
 }
 
 impl Subject<'static> {
-    /// Kernel regression of `target` on the rows of `samples`.
+    /// Kernel regression of one target on the rows of `features`.
     pub fn from_samples(
-        mut samples: Dense,
-        mut target: Vec<f64>,
+        features: Dense,
+        target: Vec<f64>,
         options: KernelOptions,
     ) -> Result<Self, Error> {
-        let (rows, cols) = samples.shape();
-        Problem::check_target(&target, rows)?;
+        Self::from_data(Samples { features, targets: vec![target] }, None, options)
+    }
+
+    /// Kernel regression of one or more targets. Held-out samples, which need no targets, are scaled
+    /// as the training samples are.
+    pub fn from_data(
+        mut train: Samples,
+        mut held_out: Option<Samples>,
+        options: KernelOptions,
+    ) -> Result<Self, Error> {
+        let (rows, cols) = train.features.shape();
+        train.targets.iter().try_for_each(|target| Problem::check_target(target, rows))?;
+        if let Some(new) =
+            held_out.as_ref().map(|samples| samples.features.shape().1).filter(|&new| new != cols)
+        {
+            return Err(sr_operator::Error::Features { new, old: cols }.into());
+        }
         let (kind, name, scaling) = if options.images {
             ("images", KernelName::Ntk, Scaling::Rms)
         } else {
@@ -149,7 +188,9 @@ impl Subject<'static> {
         }
 
         let default = |given: bool| if given { "" } else { " (default)" };
-        let scaled = scaling.apply(&mut samples, &mut target)?;
+        let (offsets, scaled) =
+            scaling.apply(&mut train, held_out.as_mut().map(|samples| &mut samples.features))?;
+        let Samples { features: samples, targets } = train;
         let mut kernel = format!("kernel {}{}", name.key(), default(options.kernel.is_some()));
         let mut lengthscale = 1.0;
         if has_lengthscale {
@@ -159,18 +200,30 @@ impl Subject<'static> {
             let origin = if options.lengthscale.is_some() { "" } else { " (the median distance)" };
             kernel += &format!(", lengthscale {}{origin}", number(lengthscale, 6));
         }
+        let between = |Samples { features, targets }| {
+            Ok::<_, Error>((name.with(lengthscale).between(&features, &samples)?, targets))
+        };
+        let held_out = held_out.map(between).transpose()?;
+        let matrix = name.with(lengthscale).operator(samples)?;
         let mut subject =
-            Self::new(Problem::gram(name.with(lengthscale).operator(samples)?, target)?);
+            Self::new(Problem::with_targets(targets, |first| Problem::gram(matrix, first))?);
+        subject.is_model = true;
         subject.description.summary = format!(
             "kernel regression on {} {kind} with {} features",
             count(rows as u64),
             count(cols as u64)
         );
-        subject.description.notes = vec![
-            kernel,
-            format!("scale {}{}: {scaled}", scaling.key(), default(options.scaling.is_some())),
-        ];
-        Ok(subject)
+        subject.description.notes.splice(
+            ..0,
+            [
+                kernel,
+                format!("scale {}{}: {scaled}", scaling.key(), default(options.scaling.is_some())),
+            ],
+        );
+        match held_out {
+            Some((map, targets)) => subject.with_offset_held_out(Box::new(map), targets, offsets),
+            None => Ok(subject),
+        }
     }
 
     /// A step function, learned from points on a line under the NTK. For an indicator in `d`
@@ -191,6 +244,7 @@ impl Subject<'static> {
             "demo: a wide ReLU network (kernel ntk) fits a step to {} points",
             count(POINTS as u64)
         );
+        subject.is_model = true;
         subject.description.notes.push("in theory nu = 2 and zeta = 0.5".into());
         Ok(subject)
     }

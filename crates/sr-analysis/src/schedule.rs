@@ -72,6 +72,7 @@ pub fn schedule(
     };
     let lambda_max = match scale {
         Scale::Problem { subject, goal, products, seed } if !method.name().is_adaptive() => {
+            subject.check_one_ridge()?;
             let goal = goal.map(|goal| goal.check(subject.description.form)).transpose()?;
             let mut observer = |progress| observer(progress);
             let mut inquiry = Inquiry::new(subject, products, seed, &mut observer)?;

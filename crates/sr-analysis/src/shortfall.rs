@@ -22,7 +22,7 @@ pub struct Shortfall {
 }
 
 /// How far a run was from its goal, as a logarithm, at its best so far.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Pace {
     initial_loss: f64,
     /// At the last two powers of two, and now.
@@ -45,19 +45,21 @@ impl Pace {
     }
 
     /// The further steps, if the run kept the rate of its last half or so.
-    fn remaining(&self) -> Option<u64> {
+    pub fn remaining(&self) -> Option<u64> {
         let [(then, before), _, (now, ratio)] = self.marks;
         let steps = (now - then) as f64 * ratio.ln() / (before / ratio).ln();
         (steps > 0.0 && steps < 1e15).then(|| steps.ceil() as u64)
     }
 }
 
+/// `remaining` is the further steps at the run's own pace.
 pub(crate) fn explain(
     inquiry: &mut Inquiry,
     plan: &Plan,
     outcome: &Outcome,
     goal: Goal,
-    pace: &Pace,
+    remaining: Option<u64>,
+    preconditioned: bool,
 ) -> Result<Shortfall, Error> {
     let say = |message: String| Shortfall { message: Some(message), ..Shortfall::default() };
     // The explanation may cost about as much as the run did.
@@ -65,6 +67,8 @@ pub(crate) fn explain(
     // This also refuses a matrix that is not semidefinite.
     let (top, form) = (inquiry.survey()?.lambda_max(), inquiry.survey()?.form());
     let floor = |floor: Option<f64>| {
+        // A preconditioned kernel problem levels off at the least loss in another norm.
+        let floor = floor.filter(|_| !preconditioned || form == Form::Design);
         let message = match floor {
             Some(floor) => format!("the loss levels off at {}, because part of the target lies in the null space as far as rounding can tell; raise the goal, or add a ridge", number(floor, 6)),
             None => "the system has no solution, because part of the target lies in the null space as far as rounding can tell; solve it as least squares, or add a ridge".into(),
@@ -91,7 +95,7 @@ pub(crate) fn explain(
             let beyond = |step: Option<u64>| {
                 step.and_then(|step| step.checked_sub(outcome.steps)).filter(|&more| more > 0)
             };
-            let needed = beyond(steps.step).or(pace.remaining().max(beyond(steps.lower)));
+            let needed = beyond(steps.step).or(remaining.max(beyond(steps.lower)));
             match (steps.outlook, needed) {
                 (Outlook::LevelsOff, _) => floor(survey.loss_floor()),
                 (Outlook::Diverges, _) => say("the learning rate is past the stability limit; lower it".into()),

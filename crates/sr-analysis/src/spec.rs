@@ -28,10 +28,11 @@ pub enum Name {
     Sd,
     Cg,
     StableCg,
+    NuMethod,
 }
 
 /// Each method's name in a spec, its title, and its parameters.
-const METHODS: [(Name, &str, &str, &[&str]); 15] = [
+const METHODS: [(Name, &str, &str, &[&str]); 16] = [
     (Name::Gd, "gd", "gradient descent", &["alpha", "lr"]),
     (Name::Hb, "hb", "heavy ball", &["alpha", "lr", "beta"]),
     (Name::Nag, "nag", "Nesterov", &["alpha", "lr", "beta"]),
@@ -47,12 +48,18 @@ const METHODS: [(Name, &str, &str, &[&str]); 15] = [
     (Name::Sd, "sd", "steepest descent", &[]),
     (Name::Cg, "cg", "conjugate gradients", &[]),
     (Name::StableCg, "stable-cg", "stable CG", &[]),
+    (Name::NuMethod, "nu-method", "nu-method", &["nu"]),
 ];
 
 impl Name {
     /// Every method.
     pub fn all() -> impl Iterator<Item = Self> {
         METHODS.iter().map(|method| method.0)
+    }
+
+    /// Those that an analysis compares unasked. The ν-method is a Jacobi schedule by another name.
+    pub(crate) fn usual() -> impl Iterator<Item = Self> {
+        Self::all().filter(|&name| name != Self::NuMethod)
     }
 
     /// The name in a spec.
@@ -130,7 +137,11 @@ impl Spec {
     /// Whether the method needs nothing from the problem, not even `λ_max`.
     pub(crate) fn is_absolute(&self) -> bool {
         match self.name {
-            Name::Jacobi | Name::JacobiAsymptotic | Name::ScheduledGd | Name::Tuned => false,
+            Name::Jacobi
+            | Name::JacobiAsymptotic
+            | Name::ScheduledGd
+            | Name::NuMethod
+            | Name::Tuned => false,
             name => name.parameters().iter().all(|&key| key == "alpha" || !self.omits(key)),
         }
     }
@@ -145,7 +156,7 @@ impl Spec {
         let spec = if self.get("lr").is_some() { self } else { self.or("alpha", 1.0) };
         match spec.name {
             Name::JacobiAsymptotic => spec.or("a", 1.0).or("r", 0.9),
-            _ => spec.or("beta", 0.9).or("a", 1.0).or("b", 0.0).or("r", 2.0),
+            _ => spec.or("beta", 0.9).or("a", 1.0).or("b", 0.0).or("r", 2.0).or("nu", 1.0),
         }
     }
 
@@ -213,6 +224,11 @@ impl Spec {
             }
             Name::ScheduledGd => {
                 family.and_then(|family| Schedule::scheduled_descent(family, r, lambda_max))
+            }
+            Name::NuMethod => {
+                require("nu", value("nu"), value("nu") > 0.0, "above 0").and_then(|nu| {
+                    Schedule::jacobi(Jacobi::new(2.0 * nu - 0.5, -0.5)?, 2.0, lambda_max)
+                })
             }
             Name::Chebyshev => Schedule::chebyshev(needed("lambda_min")?, top),
             Name::Polyak => Schedule::polyak(needed("lambda_min")?, top),

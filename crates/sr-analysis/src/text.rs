@@ -1,5 +1,6 @@
 //! Results as text for people.
 
+mod held_out;
 mod report;
 mod solve;
 mod theory;
@@ -9,6 +10,7 @@ use std::fmt;
 use comfy_table::{CellAlignment, Table};
 use sr_measure::{Form, Goal, Outlook, Steps};
 
+pub(crate) use self::held_out::score_in_words;
 use crate::Description;
 
 /// Lines of text under their headings.
@@ -80,15 +82,27 @@ fn describe(problem: &Description) -> Vec<String> {
     [problem.summary.clone()].into_iter().chain(problem.notes.iter().cloned()).collect()
 }
 
-pub(crate) fn loss_formula(form: Form) -> &'static str {
-    match form {
+pub(crate) fn residual_name(problem: &Description) -> &'static str {
+    if problem.preconditioned_norm {
+        "relative residual in the norm of M^-1"
+    } else {
+        "relative residual"
+    }
+}
+
+pub(crate) fn loss_formula(problem: &Description) -> &'static str {
+    match problem.form {
+        Form::Gram if problem.preconditioned_norm => "|M^-1/2 (Kc - y)|^2 / 2",
         Form::Design => "|Jw - y|^2 / 2",
         Form::Gram => "|Kc - y|^2 / 2",
         Form::Hessian => "x'Hx/2 - b'x",
     }
 }
 
-pub(crate) fn goal_in_words(goal: Goal) -> String {
+pub(crate) fn goal_in_words(goal: Goal, noise: Option<f64>) -> String {
+    if let Some(noise) = noise {
+        return format!("the noise level, {} of the target's norm", number(noise, 6));
+    }
     match goal {
         Goal::Loss(share) => format!("{} of the initial loss", number(share, 6)),
         Goal::Residual(share) => format!("a relative residual of {}", number(share, 6)),

@@ -1,22 +1,27 @@
 //! `sr analyze`.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use sr_analysis::{Recommendation, Request, Spec, analyze, log_spaced};
+use sr_analysis::{Preconditioning, Report, Request, Spec, analyze, log_spaced};
+use sr_io::Destination;
 use sr_measure::Goal;
 
+use crate::load::explain;
 use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
 use crate::output::print;
 use crate::pictures::PictureArgs;
-use crate::problem::{ProblemArgs, explain};
+use crate::problem::ProblemArgs;
 use crate::progress::Status;
 
 pub const EXAMPLES: &str = "\
 Examples:
   sr analyze --demo --report demo.html
   sr analyze --hessian A.mtx --rhs b.npy --rtol 1e-8
+  sr analyze --data wine.csv --target-column quality --test-data new.csv --ridge 0.1,1,10
+  sr analyze --design blur.npy --target photo.npy --noise 0.01 --save-probe probe.json
+  sr analyze --probe probe.json --method nu-method --noise 0.01
   sr analyze --data images.gz --target labels.gz --rows 10000 --method gd:lr=5e-4 --at 100,1e4";
 
 #[derive(clap::Args)]
@@ -30,6 +35,12 @@ pub struct Args {
     /// Forecast the loss at these steps
     #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = whole::<u64>)]
     at: Vec<u64>,
+    /// Forecast with a preconditioner: diagonal, nystrom or nystrom:rank=N [default: none]
+    #[arg(long, alias = "preconditioner", value_name = "NAME")]
+    precondition: Option<Preconditioning>,
+    /// Save the probe, to analyse it again with --probe. It takes all of --products, if given
+    #[arg(long, value_name = "FILE.json", conflicts_with_all = ["spectrum", "power_law"])]
+    save_probe: Option<PathBuf>,
     #[command(flatten)]
     pictures: PictureArgs,
     #[command(flatten)]
@@ -44,11 +55,20 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let keep: Vec<&Path> = args.problem.files().map(|(_, path)| path).collect();
+    let inputs = args.problem.inputs();
+    let keep: Vec<_> = inputs.iter().map(PathBuf::as_path).collect();
+    let probe = args
+        .save_probe
+        .as_deref()
+        .map(|path| Destination::new(path, &["json"], &keep))
+        .transpose()?;
     let pictures = args.pictures.check(&keep)?;
-    let steps = args.steps.map_or(args.at, log_spaced);
+    let steps = args.steps.map_or(args.at.clone(), log_spaced);
     let request = Request {
-        methods: args.method,
+        methods: args.method.clone(),
+        noise: args.goal.noise,
+        precondition: args.precondition,
+        save_probe: probe.is_some(),
         steps,
         goal: args.goal.get(),
         products: args.probe.products,
@@ -56,14 +76,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let mut report = {
         let status = Status::new();
-        let subject = args.problem.load(&status)?;
+        let subject = args.problem.load(&status)?.subject;
         status.say("forecasting");
         analyze(&subject, &request, &mut |progress| status.observe(progress))
             .map_err(|error| explain(error, &args.problem))?
     };
-    if let Some(recommendation) = &mut report.recommendation {
-        recommendation.command =
-            Some(solve_command(&args.problem, &args.probe, recommendation, report.goal)?);
+    if let Some((destination, probe)) = probe.zip(report.probe.as_ref()) {
+        destination.write(&probe.to_json())?;
+    }
+    if args.problem.probe.is_none() {
+        add_command(&args, &mut report)?;
+        report.ridges.iter_mut().try_for_each(|report| add_command(&args, report))?;
     }
     print(
         args.json,
@@ -78,34 +101,39 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The command that runs a recommendation, quoted for a POSIX shell.
-fn solve_command(
-    problem: &ProblemArgs,
-    probe: &ProbeArgs,
-    recommendation: &Recommendation,
-    goal: Goal,
-) -> Result<String> {
-    let goal = match goal {
-        Goal::Loss(share) => ("--goal", share),
-        Goal::Residual(share) => ("--rtol", share),
+/// Fills in the command that runs the report's recommendation, quoted for a POSIX shell.
+fn add_command(
+    Args { problem, probe, precondition, .. }: &Args,
+    report: &mut Report,
+) -> Result<()> {
+    let Some(recommendation) = &mut report.recommendation else { return Ok(()) };
+    let goal = match (report.noise, report.goal) {
+        (Some(noise), _) => ("--noise", noise),
+        (_, Goal::Loss(share)) => ("--goal", share),
+        (_, Goal::Residual(share)) => ("--rtol", share),
     };
     let flags = [
+        ("--ridge", (!problem.ridge.is_empty()).then(|| format!("{:?}", report.ridge))),
+        ("--precondition", precondition.map(|kind| kind.to_string())),
         ("--method", Some(recommendation.method.to_string())),
         (goal.0, Some(format!("{:e}", goal.1))),
         ("--steps", recommendation.step_limit.map(|steps| steps.to_string())),
         ("--products", probe.products.map(|products| products.to_string())),
         ("--seed", (probe.seed != 0).then(|| probe.seed.to_string())),
     ];
-    let mut command = String::from(if problem.is_demo() { "sr solve --demo" } else { "sr solve" });
+    let mut command =
+        problem.switches().fold("sr solve".to_owned(), |command, switch| command + " " + switch);
     for (flag, value) in problem.flags().into_iter().chain(flags) {
         let Some(value) = value else { continue };
         // Specs have commas and equals signs, which are safe but which shlex would quote.
-        let plain = value.chars().all(|c| c.is_ascii_alphanumeric() || "=,:.+-".contains(c));
+        let plain = !value.is_empty()
+            && value.chars().all(|c| c.is_ascii_alphanumeric() || "=,:.+-".contains(c));
         let joint = if value.starts_with('-') { '=' } else { ' ' };
         command += &format!(
             " {flag}{joint}{}",
             if plain { value.as_str().into() } else { shlex::try_quote(&value)? }
         );
     }
-    Ok(command)
+    recommendation.command = Some(command);
+    Ok(())
 }

@@ -5,9 +5,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use sr_analysis::{ConditionsRequest, conditions, lemma};
 
+use crate::load::explain;
 use crate::options::ProbeArgs;
 use crate::output::print;
-use crate::problem::{ProblemArgs, explain};
+use crate::problem::ProblemArgs;
 use crate::progress::Status;
 
 pub const EXAMPLES: &str = "\
@@ -62,8 +63,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if problem.is_given() {
         let result = {
             let status = Status::new();
-            conditions(&problem.load(&status)?, request, &mut |progress| status.observe(progress))
-                .map_err(|error| explain(error, &problem))?
+            conditions(&problem.load(&status)?.subject, request, &mut |progress| {
+                status.observe(progress)
+            })
+            .map_err(|error| explain(error, &problem))?
         };
         print(json, &result, &result)?;
     } else {

@@ -3,6 +3,7 @@
 mod analyze;
 mod bound;
 mod conditions;
+mod load;
 mod options;
 mod output;
 mod pictures;
@@ -13,7 +14,7 @@ mod solve;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Forecasts how many steps each optimiser needs on a least-squares, kernel or positive definite
 /// problem, without running it, and solves it.
@@ -41,6 +42,21 @@ enum Command {
     /// Find a problem's best spectral conditions, or relate two conditions by Lemma 2.1
     #[command(after_help = conditions::EXAMPLES)]
     Conditions(conditions::Args),
+    /// Print a script that completes sr's commands and flags in a shell
+    #[command(
+        after_help = "Examples:\n  source <(sr completions bash)\n  sr completions fish > ~/.config/fish/completions/sr.fish"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "sr", &mut script);
+    output::print(false, &(), String::from_utf8(script)?)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
@@ -54,6 +70,7 @@ fn main() -> ExitCode {
         Command::Schedule(args) => schedule::run(args),
         Command::Bound(args) => bound::run(args),
         Command::Conditions(args) => conditions::run(args),
+        Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -9,7 +9,8 @@ NAME or NAME:KEY=VALUE,... Omitted parameters come from the problem.
 gd, hb, nag                  alpha (in units of 1/lambda_max) or lr (absolute); beta
 jacobi, jacobi-asymptotic    a, b, r
 scheduled-gd                 a, b, r
-chebyshev, polyak, uniform   lambda_min, lambda_max
+nu-method                    nu: Brakhage's method for inverse problems
+  chebyshev, polyak, uniform   lambda_min, lambda_max
 exponential                  mean
 marchenko-pastur             mean, lambda_max
 tuned                        steps: designed for this problem, and that step or else the goal
@@ -39,6 +40,9 @@ pub struct GoalArgs {
     /// The relative residual falls to T
     #[arg(long, value_name = "T", value_parser = share, allow_negative_numbers = true)]
     rtol: Option<f64>,
+    /// The misfit falls to the noise level, E times the target's norm
+    #[arg(long, value_name = "E", value_parser = share, allow_negative_numbers = true)]
+    pub noise: Option<f64>,
 }
 
 impl GoalArgs {

@@ -1,61 +1,82 @@
-//! The flags that name a problem, and loading it.
+//! The flags that name a problem.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ArgGroup;
-use sr_algos::Problem;
-use sr_analysis::{KernelName, KernelOptions, Scaling, Subject};
-use sr_io::{read_matrix, read_vector};
-use sr_measure::{Discrete, Form};
-use sr_operator::Operator;
+use sr_analysis::{KernelName, Scaling};
 
 use crate::options::whole;
-use crate::progress::Status;
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Problem (files are IDX, .npy or Matrix Market, and may be gzipped)")]
-#[command(group = ArgGroup::new("source").args(["design", "gram", "hessian", "data", "spectrum", "power_law", "demo"]))]
+#[command(
+    next_help_heading = "Problem (files are tables, LIBSVM, Matrix Market, .npy, .npz or IDX, gzipped or not; - is stdin)"
+)]
+#[command(group = ArgGroup::new("source").args(["design", "gram", "hessian", "data", "spectrum", "power_law", "demo", "probe"]))]
 pub struct ProblemArgs {
     /// Least squares with this matrix J: minimise |Jw - y|^2 / 2
-    #[arg(long, value_name = "FILE", requires = "target")]
-    design: Option<PathBuf>,
+    #[arg(long, value_name = "FILE")]
+    pub design: Option<PathBuf>,
     /// Kernel regression with this Gram matrix K: fit Kc = y
-    #[arg(long, value_name = "FILE", requires = "target")]
-    gram: Option<PathBuf>,
+    #[arg(long, value_name = "FILE")]
+    pub gram: Option<PathBuf>,
     /// A symmetric positive semidefinite system Hx = b
-    #[arg(long, value_name = "FILE", requires = "target")]
-    hessian: Option<PathBuf>,
+    #[arg(long, value_name = "FILE")]
+    pub hessian: Option<PathBuf>,
     /// Kernel regression on these samples, one to a row
-    #[arg(long, value_name = "FILE", requires = "target")]
-    data: Option<PathBuf>,
-    /// The vector y or b
-    #[arg(long, visible_alias = "rhs", value_name = "FILE", conflicts_with_all = ["spectrum", "power_law", "demo"])]
-    target: Option<PathBuf>,
+    #[arg(long, value_name = "FILE")]
+    pub data: Option<PathBuf>,
+    /// The vector y or b, or a column for each of several targets
+    #[arg(long, visible_alias = "rhs", value_name = "FILE")]
+    pub target: Option<PathBuf>,
+    /// Take the target from the matrix's own file: a name, a number from 1, or last. Repeat it for several
+    #[arg(long, value_name = "NAME", conflicts_with = "target")]
+    pub target_column: Vec<String>,
+    /// Leave this column out. Repeat it for several
+    #[arg(long, value_name = "NAME")]
+    pub ignore_column: Vec<String>,
+    /// Drop the rows that lack a value
+    #[arg(long)]
+    pub drop_missing: bool,
+    /// The target holds classes: fit a 0/1 column for each
+    #[arg(long)]
+    pub one_hot: bool,
+    /// Held-out rows, laid out as the training file is. For --gram, their kernel with the training samples
+    #[arg(long, value_name = "FILE")]
+    pub test_data: Option<PathBuf>,
+    /// Their targets, unless --test-data has them
+    #[arg(long, value_name = "FILE", requires = "test_data")]
+    pub test_target: Option<PathBuf>,
+    /// Use only the first N of them
+    #[arg(long, value_name = "N", requires = "test_data", value_parser = whole::<usize>)]
+    pub test_rows: Option<usize>,
+    /// A probe from --save-probe, in place of the matrix
+    #[arg(long, value_name = "FILE.json")]
+    pub probe: Option<PathBuf>,
     /// A known spectrum, in two columns: eigenvalue and mass
     #[arg(long, value_name = "FILE")]
-    spectrum: Option<PathBuf>,
+    pub spectrum: Option<PathBuf>,
     /// The diagonal problem with eigenvalues k^-V and masses k^-(ZV+1)
     #[arg(long, value_name = "zeta=Z,nu=V,size=N", value_parser = power_law)]
-    power_law: Option<(f64, f64, usize)>,
+    pub power_law: Option<(f64, f64, usize)>,
     /// Generated samples with an indicator target, under the NTK
     #[arg(long)]
-    demo: bool,
-    /// Add X to the diagonal, or X |w|^2 / 2 to a least-squares loss
-    #[arg(long, value_name = "X", allow_negative_numbers = true)]
-    ridge: Option<f64>,
+    pub demo: bool,
+    /// Add X to the diagonal, or X |w|^2 / 2 to a least-squares loss. analyze takes a list
+    #[arg(long, value_name = "X,...", value_delimiter = ',', allow_negative_numbers = true)]
+    pub ridge: Vec<f64>,
     /// For --data: ntk, rbf, laplace, matern32, matern52 or linear [default: ntk for images, else rbf]
     #[arg(long, value_name = "NAME")]
-    kernel: Option<KernelName>,
+    pub kernel: Option<KernelName>,
     /// For --data: the kernel's lengthscale, after scaling [default: the median distance]
     #[arg(long, value_name = "L", allow_negative_numbers = true)]
-    lengthscale: Option<f64>,
+    pub lengthscale: Option<f64>,
     /// For --data: standard, rms or none [default: rms for images, else standard]
     #[arg(long, value_name = "NAME")]
-    scale: Option<Scaling>,
-    /// For --data: use only the first N samples
+    pub scale: Option<Scaling>,
+    /// For --data and --design: use only the first N samples
     #[arg(long, value_name = "N", value_parser = whole::<usize>)]
-    rows: Option<usize>,
+    pub rows: Option<usize>,
 }
 
 fn power_law(text: &str) -> Result<(f64, f64, usize)> {
@@ -75,45 +96,30 @@ fn power_law(text: &str) -> Result<(f64, f64, usize)> {
 }
 
 impl ProblemArgs {
-    /// The file of a matrix, with its form.
-    fn matrix(&self) -> Option<(&Path, Form)> {
-        let forms = [
-            (&self.design, Form::Design),
-            (&self.gram, Form::Gram),
-            (&self.hessian, Form::Hessian),
-        ];
-        forms.into_iter().find_map(|(path, form)| Some((path.as_deref()?, form)))
-    }
-
-    /// Every flag but `--demo`, with its value if it was given.
-    pub fn flags(&self) -> Vec<(&'static str, Option<String>)> {
-        let mut flags: Vec<_> =
-            self.files().map(|(flag, path)| (flag, Some(path.display().to_string()))).collect();
-        flags.extend([
-            (
-                "--power-law",
-                self.power_law.map(|(zeta, nu, size)| format!("zeta={zeta},nu={nu},size={size}")),
-            ),
-            ("--kernel", self.kernel.map(|kernel| kernel.key().into())),
-            ("--lengthscale", self.lengthscale.map(|value| format!("{value:?}"))),
-            ("--scale", self.scale.map(|scale| scale.key().into())),
-            ("--rows", self.rows.map(|rows| rows.to_string())),
-            ("--ridge", self.ridge.map(|value| format!("{value:?}"))),
-        ]);
-        flags
-    }
-
     /// The input files, with their flags.
-    pub fn files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+    fn files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
         let files = [
             ("--design", &self.design),
             ("--gram", &self.gram),
             ("--hessian", &self.hessian),
             ("--data", &self.data),
             ("--spectrum", &self.spectrum),
+            ("--probe", &self.probe),
             ("--target", &self.target),
+            ("--test-data", &self.test_data),
+            ("--test-target", &self.test_target),
         ];
         files.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?)))
+    }
+
+    /// The file of the matrix, the samples, the spectrum or the probe.
+    pub fn main_file(&self) -> Option<&Path> {
+        self.files().next().map(|(_, path)| path)
+    }
+
+    /// The files that no output may replace.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.files().map(|(_, path)| sr_io::file_of(path)).collect()
     }
 
     /// The names of the input files, for the top of a page.
@@ -124,127 +130,46 @@ impl ProblemArgs {
             .join("  ")
     }
 
-    pub fn is_demo(&self) -> bool {
-        self.demo
+    /// Every flag that takes a value, but `--ridge`, with that value if it was given.
+    pub fn flags(&self) -> Vec<(&'static str, Option<String>)> {
+        let mut flags: Vec<_> =
+            self.files().map(|(flag, path)| (flag, Some(path.display().to_string()))).collect();
+        flags.extend(self.target_column.iter().map(|name| ("--target-column", Some(name.clone()))));
+        flags.extend(self.ignore_column.iter().map(|name| ("--ignore-column", Some(name.clone()))));
+        flags.extend([
+            (
+                "--power-law",
+                self.power_law.map(|(zeta, nu, size)| format!("zeta={zeta},nu={nu},size={size}")),
+            ),
+            ("--kernel", self.kernel.map(|kernel| kernel.key().into())),
+            ("--lengthscale", self.lengthscale.map(|value| format!("{value:?}"))),
+            ("--scale", self.scale.map(|scale| scale.key().into())),
+            ("--rows", self.rows.map(|rows| rows.to_string())),
+            ("--test-rows", self.test_rows.map(|rows| rows.to_string())),
+        ]);
+        flags
+    }
+
+    /// The flags without a value that were given.
+    pub fn switches(&self) -> impl Iterator<Item = &'static str> {
+        let switches = [
+            ("--demo", self.demo),
+            ("--drop-missing", self.drop_missing),
+            ("--one-hot", self.one_hot),
+        ];
+        switches.into_iter().filter_map(|(flag, given)| given.then_some(flag))
+    }
+
+    /// Every flag that was given.
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        self.flags()
+            .into_iter()
+            .filter_map(|(flag, value)| value.and(Some(flag)))
+            .chain(self.switches())
     }
 
     /// Whether any of these flags was given.
     pub fn is_given(&self) -> bool {
-        self.demo || self.flags().iter().any(|(_, value)| value.is_some())
+        self.given().next().is_some() || !self.ridge.is_empty()
     }
-
-    pub fn load(&self, status: &Status) -> Result<Subject<'static>> {
-        let for_samples = self.kernel.is_some()
-            || self.lengthscale.is_some()
-            || self.scale.is_some()
-            || self.rows.is_some();
-        ensure!(
-            self.data.is_some() || !for_samples,
-            "--kernel, --lengthscale, --scale and --rows apply only to --data; drop them"
-        );
-        status.say("reading");
-        let subject = match (
-            self.matrix(),
-            &self.data,
-            &self.target,
-            &self.spectrum,
-            self.power_law,
-        ) {
-            (Some((path, form)), _, Some(target), ..) => self.load_matrix(path, form, target)?,
-            (_, Some(path), Some(target), ..) => self.load_samples(path, target, status)?,
-            (.., Some(path), _) => load_spectrum(path)?,
-            (.., Some((zeta, nu, size))) => Subject::spectrum(
-                Discrete::diagonal_problem(zeta, nu, size).context("--power-law")?,
-            ),
-            _ if self.demo => Subject::demo()?,
-            _ => bail!(
-                "name a problem with --data, --design, --gram, --hessian, --spectrum or --power-law, or try --demo"
-            ),
-        };
-        Ok(if let Some(ridge) = self.ridge { subject.with_ridge(ridge)? } else { subject })
-    }
-
-    fn load_matrix(&self, path: &Path, form: Form, target: &Path) -> Result<Subject<'static>> {
-        let matrix = read_matrix(path, None)?.matrix;
-        let target = load_target(target, path, matrix.shape().0)?;
-        let build = || match form {
-            Form::Design => Problem::design(matrix.into_rectangular()?, target),
-            Form::Gram => Problem::gram(matrix.into_symmetric()?, target),
-            Form::Hessian => Problem::hessian(matrix.into_symmetric()?, target),
-        };
-        Ok(Subject::new(build().map_err(|error| explain(error.into(), self))?))
-    }
-
-    fn load_samples(
-        &self,
-        path: &Path,
-        target: &Path,
-        status: &Status,
-    ) -> Result<Subject<'static>> {
-        ensure!(self.rows != Some(0), "--rows must be at least 1");
-        let contents = read_matrix(path, self.rows)?;
-        let (available, rows) = (contents.rows_in_file, self.rows.unwrap_or(contents.rows_in_file));
-        ensure!(
-            rows <= available,
-            "{} has {available} rows, fewer than --rows {rows}; lower it or drop it",
-            path.display()
-        );
-        let mut target = load_target(target, path, available)?;
-        target.truncate(rows);
-        status.say("building the kernel");
-        let options = KernelOptions {
-            images: contents.images,
-            kernel: self.kernel,
-            lengthscale: self.lengthscale,
-            scaling: self.scale,
-        };
-        Subject::from_samples(contents.matrix.into_dense()?, target, options)
-            .map_err(|error| explain(error, self))
-    }
-}
-
-fn load_target(path: &Path, matrix: &Path, rows: usize) -> Result<Vec<f64>> {
-    let target = read_vector(path)?;
-    Problem::check_target(&target, rows)
-        .with_context(|| format!("{} as the target of {}", path.display(), matrix.display()))?;
-    Ok(target)
-}
-
-fn load_spectrum(path: &Path) -> Result<Subject<'static>> {
-    let table = read_matrix(path, None)?.matrix.into_dense()?;
-    let cols = table.shape().1;
-    ensure!(
-        cols == 2,
-        "{}: a spectrum has two columns, eigenvalue and mass, but this has {cols}",
-        path.display()
-    );
-    let atoms = table.entries().chunks(2).map(|row| (row[0], row[1]));
-    Ok(Subject::spectrum(Discrete::new(atoms).with_context(|| path.display().to_string())?))
-}
-
-/// Adds the file, and the flag that helps, to an error about the problem's matrix.
-pub fn explain(error: sr_analysis::Error, args: &ProblemArgs) -> anyhow::Error {
-    use sr_algos::Error::{Indefinite, Operator};
-    use sr_operator::Error::{Memory, NotSquare, NotSymmetric};
-
-    let sr_analysis::Error::Problem(cause) = &error else { return error.into() };
-    let remedy = match *cause {
-        Indefinite { lowest, highest } if -lowest < 1e-6 * highest => {
-            format!(
-                "; if its entries were rounded, add a ridge such as --ridge {:.0e}",
-                -10.0 * lowest
-            )
-        }
-        Indefinite { .. } | Operator(NotSquare { .. } | NotSymmetric { .. }) => {
-            "; for least squares with it, pass it as --design".into()
-        }
-        Operator(Memory { .. }) if args.data.is_some() => " with --rows".into(),
-        sr_algos::Error::Parameter(_) | Operator(sr_operator::Error::Parameter { .. }) => {
-            return error.into();
-        }
-        _ => String::new(),
-    };
-    let path =
-        args.matrix().map(|(path, _)| path).or(args.data.as_deref()).or(args.spectrum.as_deref());
-    anyhow!("{}{error}{remedy}", path.map_or(String::new(), |path| format!("{}: ", path.display())))
 }

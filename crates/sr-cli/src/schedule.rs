@@ -5,9 +5,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use sr_analysis::{Scale, Spec, schedule};
 
+use crate::load::explain;
 use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
 use crate::output::print;
-use crate::problem::{ProblemArgs, explain};
+use crate::problem::ProblemArgs;
 use crate::progress::Status;
 
 pub const EXAMPLES: &str = "\
@@ -24,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = whole::<u64>)]
     steps: u64,
     /// The largest eigenvalue, in place of a problem
-    #[arg(long, value_name = "X", conflicts_with_all = ["source", "ridge", "goal", "rtol"], allow_negative_numbers = true)]
+    #[arg(long, value_name = "X", conflicts_with_all = ["source", "ridge", "goal", "rtol", "noise"], allow_negative_numbers = true)]
     lambda_max: Option<f64>,
     #[command(flatten)]
     probe: ProbeArgs,
@@ -43,10 +44,19 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let table = {
         let status = Status::new();
-        let subject = args.problem.is_given().then(|| args.problem.load(&status)).transpose()?;
+        let subject = args
+            .problem
+            .is_given()
+            .then(|| args.problem.load(&status))
+            .transpose()?
+            .map(|loaded| loaded.subject);
         let ProbeArgs { products, seed } = args.probe;
         let scale = match &subject {
-            Some(subject) => Scale::Problem { subject, goal: args.goal.get(), products, seed },
+            Some(subject) => {
+                let at_noise =
+                    args.goal.noise.map(|noise| subject.goal_at_noise(noise)).transpose()?;
+                Scale::Problem { subject, goal: at_noise.or(args.goal.get()), products, seed }
+            }
             None => args.lambda_max.map_or(Scale::Absolute, Scale::LambdaMax),
         };
         schedule(&args.method, args.steps, scale, &mut |progress| status.observe(progress))

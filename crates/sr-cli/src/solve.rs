@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use sr_algos::Stop;
-use sr_analysis::{SolveRequest, Spec, solve};
+use sr_analysis::{Preconditioning, SolveRequest, Spec, solve};
 use sr_io::Output;
 use sr_measure::Form;
 
+use crate::load::{Loaded, explain};
 use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
 use crate::output::print;
 use crate::pictures::PictureArgs;
-use crate::problem::{ProblemArgs, explain};
+use crate::problem::ProblemArgs;
 use crate::progress::Status;
 
 pub const EXAMPLES: &str = "\
@@ -20,6 +21,8 @@ Exits with 1 if the goal is not reached. --rtol 0 takes exactly --steps steps.
 
 Examples:
   sr solve --hessian A.mtx --rhs b.npy --rtol 1e-8 --out x.npy
+  sr solve --data wine.csv --target-column quality --ridge 1 --test-data new.csv --predictions p.csv
+  sr solve --design blur.npy --target photo.npy --noise 0.01 --out sharp.npy
   sr solve --demo --method tuned --goal 1e-3 --history losses.csv";
 
 #[derive(clap::Args)]
@@ -33,6 +36,12 @@ pub struct Args {
     /// Write the solution to this .npy, .csv or .mtx file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Write the predictions for --test-data to such a file, a column for each target or class
+    #[arg(long, value_name = "FILE", requires = "test_data")]
+    predictions: Option<PathBuf>,
+    /// none, diagonal, nystrom or nystrom:rank=N [default: what is fastest, if no --method is given]
+    #[arg(long, alias = "preconditioner", value_name = "NAME")]
+    precondition: Option<Preconditioning>,
     /// Write the step, loss and residual of every step to this file
     #[arg(long, value_name = "FILE.csv")]
     history: Option<PathBuf>,
@@ -49,31 +58,47 @@ pub struct Args {
     goal: GoalArgs,
 }
 
+fn columns(block: &[f64], count: usize) -> Vec<&[f64]> {
+    block.chunks(block.len() / count).collect()
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut keep: Vec<&Path> = args.problem.files().map(|(_, path)| path).collect();
+    ensure!(
+        args.problem.probe.is_none(),
+        "a saved probe can be analysed, but solving needs the matrix; name the problem in place of --probe"
+    );
+    ensure!(args.problem.ridge.len() < 2, "only analyze takes a list of ridges; give --ridge one");
+    let inputs = args.problem.inputs();
+    let mut keep: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
     let out = args.out.as_deref().map(|path| Output::new(path, &keep)).transpose()?;
     keep.extend(args.out.as_deref());
     let history = args.history.as_deref().map(|path| Output::new(path, &keep)).transpose()?;
 
     keep.extend(args.history.as_deref());
+    let predictions =
+        args.predictions.as_deref().map(|path| Output::new(path, &keep)).transpose()?;
+    keep.extend(args.predictions.as_deref());
     let pictures = args.pictures.check(&keep)?;
     let ProbeArgs { products, seed } = args.probe;
     let request = SolveRequest {
         method: args.method,
         steps: args.steps,
         goal: args.goal.get(),
+        noise: args.goal.noise,
+        precondition: args.precondition,
         history: history.is_some(),
         forecast: args.pictures.is_given(),
         products,
         seed,
     };
-    let solution = {
+    let (solution, names) = {
         let status = Status::new();
-        let subject = args.problem.load(&status)?;
+        let Loaded { subject, target_names } = args.problem.load(&status)?;
         status.say("solving");
-        solve(&subject, &request, &mut |progress| status.observe(progress))
-            .map_err(|error| explain(error, &args.problem))?
+        let solution = solve(&subject, &request, &mut |progress| status.observe(progress));
+        (solution.map_err(|error| explain(error, &args.problem))?, target_names)
     };
+    let targets = solution.problem.targets;
     match out {
         Some(_) if solution.stop == Stop::Diverged => {
             eprintln!("note: the run diverged, so no solution was written")
@@ -81,8 +106,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Some(_) if solution.stop == Stop::Floor && solution.problem.form == Form::Hessian => {
             eprintln!("note: the system has no solution, so none was written")
         }
-        Some(out) => out.write(&[], &[&solution.solution])?,
+        Some(out) => out.write(&[], &columns(&solution.solution, targets))?,
         None => {}
+    }
+    if let Some(predictions) = predictions.filter(|_| solution.stop != Stop::Diverged) {
+        predictions.write(
+            &names.iter().map(String::as_str).collect::<Vec<_>>(),
+            &columns(&solution.predictions, targets),
+        )?;
     }
     if let Some(history) = history {
         let steps: Vec<f64> = (0..solution.history.len()).map(|step| step as f64).collect();

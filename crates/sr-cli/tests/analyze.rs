@@ -107,7 +107,7 @@ fn bad_input_exits_2_with_its_cause() {
         ("", "try --demo"),
         ("--gram missing.mtx --target y.mtx", "missing.mtx: "),
         ("--gram k.mtx --target y3.mtx", "3 entries, but the matrix has 2 rows"),
-        ("--gram k.mtx --target k.mtx", "a vector is needed"),
+        ("--gram k.mtx", "no target is named"),
         (
             "--hessian upper.mtx --target y.mtx",
             "entry (1, 2) is 1.0 but entry (2, 1) is 0.0; for least squares with it, pass it as --design",

@@ -34,6 +34,6 @@ pub use dataset::{Dataset, Layout, Selection, read_dataset, read_held_out};
 pub use destination::Destination;
 pub use error::{Cause, Error};
 pub use matrix::{MAX_SIDE, Matrix};
-pub use read::{Contents, read_matrix, read_vector};
+pub use read::{Contents, read_matrix, read_pairs, read_text, read_vector};
 pub use source::file_of;
 pub use write::{Output, write_csv};

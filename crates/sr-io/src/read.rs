@@ -30,6 +30,24 @@ pub fn read_matrix(path: &Path, rows: Option<usize>) -> Result<Contents, Error> 
     Ok(Contents { matrix: frame.into_numbers(rows)?, rows_in_file, images })
 }
 
+/// Reads a matrix of two columns, so that a line like `2,1` is no decimal.
+pub fn read_pairs(path: &Path) -> Result<Vec<(f64, f64)>, Error> {
+    let pairs = |matrix: Matrix| match matrix.shape().1 {
+        2 => Ok(matrix.into_dense()?.entries().chunks(2).map(|row| (row[0], row[1])).collect()),
+        cols => Err(Fault::from(format!(
+            "a spectrum has two columns, eigenvalue and mass, but this has {cols}"
+        ))),
+    };
+    let frame = open(path, usize::MAX, Hints { several_columns: true, ..Hints::default() })?;
+    pairs(frame.into_numbers(usize::MAX)?).map_err(|fault| fault.of(path))
+}
+
+/// Reads a text file, such as JSON.
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    let read = || Ok(text::decode(&Source::open(path)?.into_bytes()?).into_owned());
+    read().map_err(|fault: Fault| fault.of(path))
+}
+
 /// Reads a single column or a single row. A LIBSVM file gives its labels.
 pub fn read_vector(path: &Path) -> Result<Vec<f64>, Error> {
     let vector = |matrix: Matrix| match matrix.shape() {
@@ -70,11 +88,11 @@ fn read(path: &Path, rows: usize, hints: Hints) -> Result<Frame, Fault> {
             let message = "this is neither UTF-8 text nor IDX, .npy or .npz; save the data as CSV or .npy, compressed with gzip if at all";
             Err(message.to_owned().into())
         }
-        _ => read_text(&text::decode(&source.into_bytes()?), hints),
+        _ => parse_text(&text::decode(&source.into_bytes()?), hints),
     }
 }
 
-fn read_text(text: &str, hints: Hints) -> Result<Frame, Fault> {
+fn parse_text(text: &str, hints: Hints) -> Result<Frame, Fault> {
     if text.trim_start().is_empty() {
         Err("the file is empty; save or copy it again".to_owned().into())
     } else if market::recognises(text) {

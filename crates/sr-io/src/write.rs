@@ -61,10 +61,20 @@ impl std::fmt::Display for Shortest {
     }
 }
 
-/// Writes columns of equal length as CSV, under a header if there are `names`, which need no quoting.
+/// Writes columns of equal length as CSV, under a header if there are `names`.
 pub fn write_csv(mut out: impl Write, names: &[&str], columns: &[&[f64]]) -> std::io::Result<()> {
     if !names.is_empty() {
-        writeln!(out, "{}", names.join(","))?;
+        // A spreadsheet would run a name that starts like a formula.
+        let is_formula = |name: &str| {
+            name.starts_with(['=', '+', '-', '@', '\t', '\r']) && name.parse::<f64>().is_err()
+        };
+        let mut header = csv::Writer::from_writer(&mut out);
+        header.write_record(
+            names
+                .iter()
+                .map(|&name| if is_formula(name) { format!("'{name}") } else { name.to_owned() }),
+        )?;
+        header.flush()?;
     }
     for row in 0..rows(columns) {
         for (i, column) in columns.iter().enumerate() {

@@ -6,6 +6,7 @@ mod contour;
 mod goal;
 mod ladder;
 mod rounding;
+mod sum;
 
 pub(crate) use bracket::Integrand;
 pub use bracket::{Basis, Effort, Estimate};
@@ -77,13 +78,23 @@ impl Probe {
     /// operator with no eigenvalue above `lambda_max`. A last coupling of 0 says that the run
     /// exhausted the measure.
     pub fn lanczos(recurrence: &Recurrence, mass: f64, lambda_max: f64) -> Result<Self, Error> {
+        Self::with_precision(recurrence, mass, lambda_max, f64::EPSILON)
+    }
+
+    /// [`Self::lanczos`] for an operator whose products are rounded by this share of `lambda_max`.
+    pub fn with_precision(
+        recurrence: &Recurrence,
+        mass: f64,
+        lambda_max: f64,
+        precision: f64,
+    ) -> Result<Self, Error> {
         let (lambda_max, mass) =
             (check_top(lambda_max)?, Error::check_range("the squared norm of the target", mass)?);
         let recurrence =
             Recurrence::new(recurrence.terms().map(|(a, c)| (a / lambda_max, c / lambda_max)))?;
         let gauss = recurrence.gauss();
         let negative = gauss.nodes.first().map_or(0.0, |lowest| -lowest);
-        let noise = rounding::eigenvalue_noise(recurrence.len()).max(2.0 * negative);
+        let noise = (precision * rounding::noise_factor(recurrence.len())).max(2.0 * negative);
         let exhausted =
             recurrence.terms().last().map_or(mass == 0.0, |(_, coupling)| coupling == 0.0);
         let mut probe = Self {

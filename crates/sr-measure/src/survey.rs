@@ -1,6 +1,6 @@
 //! What a probe says of a whole problem, in the terms of its form.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sr_poly::{Schedule, require};
 
 use crate::fit::resolved_atoms;
@@ -8,7 +8,7 @@ use crate::probe::{Integrand, Quantity};
 use crate::{Discrete, Effort, Error, Estimate, Fit, Outlook, Probe, Steps};
 
 /// How a quadratic problem is given. The form decides what its loss and residual are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Form {
     /// `J` and `y`. The loss is `½‖Jw − y‖²`, and the residual `‖Jᵀ(y − Jw)‖/‖Jᵀy‖`.
@@ -57,6 +57,8 @@ pub struct Survey {
     target: Probe,
     /// The measure `λ dρ` of `Jᵀy`, which gives the design form's residual.
     gradient: Option<Probe>,
+    /// Each target's own survey, if there are several.
+    parts: Vec<Survey>,
 }
 
 impl Survey {
@@ -71,17 +73,50 @@ impl Survey {
         if gradient.mass() > 0.0 {
             gradient.blur = 2.0 * f64::EPSILON * (target.lambda_max() / gradient.mass()).sqrt();
         }
-        Self { form: Form::Design, target, gradient: Some(gradient) }
+        Self { form: Form::Design, target, gradient: Some(gradient), parts: Vec::new() }
     }
 
     /// From the probe of `(K, y)`.
     pub fn gram(target: Probe) -> Self {
-        Self { form: Form::Gram, target, gradient: None }
+        Self { form: Form::Gram, target, gradient: None, parts: Vec::new() }
     }
 
     /// From the probe of `(H, b)`.
     pub fn hessian(target: Probe) -> Self {
-        Self { form: Form::Hessian, target, gradient: None }
+        Self { form: Form::Hessian, target, gradient: None, parts: Vec::new() }
+    }
+
+    /// The survey of one matrix with several targets, whose losses add up. Under a schedule they act as
+    /// one target. An adaptive method treats each on its own: see [`Self::each`].
+    pub fn sum(mut parts: Vec<Survey>) -> Result<Self, Error> {
+        require("the number of targets", parts.len() as f64, !parts.is_empty(), "at least 1")?;
+        if parts.len() == 1 {
+            return Ok(parts.swap_remove(0));
+        }
+        let target = Probe::sum(parts.iter().map(|part| (&part.target, 1.0)))?;
+        let share = |part: &Survey| {
+            if target.mass() > 0.0 { part.target.mass() / target.mass() } else { 0.0 }
+        };
+        let whole = match parts[0].form {
+            Form::Design => {
+                let gradient =
+                    Probe::sum(parts.iter().map(|part| (part.residual_probe(), share(part))))?;
+                Self::design(target, gradient)
+            }
+            form => Self { form, ..Self::gram(target) },
+        };
+        Ok(Self { parts, ..whole })
+    }
+
+    /// The survey of each target.
+    pub fn each(&self) -> &[Survey] {
+        if self.parts.is_empty() { std::slice::from_ref(self) } else { &self.parts }
+    }
+
+    /// The norm that the residual is relative to.
+    pub fn initial_residual(&self) -> f64 {
+        self.target.mass().sqrt()
+            * self.gradient.as_ref().map_or(1.0, |gradient| gradient.mass().sqrt())
     }
 
     /// The problem's form.

@@ -61,6 +61,11 @@ impl Basis {
         fused([x], [&self.projection], |[x], [along]| ([x - along], [(x - along).powi(2)]))[0]
     }
 
+    /// Writes combinations of the first `count` vectors, one for each `count` coefficients.
+    pub fn combine(&self, count: usize, coefficients: &[f64], out: &mut [f64]) {
+        self.vectors.product::<false, true>(count.min(self.len), coefficients, out);
+    }
+
     /// Adds a vector. Returns false, and adds nothing, if full.
     pub fn push(&mut self, vector: &[f64]) -> bool {
         let (capacity, dimension) = self.vectors.shape();

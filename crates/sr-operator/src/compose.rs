@@ -2,8 +2,8 @@
 
 use crate::operator::block_width;
 use crate::parallel::Scratch;
-use crate::vector::{add_scaled, scale};
-use crate::{ApplyError, Error, Operator, Transpose};
+use crate::vector::{add_scaled, dot, scale};
+use crate::{ApplyError, Dense, Error, Operator, Transpose};
 
 fn check_ridge(value: f64) -> Result<f64, Error> {
     let valid = value >= 0.0 && value.is_finite();
@@ -40,8 +40,24 @@ impl<A: Operator> Operator for Shifted<A> {
         Ok(())
     }
 
+    fn diagonal(&self) -> Option<Vec<f64>> {
+        Some(self.inner.diagonal()?.iter().map(|entry| entry + self.ridge).collect())
+    }
+
+    fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
+        self.inner.columns(indices, out)?;
+        out.chunks_mut(self.shape().0)
+            .zip(indices)
+            .for_each(|(column, &index)| column[index] += self.ridge);
+        Ok(())
+    }
+
     fn cost(&self) -> usize {
         self.inner.cost()
+    }
+
+    fn precision(&self) -> f64 {
+        self.inner.precision()
     }
 }
 
@@ -84,9 +100,23 @@ impl<A: Transpose> Operator for Stacked<A> {
     fn cost(&self) -> usize {
         self.inner.cost()
     }
+
+    fn precision(&self) -> f64 {
+        self.inner.precision()
+    }
 }
 
 impl<A: Transpose> Transpose for Stacked<A> {
+    fn column_squares(&self) -> Option<Vec<f64>> {
+        Some(
+            self.inner
+                .column_squares()?
+                .iter()
+                .map(|square| square + self.root * self.root)
+                .collect(),
+        )
+    }
+
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         let (rows, cols) = self.inner.shape();
         self.scratch.with(rows * block_width((cols, rows + cols), x, y)?, |tops| {
@@ -106,17 +136,30 @@ impl<A: Transpose> Transpose for Stacked<A> {
 #[derive(Debug)]
 pub struct Outer<A> {
     inner: A,
+    diagonal: Option<Vec<f64>>,
     scratch: Scratch,
 }
 
 impl<A: Transpose> Outer<A> {
     /// Wraps `A`.
     pub fn new(inner: A) -> Self {
-        Self { inner, scratch: Scratch::default() }
+        Self { inner, diagonal: None, scratch: Scratch::default() }
+    }
+}
+
+impl Outer<Dense> {
+    /// The same for a stored matrix, which gives the diagonal too.
+    pub fn of_rows(rows: Dense) -> Self {
+        let diagonal = rows.entries().chunks(rows.shape().1).map(|row| dot(row, row)).collect();
+        Self { diagonal: Some(diagonal), ..Self::new(rows) }
     }
 }
 
 impl<A: Transpose> Operator for Outer<A> {
+    fn diagonal(&self) -> Option<Vec<f64>> {
+        self.diagonal.clone()
+    }
+
     fn shape(&self) -> (usize, usize) {
         (self.inner.shape().0, self.inner.shape().0)
     }
@@ -130,6 +173,10 @@ impl<A: Transpose> Operator for Outer<A> {
 
     fn cost(&self) -> usize {
         self.inner.cost().saturating_mul(2)
+    }
+
+    fn precision(&self) -> f64 {
+        self.inner.precision()
     }
 }
 
@@ -148,6 +195,10 @@ impl<A: Transpose> Operator for Transposed<A> {
 
     fn cost(&self) -> usize {
         self.0.cost()
+    }
+
+    fn precision(&self) -> f64 {
+        self.0.precision()
     }
 }
 

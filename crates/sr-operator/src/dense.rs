@@ -2,11 +2,16 @@
 
 use std::ops::Range;
 
+use faer::{Accum, MatMut, MatRef};
+
 use crate::buffer::Buffer;
 use crate::operator::block_width;
 use crate::parallel::{Outputs, Scratch, parts, stretch};
 use crate::strip::{Piece, Product};
-use crate::{ApplyError, Error, Operator, Transpose};
+use crate::{ApplyError, Error, Operator, Transpose, gemm};
+
+/// From this many vectors on, a product is a matrix multiplication.
+const WIDE: usize = 16;
 
 /// A dense matrix, stored by rows.
 #[derive(Debug)]
@@ -107,6 +112,21 @@ impl Dense {
         y: &mut [f64],
     ) {
         let (x_len, y_len) = if DIRECT { (self.cols, rows) } else { (rows, self.cols) };
+        let width = y.len() / y_len;
+        if width >= WIDE {
+            let matrix = self.view().subrows(0, rows);
+            let (x, y) = (
+                MatRef::from_column_major_slice(x, x_len, width),
+                MatMut::from_column_major_slice_mut(y, y_len, width),
+            );
+            return gemm::multiply(
+                y,
+                Accum::Replace,
+                if DIRECT { matrix } else { matrix.transpose() },
+                x,
+                1.0,
+            );
+        }
         let run = |inputs: Range<usize>, outputs: Range<usize>, y: Outputs| {
             let y_start = outputs.start;
             let (rows, cols) = if DIRECT { (outputs, inputs) } else { (inputs, outputs) };
@@ -146,6 +166,10 @@ impl Operator for Dense {
         self.product::<true, false>(self.rows, x, y);
         Ok(())
     }
+
+    fn diagonal(&self) -> Option<Vec<f64>> {
+        (self.rows == self.cols).then(|| self.data.iter().step_by(self.cols + 1).copied().collect())
+    }
 }
 
 impl Transpose for Dense {
@@ -153,5 +177,13 @@ impl Transpose for Dense {
         block_width((self.cols, self.rows), x, y)?;
         self.product::<false, true>(self.rows, x, y);
         Ok(())
+    }
+
+    fn column_squares(&self) -> Option<Vec<f64>> {
+        let mut squares = vec![0.0; self.cols];
+        self.data
+            .chunks(self.cols)
+            .for_each(|row| squares.iter_mut().zip(row).for_each(|(sum, x)| *sum += x * x));
+        Some(squares)
     }
 }

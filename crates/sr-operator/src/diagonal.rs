@@ -18,6 +18,13 @@ impl Diagonal {
     }
 }
 
+/// `y ← diag(entries) x`, for a block.
+pub(crate) fn multiply(entries: &[f64], x: &[f64], y: &mut [f64]) {
+    for (x, y) in x.chunks(entries.len()).zip(y.chunks_mut(entries.len())) {
+        vector::fused([y], [x, entries], |_, [x, d]| ([d * x], []));
+    }
+}
+
 impl Operator for Diagonal {
     fn shape(&self) -> (usize, usize) {
         (self.0.len(), self.0.len())
@@ -25,14 +32,16 @@ impl Operator for Diagonal {
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         block_width(self.shape(), x, y)?;
-        for (x, y) in x.chunks(self.0.len()).zip(y.chunks_mut(self.0.len())) {
-            vector::fused([y], [x, &self.0], |_, [x, d]| ([d * x], []));
-        }
+        multiply(&self.0, x, y);
         Ok(())
     }
 
     fn cost(&self) -> usize {
         self.0.len()
+    }
+
+    fn diagonal(&self) -> Option<Vec<f64>> {
+        Some(self.0.clone())
     }
 }
 

@@ -28,6 +28,16 @@ pub enum Error {
         "{what} needs {gigabytes:.2} GB, but only {free:.2} GB of memory is free; use fewer rows"
     )]
     Memory { what: &'static str, gigabytes: f64, free: f64 },
+    #[error("the new samples have {new} features, but the old ones have {old}; they must match")]
+    Features { new: usize, old: usize },
+    #[error(
+        "a preconditioner needs the matrix's diagonal, and this operator does not give it; pass a stored matrix"
+    )]
+    NoDiagonal,
+    #[error(
+        "a small eigenproblem did not converge; scale the matrix so that its entries are near 1"
+    )]
+    NoEigenvalues,
     #[error("a {rows} x {cols} operator cannot map a block of {input} numbers to one of {output}")]
     Block { rows: usize, cols: usize, input: usize, output: usize },
 }

@@ -1,8 +1,10 @@
 //! Kernel matrices of a set of samples.
 
+mod between;
 mod profile;
 mod tile;
 
+pub use self::between::Between;
 use crate::vector::fused;
 use crate::{Dense, Error, Operator, Outer, Symmetric};
 
@@ -44,7 +46,8 @@ impl Kernel {
     pub fn gram(self, samples: Dense) -> Result<Symmetric, Error> {
         let features = tile::Features::new(self, samples)?;
         Symmetric::from_panels(features.len(), |panel| {
-            features.fill(panel);
+            let width = panel.top + panel.rows;
+            features.fill(panel, width);
             Ok(())
         })
     }
@@ -53,7 +56,7 @@ impl Kernel {
     pub fn operator(self, samples: Dense) -> Result<Box<dyn Operator + Send + Sync>, Error> {
         let (rows, cols) = samples.shape();
         Ok(if self == Self::Linear && 4 * cols < rows {
-            Box::new(Outer::new(samples))
+            Box::new(Outer::of_rows(samples))
         } else {
             Box::new(self.gram(samples)?)
         })

@@ -18,25 +18,30 @@
 
 mod basis;
 mod buffer;
+mod chain;
 mod compose;
 mod dense;
 mod diagonal;
 mod error;
+mod gemm;
 mod kernel;
 pub mod memory;
 mod operator;
 mod parallel;
+mod preconditioner;
 mod sparse;
 mod strip;
 mod symmetric;
 pub mod vector;
 
 pub use basis::Basis;
+pub use chain::{Chain, Repeated};
 pub use compose::{Outer, Shifted, Stacked, Transposed};
 pub use dense::Dense;
 pub use diagonal::Diagonal;
 pub use error::Error;
-pub use kernel::Kernel;
+pub use kernel::{Between, Kernel};
 pub use operator::{ApplyError, Operator, Transpose};
+pub use preconditioner::Preconditioner;
 pub use sparse::{Entry, Sparse};
 pub use symmetric::Symmetric;

@@ -20,6 +20,16 @@ pub fn available() -> f64 {
     system.available_memory().min(container.unwrap_or(u64::MAX)) as f64
 }
 
+/// How many of `count` optional things of `bytes` each to keep: all, if they leave a fifth of the
+/// memory free.
+pub fn affordable(count: usize, bytes: usize) -> usize {
+    if (count as f64) * (bytes as f64) < NEGLIGIBLE {
+        count
+    } else {
+        count.min((0.8 * available() / bytes as f64) as usize)
+    }
+}
+
 /// Refuses `what`, such as "the kernel", if it needs more `bytes` than are [`available`].
 pub fn check(what: &'static str, bytes: f64) -> Result<(), Error> {
     let free = if bytes < NEGLIGIBLE { f64::INFINITY } else { available() };

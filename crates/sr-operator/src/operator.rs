@@ -44,12 +44,36 @@ pub trait Operator {
         let (rows, cols) = self.shape();
         rows.saturating_mul(cols)
     }
+
+    /// The rounding error of a product, against the operator's norm and the vector's. An operator that
+    /// works in single precision gives `f32::EPSILON`, and every tolerance follows.
+    fn precision(&self) -> f64 {
+        f64::EPSILON
+    }
+
+    /// The diagonal of a square matrix, if it is cheap. Preconditioners need it.
+    fn diagonal(&self) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// Writes the listed columns, end to end.
+    fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
+        let cols = self.shape().1;
+        let mut units = vec![0.0; indices.len() * cols];
+        units.chunks_mut(cols).zip(indices).for_each(|(unit, &index)| unit[index] = 1.0);
+        self.apply(&units, out)
+    }
 }
 
 /// An operator whose transpose can be applied too, as least squares needs.
 pub trait Transpose: Operator {
     /// [`Operator::apply`] for the transposed map.
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError>;
+
+    /// The squared norm of each column, if that is cheap: the diagonal of `AᵀA`.
+    fn column_squares(&self) -> Option<Vec<f64>> {
+        None
+    }
 }
 
 macro_rules! forward {
@@ -64,11 +88,27 @@ macro_rules! forward {
             fn cost(&self) -> usize {
                 (**self).cost()
             }
+
+            fn precision(&self) -> f64 {
+                (**self).precision()
+            }
+
+            fn diagonal(&self) -> Option<Vec<f64>> {
+                (**self).diagonal()
+            }
+
+            fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
+                (**self).columns(indices, out)
+            }
         }
 
         impl<A: Transpose + ?Sized> Transpose for $pointer {
             fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
                 (**self).apply_transpose(x, y)
+            }
+
+            fn column_squares(&self) -> Option<Vec<f64>> {
+                (**self).column_squares()
             }
         }
     };

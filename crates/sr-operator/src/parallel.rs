@@ -39,6 +39,11 @@ impl<'a> Outputs<'a> {
         self.0.ncols()
     }
 
+    /// The vectors, as columns.
+    pub fn matrix(&mut self) -> MatMut<'_, f64> {
+        self.0.as_mut()
+    }
+
     /// `K` consecutive vectors.
     #[inline(always)]
     pub fn vectors<const K: usize>(&mut self, first: usize) -> [&mut [f64]; K] {

@@ -204,10 +204,21 @@ impl Operator for Sparse {
     fn cost(&self) -> usize {
         2 * self.by_rows.values.len() + self.by_rows.rows()
     }
+
+    fn diagonal(&self) -> Option<Vec<f64>> {
+        let size = Error::check_square(self.shape()).ok()?;
+        Some((0..size as u32).map(|i| self.by_rows.get(i, i)).collect())
+    }
 }
 
 impl Transpose for Sparse {
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         self.by_columns.get_or_init(|| self.by_rows.transposed()).apply(x, y)
+    }
+
+    fn column_squares(&self) -> Option<Vec<f64>> {
+        let mut squares = vec![0.0; self.by_rows.cols];
+        self.by_rows.entries().for_each(|(_, col, value)| squares[col as usize] += value * value);
+        Some(squares)
     }
 }

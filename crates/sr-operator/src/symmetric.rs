@@ -111,6 +111,11 @@ impl Symmetric {
         }
     }
 
+    /// A row of `L`, up to the diagonal.
+    fn row(&self, row: usize) -> &[f64] {
+        &self.piece(row, row + 1).data[..=row]
+    }
+
     /// The rows from `top` to the end of their panel, or to `end` if that comes first.
     fn piece(&self, top: usize, end: usize) -> Piece<'_> {
         let panel = top / self.height;
@@ -145,5 +150,22 @@ impl Operator for Symmetric {
 
     fn cost(&self) -> usize {
         self.size * (self.size + 1) / 2
+    }
+
+    fn diagonal(&self) -> Option<Vec<f64>> {
+        Some((0..self.size).map(|i| 2.0 * self.row(i)[i]).collect())
+    }
+
+    fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
+        out.par_chunks_mut(self.size).zip(indices).for_each(|(column, &index)| {
+            column[..=index].copy_from_slice(self.row(index));
+            column[index] *= 2.0;
+            for top in (index - index % self.height..self.size).step_by(self.height) {
+                let Piece { data, stride, rows, .. } = self.piece(top, self.size);
+                (top.max(index + 1)..top + rows)
+                    .for_each(|row| column[row] = data[(row - top) * stride + index]);
+            }
+        });
+        Ok(())
     }
 }

@@ -109,3 +109,29 @@ fn the_median_distance_ignores_duplicates() {
     assert_eq!(median(&[0.0, 1.0, 3.0, 8.0]), Some(4.0));
     assert_eq!(median(&[2.0, 2.0]), None);
 }
+
+#[test]
+fn a_kernel_between_two_sets_is_a_corner_of_their_joint_matrix() {
+    let point = |row: usize, col: usize| ((row % 700 * 5 + col) as f64).powi(2).sin() + 3.0;
+    let samples = |first: usize, rows: usize| {
+        Dense::from_fn(rows, 5, |row, col| point(first + row, col)).unwrap()
+    };
+    for kernel in [Kernel::Ntk, Kernel::Laplace { lengthscale: 2.0 }, Kernel::Linear] {
+        // Some of the new samples repeat old ones.
+        let (old, new) = (431, 509);
+        let between = kernel.between(&samples(old, new), &samples(0, old)).unwrap();
+        let (picked, mut corner, mut whole) =
+            ([0, 200, old - 1], vec![0.0; 3 * new], vec![0.0; 3 * (old + new)]);
+        between.columns(&picked, &mut corner).unwrap();
+        kernel.gram(samples(0, old + new)).unwrap().columns(&picked, &mut whole).unwrap();
+        for (corner, whole) in corner.chunks(new).zip(whole.chunks(old + new)) {
+            assert!(
+                corner
+                    .iter()
+                    .zip(&whole[old..])
+                    .all(|(x, y)| (x - y).abs() < 1e-12 * y.abs().max(1.0)),
+                "{kernel:?}"
+            );
+        }
+    }
+}

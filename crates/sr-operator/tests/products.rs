@@ -17,7 +17,7 @@ fn check_map(
     apply: impl Fn(&[f64], &mut [f64]),
     entry: impl Fn(usize, usize) -> f64,
 ) {
-    for width in [0, 1, 2, 5] {
+    for width in [0, 1, 2, 5, 17] {
         let x = random(width * cols, 7);
         let mut y = vec![f64::NAN; width * rows];
         apply(&x, &mut y);
@@ -32,12 +32,38 @@ fn check_map(
 }
 
 fn check(operator: &impl Operator, entry: impl Fn(usize, usize) -> f64) {
-    check_map(operator.shape(), |x, y| operator.apply(x, y).unwrap(), entry);
+    check_map(operator.shape(), |x, y| operator.apply(x, y).unwrap(), &entry);
+    let (rows, cols) = operator.shape();
+    let (picked, mut columns) = ([cols - 1, 0, cols / 2], vec![f64::NAN; 3 * rows]);
+    operator.columns(&picked, &mut columns).unwrap();
+    assert!(
+        columns
+            .iter()
+            .enumerate()
+            .all(|(at, got)| (got - entry(at % rows, picked[at / rows])).abs() < 1e-13)
+    );
+    assert!(
+        operator
+            .diagonal()
+            .iter()
+            .flatten()
+            .enumerate()
+            .all(|(i, got)| (got - entry(i, i)).abs() < 1e-13)
+    );
 }
 
 fn check_both(operator: &impl Transpose, entry: impl Fn(usize, usize) -> f64) {
     let (rows, cols) = operator.shape();
     check(operator, &entry);
+    let square = |col: usize| (0..rows).map(|row| entry(row, col).powi(2)).sum::<f64>();
+    assert!(
+        operator
+            .column_squares()
+            .iter()
+            .flatten()
+            .enumerate()
+            .all(|(col, got)| (got - square(col)).abs() < 1e-13 * rows as f64)
+    );
     check_map((cols, rows), |x, y| operator.apply_transpose(x, y).unwrap(), |i, j| entry(j, i));
 }
 

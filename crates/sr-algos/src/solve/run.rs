@@ -3,13 +3,15 @@
 use std::ops::ControlFlow;
 
 use sr_measure::{Form, Goal};
+use sr_operator::Preconditioner;
 use sr_operator::vector::{dot, norm, scale};
 
 use super::conjugate::{Conjugate, Residuals};
 use super::scheduled::Scheduled;
 use super::stable::Stable;
 use super::stepper::{Obstacle, State, Stepper, Vectors};
-use super::{Job, Outcome, Record, Settings, Step, Stop};
+use super::{Job, Outcome, Record, Settings, Step, Stop, mapped};
+use crate::prober::indefinite_share;
 use crate::problem::Matrix;
 use crate::{Error, Method, Prober, Problem};
 
@@ -42,6 +44,9 @@ pub(super) struct Run<'a> {
     unit: f64,
     /// The squared misfit and descent at 0.
     reference: (f64, f64),
+    /// The preconditioner whose effect on the residual is undone in the records, with the squared
+    /// descent so undone, at 0 and now.
+    plain: Option<(&'a Preconditioner, f64, f64)>,
     /// The residual at the start, or 1 if that is less.
     initial: f64,
     /// The least true residual so far, and the checks since it last halved.
@@ -61,7 +66,7 @@ fn power_of_two(x: f64) -> f64 {
 impl<'a> Run<'a> {
     pub fn new(
         problem: &'a Problem<'a>,
-        index: usize,
+        (index, jobs): (usize, usize),
         job: &Job<'a>,
         settings: Settings,
         v: &mut Vectors,
@@ -84,6 +89,10 @@ impl<'a> Run<'a> {
         scale(&mut target, unit.recip());
         let descent = if form == Form::Design { &*v.input } else { &target };
         let reference = (dot(&target, &target), dot(descent, descent));
+        let plain = problem
+            .preconditioner
+            .filter(|_| problem.plain_norm)
+            .map(|s| (s, s.undone_square(descent), 0.0));
         if !(reference.0 + reference.1).is_finite() {
             return Err(Error::NotFinite);
         }
@@ -93,7 +102,7 @@ impl<'a> Run<'a> {
         let momentum = *job.method != Method::SteepestDescent;
         let stepper: Box<dyn Stepper> = match job.method {
             Method::Scheduled(schedule) => Box::new(Scheduled::new(schedule, cols)),
-            Method::StableCg => Box::new(Stable::new((rows, cols), settings.steps)?),
+            Method::StableCg => Box::new(Stable::new((rows, cols), settings.steps, jobs)?),
             _ if form == Form::Gram => Box::new(Residuals::new(momentum, cols)),
             _ => Box::new(Conjugate::new(momentum)),
         };
@@ -117,6 +126,7 @@ impl<'a> Run<'a> {
             lambda_max: None,
             unit,
             reference,
+            plain,
             initial: 1.0,
             best: (f64::INFINITY, 0),
             claimed: 0.0,
@@ -141,11 +151,14 @@ impl<'a> Run<'a> {
         callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
     ) -> Result<Want, Error> {
         self.state.measure_descent(v);
+        if let Some((preconditioner, _, square)) = &mut self.plain {
+            *square = preconditioner.undone_square(v.input_and_descent().1);
+        }
         self.want = match (self.want, self.obstacle.take()) {
             (Want::Check(ending), _) => self.after_check(ending),
             (_, Some(obstacle)) => self.after_obstacle(obstacle, callback)?,
             (Want::Start, None) => {
-                self.initial = self.record().residual.max(1.0);
+                self.initial = self.own_residual().max(1.0);
                 self.after_step(callback, false)
             }
             (_, None) => {
@@ -177,16 +190,17 @@ impl<'a> Run<'a> {
             record,
             iterate: &self.state.iterate,
             unit: self.unit,
+            preconditioner: self.problem.preconditioner,
         };
         let ending = match callback(&step) {
-            _ if self.has_diverged(record.residual) => return Want::Stop(Stop::Diverged),
+            _ if self.has_diverged(self.own_residual()) => return Want::Stop(Stop::Diverged),
             ControlFlow::Break(()) => Some(Stop::Interrupted),
             ControlFlow::Continue(()) => {
                 (self.steps >= self.settings.steps).then_some(Stop::StepLimit)
             }
         };
         // A running residual keeps falling long after the true one has stopped.
-        let spent = drifted && record.residual < 1e-3 * f64::EPSILON * self.initial;
+        let spent = drifted && self.own_residual() < 1e-3 * f64::EPSILON * self.initial;
         match (drifted, ending) {
             (true, _)
                 if ending.is_some()
@@ -233,7 +247,7 @@ impl<'a> Run<'a> {
             // The probe gives the clearer verdict, but may not reach the eigenvalue in question.
             let probe = || Ok::<_, Error>(Prober::new(self.problem, 0)?.survey(100)?.lambda_max());
             let highest = *self.lambda_max.insert(self.lambda_max.map_or_else(probe, Ok)?);
-            if quotient < -1e-12 * highest {
+            if quotient < -indefinite_share(self.problem.precision()) * highest {
                 return Err(Error::Indefinite { lowest: quotient, highest });
             }
         }
@@ -252,20 +266,35 @@ impl<'a> Run<'a> {
         })
     }
 
+    /// The squared descent at 0 and now, in the norm of the records.
+    fn descent_squares(&self) -> (f64, f64) {
+        self.plain
+            .map_or((self.reference.1, self.state.descent_square), |(_, start, now)| (start, now))
+    }
+
+    /// With nothing to be relative to, the residual is absolute.
+    fn relative(&self, (start, now): (f64, f64)) -> f64 {
+        if start > 0.0 { (now / start).sqrt() } else { now.sqrt() * self.unit }
+    }
+
+    /// The relative residual in the norm that the method works in.
+    fn own_residual(&self) -> f64 {
+        self.relative((self.reference.1, self.state.descent_square))
+    }
+
     fn record(&self) -> Record {
-        let State { loss, descent_square, .. } = self.state;
-        // With nothing to be relative to, the residual is absolute.
-        let residual = if self.reference.1 > 0.0 {
-            (descent_square / self.reference.1).sqrt()
-        } else {
-            descent_square.sqrt() * self.unit
-        };
-        Record { loss: loss * self.unit * self.unit, residual }
+        let squares = self.descent_squares();
+        let loss = if self.state.form == Form::Gram { 0.5 * squares.1 } else { self.state.loss };
+        Record { loss: loss * self.unit * self.unit, residual: self.relative(squares) }
     }
 
     fn reached(&self) -> bool {
         !self.settings.goal.is_zero()
             && match self.settings.goal {
+                Goal::Loss(share) if self.state.form == Form::Gram => {
+                    let (start, now) = self.descent_squares();
+                    now <= share * start
+                }
                 Goal::Loss(share) => self.state.misfit_square <= share * self.reference.0,
                 Goal::Residual(share) => self.record().residual <= share,
             }
@@ -293,8 +322,13 @@ impl<'a> Run<'a> {
 
     pub fn finish(mut self, stop: Stop) -> Outcome {
         let last = self.record();
+        let initial_residual = self.descent_squares().0.sqrt() * self.unit;
+        if let Some(preconditioner) = self.problem.preconditioner {
+            self.state.iterate = mapped(preconditioner, &self.state.iterate);
+        }
         scale(&mut self.state.iterate, self.unit);
         Outcome {
+            initial_residual,
             solution: self.state.iterate,
             stop,
             steps: self.steps,

@@ -1,8 +1,8 @@
 //! Stable CG: make each new step conjugate to all earlier ones, then minimise along it.
 
 use sr_measure::Form;
-use sr_operator::Basis;
 use sr_operator::vector::{add_scaled, dot, fused, scale};
+use sr_operator::{Basis, memory};
 
 use super::stepper::{Obstacle, State, Stepper, Vectors};
 use crate::{Error, Method};
@@ -15,9 +15,10 @@ pub(super) struct Stable {
 }
 
 impl Stable {
-    pub fn new((rows, cols): (usize, usize), steps: u64) -> Result<Self, Error> {
+    pub fn new((rows, cols): (usize, usize), steps: u64, jobs: usize) -> Result<Self, Error> {
         let capacity =
-            Method::basis_capacity(rows + cols).min(rows).min(cols).min(steps as usize).max(1);
+            Method::basis_capacity((rows + cols) * jobs).min(rows).min(cols).min(steps as usize);
+        let capacity = memory::affordable(capacity, 8 * (rows + cols) * jobs).max(1);
         Ok(Self {
             directions: Basis::new(cols, capacity)?,
             images: Basis::new(rows, capacity)?,

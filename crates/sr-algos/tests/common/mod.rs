@@ -4,7 +4,7 @@
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use sr_algos::Problem;
-use sr_measure::Form;
+use sr_measure::{Basis, Estimate, Form, Outlook, Steps};
 use sr_operator::{Dense, Symmetric};
 use sr_poly::{Jacobi, Rates, Schedule, Update};
 
@@ -21,6 +21,7 @@ pub fn dot(x: &[f64], y: &[f64]) -> f64 {
 }
 
 /// A dense problem, with its matrix by rows.
+#[derive(Clone)]
 pub struct Case {
     pub form: Form,
     pub matrix: Vec<Vec<f64>>,
@@ -210,4 +211,36 @@ pub fn random_schedule(rng: &mut ChaCha8Rng, lambda_max: f64) -> Schedule {
     }
     .and_then(|schedule| schedule.scaled(lambda_max.recip()))
     .unwrap()
+}
+
+/// Set `SR_CASES` for a longer search.
+pub fn cases() -> u64 {
+    std::env::var("SR_CASES").map_or(400, |count| count.parse().unwrap())
+}
+
+pub fn check_loss(estimate: Estimate, truth: f64, initial: f64, place: &str) {
+    // The run's own sum of squares is rounded too.
+    let rounding = 1e-14 * truth.abs();
+    let inside = estimate.lower.is_none_or(|lower| lower <= truth + rounding)
+        && estimate.upper.is_none_or(|upper| truth - rounding <= upper);
+    assert!(inside, "{place}: {truth:e}, from {initial:e}, is outside {estimate:?}");
+    if estimate.basis == Basis::Measured {
+        let error = (estimate.loss.unwrap() - truth).abs();
+        assert!(
+            error <= (1e-6 * truth.abs()).max(1e-12 * initial),
+            "{place}: {truth:e} against {estimate:?}"
+        );
+    }
+}
+
+pub fn check_steps(steps: Steps, first: Option<usize>, horizon: usize, place: &str) {
+    let valid = match first.map(|step| step as u64) {
+        _ if steps.outlook == Outlook::Diverges => true,
+        Some(first) => {
+            steps.lower.is_some_and(|lower| lower <= first)
+                && steps.upper.is_none_or(|upper| first <= upper)
+        }
+        None => steps.upper.is_none_or(|upper| upper > horizon as u64),
+    };
+    assert!(valid, "{place}: the run took {first:?} steps, against {steps:?}");
 }

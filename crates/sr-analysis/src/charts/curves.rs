@@ -5,10 +5,11 @@ use sr_algos::{Method, Record};
 use sr_measure::{Basis, Effort, Estimate, Form, Goal, Survey};
 
 use super::{Evidence, spaced};
+use crate::plan::Plan;
 use crate::plot::{Axis, Chart, Datum, Series, Style};
-use crate::text::{count, loss_formula};
+use crate::text::{count, loss_formula, residual_name};
 use crate::theory::Bounder;
-use crate::{Error, Report};
+use crate::{Description, Error, Report, Subject};
 
 /// Points on a forecast curve, and on a bound.
 const POINTS: u32 = 40;
@@ -26,6 +27,7 @@ const HOW_TO_READ: &str = "A solid line with filled markers is measured. A dashe
 struct Quantity<'a> {
     survey: &'a Survey,
     goal: Goal,
+    problem: &'a Description,
 }
 
 impl Quantity<'_> {
@@ -39,9 +41,9 @@ impl Quantity<'_> {
 
     fn chart(self, name: String, title: String) -> Chart {
         let label = if self.is_loss() {
-            format!("loss {}", loss_formula(self.survey.form()))
+            format!("loss {}", loss_formula(self.problem))
         } else {
-            "relative residual".into()
+            residual_name(self.problem).into()
         };
         // Far below rounding, or far above the start, a curve says nothing more.
         let y = Axis::log(label).within(1e-40 * self.start(), 1e6 * self.start());
@@ -95,7 +97,7 @@ fn loosen(series: &mut Series, method: &Method, restart: u64) {
 
 pub(super) fn forecasts(report: &Report, shown: &[usize]) -> Result<Vec<Chart>, Error> {
     let Evidence { survey, methods, restart, .. } = &*report.evidence;
-    let quantity = Quantity { survey, goal: report.goal };
+    let quantity = Quantity { survey, goal: report.goal, problem: &report.problem };
     let curve = |&i: &usize| {
         let mut series =
             quantity.curve(report.label(i), &methods[i], &spaced(report.last_step(i), POINTS))?;
@@ -121,16 +123,34 @@ pub(super) fn forecasts(report: &Report, shown: &[usize]) -> Result<Vec<Chart>, 
         .collect())
 }
 
+/// One method's forecast at each ridge.
+pub(super) fn ridges(report: &Report, index: usize) -> Result<Chart, Error> {
+    fn quantity(report: &Report) -> Quantity<'_> {
+        Quantity { survey: &report.evidence.survey, goal: report.goal, problem: &report.problem }
+    }
+    let mut chart = quantity(report)
+        .chart("ridges".into(), format!("Each ridge under {}", report.label(index)));
+    for (pen, report) in report.ridges.iter().take(CURVES).enumerate() {
+        let (method, steps) =
+            (&report.evidence.methods[index], spaced(report.last_step(index), POINTS));
+        let mut series = quantity(report).curve(report.ridge_label(), method, &steps)?;
+        loosen(&mut series, method, report.evidence.restart);
+        chart.series.push(series.drawn(Style::Line, pen));
+    }
+    Ok(quantity(report).with_goal(chart))
+}
+
 /// A real run, drawn over the forecast of its method.
 pub(crate) fn run_over_forecast(
+    subject: &Subject,
     survey: &Survey,
-    title: &str,
-    method: &Method,
+    plan: &Plan,
     goal: Goal,
     history: &[Record],
-    restart: u64,
 ) -> Result<Chart, Error> {
-    let (quantity, steps) = (Quantity { survey, goal }, history.len() as u64 - 1);
+    let (title, method, restart) = (plan.spec.name().title(), &plan.method, subject.restart());
+    let (quantity, steps) =
+        (Quantity { survey, goal, problem: &subject.description }, history.len() as u64 - 1);
     let known = match method {
         Method::StableCg => survey.target().exact_steps(),
         Method::Scheduled(schedule) => sr_measure::step_limit(schedule),
@@ -147,7 +167,9 @@ pub(crate) fn run_over_forecast(
     let run = Series::by_step("real run", &values).drawn(Style::Thin, None);
     let caption = "The markers are the forecast, from a probe that does not see the run: filled where it is measured, \
         and hollow where only its bracket, the pale bar, is guaranteed. The line is the run.";
-    Ok(quantity.with_goal(chart.with(forecast.drawn(Style::Dots, 0)).with(run)).captioned(caption))
+    let chart = chart.with(forecast.drawn(Style::Dots, 0)).with(run).captioned(caption);
+    // A preconditioned run's goal is in the plain norm.
+    Ok(if subject.description.preconditioned_norm { chart } else { quantity.with_goal(chart) })
 }
 
 /// A predefined method's loss, under the best bounds (96) and (97), at the steps where it is measured.

@@ -16,7 +16,22 @@ use crate::{Exponents, Forecast, LossSlope, Point, PowerLawEnd, ProbeEnd, Recomm
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.facts().into_iter().try_for_each(|(heading, lines)| section(f, heading, lines))?;
-        writeln!(f, "\nSteps to reach {}", goal_in_words(self.goal))?;
+        let Some((header, rows)) =
+            self.ridge_table().split_first().map(|(header, rows)| (header.clone(), rows.to_vec()))
+        else {
+            return self.write_forecasts(f, "");
+        };
+        for report in &self.ridges {
+            report.write_forecasts(f, &format!(", with ridge {}", number(report.ridge, 6)))?;
+        }
+        writeln!(f, "\nEach ridge")?;
+        table(f, &header.iter().map(String::as_str).collect::<Vec<_>>(), &[0, 2, 3, 4], rows)
+    }
+}
+
+impl Report {
+    fn write_forecasts(&self, f: &mut fmt::Formatter<'_>, ridge: &str) -> fmt::Result {
+        writeln!(f, "\nSteps to reach {}{ridge}", goal_in_words(self.goal, self.noise))?;
         table(f, &RANKING, &[1], self.ranking())?;
 
         for forecast in &self.forecasts[..if f.alternate() { self.forecasts.len() } else { 0 }] {
@@ -27,7 +42,12 @@ impl fmt::Display for Report {
                 &[0, 1, 2, 3, 5, 6],
                 forecast.points.iter().map(point),
             )?;
+            forecast
+                .held_out
+                .iter()
+                .try_for_each(|held_out| writeln!(f).and(held_out.write_points(f)))?;
         }
+        self.write_best_steps(f)?;
         if let Some(Recommendation { method, schedule, command, .. }) = &self.recommendation {
             writeln!(f)?;
             if let Some(schedule) = schedule.as_ref().filter(|_| method.name().is_adaptive()) {
@@ -38,14 +58,12 @@ impl fmt::Display for Report {
         }
         Ok(())
     }
-}
 
-impl Report {
     pub(crate) fn facts(&self) -> Facts {
         let mut problem = describe(&self.problem);
         problem.push(format!(
             "the loss {} starts at {}",
-            loss_formula(self.problem.form),
+            loss_formula(&self.problem),
             number(self.initial_loss, 6)
         ));
         problem.extend(
@@ -118,6 +136,9 @@ impl Report {
             ProbeEnd::Measured => {
                 format!("{products} were enough, of a budget of {}", count(self.budget as u64))
             }
+            ProbeEnd::Budget if self.evidence.saved => format!(
+                "the {products} of the saved probe were too few; save one with more --products"
+            ),
             ProbeEnd::Budget => format!("the budget of {products} ended first; raise --products"),
         }
     }

@@ -4,7 +4,9 @@ use std::fmt;
 
 use sr_algos::Stop;
 
-use super::{Facts, count, describe, goal_in_words, loss_formula, number, section, table};
+use super::{
+    Facts, count, describe, goal_in_words, loss_formula, number, score_in_words, section, table,
+};
 use crate::{RateTable, Solution};
 
 impl fmt::Display for Solution {
@@ -15,12 +17,13 @@ impl fmt::Display for Solution {
 
 impl Solution {
     pub(crate) fn verdict(&self) -> String {
-        let (steps, goal) = (count(self.steps), goal_in_words(self.goal));
+        let plural = if self.steps == 1 { "" } else { "s" };
+        let (steps, goal) = (count(self.steps), goal_in_words(self.goal, self.noise));
         match self.stop {
-            Stop::Converged => format!("converged: {steps} steps reached {goal}"),
+            Stop::Converged => format!("converged: {steps} step{plural} reached {goal}"),
             Stop::Diverged => format!("diverged at step {steps}"),
-            _ if self.is_done() => format!("took its {steps} steps"),
-            _ => format!("not converged: stopped after {steps} steps, short of {goal}"),
+            _ if self.is_done() => format!("took its {steps} step{plural}"),
+            _ => format!("not converged: stopped after {steps} step{plural}, short of {goal}"),
         }
     }
 
@@ -37,13 +40,19 @@ impl Solution {
             format!(
                 "relative residual {}, loss {} = {}",
                 number(self.last.residual, 3),
-                loss_formula(self.problem.form),
+                loss_formula(&self.problem),
                 number(self.last.loss, 6)
             ),
             format!("{} matrix products{probe}", count(self.products)),
         ];
+        result.extend(self.held_out.map(score_in_words));
         result.extend(self.shortfall.message.clone());
-        vec![("Problem", describe(&self.problem)), ("Method", method), ("Result", result)]
+        vec![
+            ("Problem", describe(&self.problem)),
+            ("Method", method),
+            ("Result", result),
+            ("Warning", self.warning.iter().cloned().collect()),
+        ]
     }
 }
 

@@ -35,6 +35,11 @@ impl Folder {
         std::fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
+    /// The numbers in a file that has one to a line.
+    pub fn column(&self, name: &str) -> Vec<f64> {
+        self.read(name).lines().filter_map(|line| line.parse().ok()).collect()
+    }
+
     pub fn write(&self, name: &str, text: impl AsRef<[u8]>) {
         std::fs::write(self.0.path().join(name), text).unwrap();
     }

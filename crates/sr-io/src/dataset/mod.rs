@@ -34,6 +34,8 @@ pub struct Selection {
     pub one_hot: bool,
     /// `--rows`: use only so many usable rows. More than there are is an error.
     pub rows: Option<usize>,
+    /// Whether the matrix is known to be square, so that two lines like `2,1` are not decimals.
+    pub square: bool,
 }
 
 /// Samples and their targets. Every number is finite.
@@ -89,8 +91,8 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
     check_stdin(path, selection.target.as_deref())?;
     let &Selection { drop_missing, one_hot, .. } = selection;
     let limit = rows::Limit { rows: selection.rows, flag: "--rows", drop_missing };
-    let several_columns =
-        !(selection.target_columns.is_empty() && selection.ignore_columns.is_empty());
+    let several_columns = selection.square
+        || !(selection.target_columns.is_empty() && selection.ignore_columns.is_empty());
     let mut frame =
         open(path, limit.rows_to_read(path)?, Hints { several_columns, ..Hints::default() })?;
     let mut notes = std::mem::take(&mut frame.notes);

@@ -72,6 +72,25 @@ impl Steps {
         }
     }
 
+    /// The first step by which two separate runs have both reached their goals.
+    pub fn later(self, other: Self) -> Self {
+        use Outlook::*;
+        let doubt = |outlook: &Outlook| {
+            [Reached, Estimated, Rounding, Distant, Unresolved, LevelsOff, Diverges]
+                .iter()
+                .position(|known| known == outlook)
+        };
+        let outlook = std::cmp::max_by_key(self.outlook, other.outlook, doubt);
+        let both =
+            |side: fn(Self) -> Option<u64>| side(self).zip(side(other)).map(|(x, y)| x.max(y));
+        let Some(lower) = both(|steps| steps.lower) else { return Self::never(outlook) };
+        Self {
+            step: both(|steps| steps.step),
+            outlook,
+            ..Self::between(lower, lower, both(|steps| steps.upper))
+        }
+    }
+
     /// Whether the answer is known to within a share `width` of itself, or as well as it ever will be.
     pub fn is_settled(self, width: f64) -> bool {
         let narrow = |(lower, upper): (u64, u64)| (upper - lower) as f64 <= width * lower as f64;

@@ -8,9 +8,9 @@ use sr_poly::Schedule;
 use super::{Integrand, Probe};
 use crate::Discrete;
 
-/// The size of that perturbation after `steps` Lanczos steps, in units of `λ_max`.
-pub(super) fn eigenvalue_noise(steps: usize) -> f64 {
-    f64::EPSILON * (16.0 + 2.0 * (steps as f64).sqrt())
+/// The size of that perturbation after `steps` Lanczos steps, in units of one product's rounding.
+pub(super) fn noise_factor(steps: usize) -> f64 {
+    16.0 + 2.0 * (steps as f64).sqrt()
 }
 
 /// For how many steps momentum remembers a rounding error, and how much it amplifies one at the top

@@ -2,7 +2,7 @@
 //! the tile is still in the cache.
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, MatMut, Par};
 
 use super::profile;
 use crate::symmetric::PanelMut;
@@ -68,12 +68,11 @@ impl Features {
         self.sizes.len()
     }
 
-    pub fn fill(&self, PanelMut { data, stride, top, rows }: PanelMut) {
-        let points =
-            MatRef::from_row_major_slice(self.points.entries(), self.len(), self.points.shape().1);
-        let points = points.subcols(0, self.cols);
-        for left in (0..top + rows).step_by(TILE) {
-            let cols = TILE.min(top + rows - left);
+    /// Fills the first `width` columns of a panel, as far as they lie in the lower triangle.
+    pub fn fill(&self, PanelMut { data, stride, top, rows }: PanelMut, width: usize) {
+        let points = self.points.view().subcols(0, self.cols);
+        for left in (0..width).step_by(TILE) {
+            let cols = TILE.min(width - left);
             let tile = MatMut::from_row_major_slice_mut(data, rows, stride).subcols_mut(left, cols);
             matmul(
                 tile,

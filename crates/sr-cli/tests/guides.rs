@@ -1,0 +1,113 @@
+//! Runs every command in the guides, and checks what their text claims.
+#![cfg(unix)]
+
+mod common;
+
+use std::path::Path;
+use std::process::Command;
+
+use common::Folder;
+
+/// The output of each `sh` block of a guide, run in a new folder.
+fn follow(guide: &str) -> (Folder, Vec<String>) {
+    let text = std::fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/guides").join(guide),
+    )
+    .unwrap();
+    let (folder, programs) =
+        (Folder::with(&[]), Path::new(env!("CARGO_BIN_EXE_sr")).parent().unwrap());
+    let run = |block: &str| {
+        let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+        let script = block.split("```").next().unwrap();
+        let output = Command::new("sh")
+            .args(["-ec", script])
+            .env("PATH", path)
+            .env("LC_ALL", "C")
+            .current_dir(folder.0.path())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{script}{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let outputs = text.split("```sh\n").skip(1).map(run).collect();
+    (folder, outputs)
+}
+
+#[test]
+fn kernel_regression() {
+    let (folder, outputs) = follow("kernel-regression.md");
+    let loss = |line: &str| line.split_whitespace().rev().nth(5).unwrap().parse::<f64>().unwrap();
+    let losses: Vec<f64> =
+        outputs[1].split("Each ridge\n").nth(1).unwrap().lines().skip(1).map(loss).collect();
+    // The noise alone leaves 400 · 0.03/2.
+    assert!(losses.is_sorted() && losses[0] < 1.15 * 6.0 && losses[2] > 2.0 * 6.0, "{losses:?}");
+    assert!(
+        outputs[2].contains("nystrom")
+            && outputs[3].contains("Best step to stop at")
+            && outputs[4].contains('%')
+    );
+
+    let truth = folder.read("test.csv");
+    let truth =
+        truth.lines().skip(1).map(|line| line.rsplit(',').next().unwrap().parse::<f64>().unwrap());
+    let error: f64 =
+        truth.zip(folder.column("predictions.csv")).map(|(y, p)| 0.5 * (y - p).powi(2)).sum();
+    assert!(
+        error < 1.15 * 6.0 && outputs[2].contains(&format!("held-out loss {error:.5}")[..18]),
+        "{error}"
+    );
+}
+
+#[test]
+fn sparse_system() {
+    let (_, outputs) = follow("sparse-system.md");
+    assert!(
+        outputs[1].contains("preconditioner M: diagonal") && outputs[1].contains("converged: ")
+    );
+    let steps = |table: &str| {
+        let line = table.lines().find(|line| line.starts_with("  conjugate gradients")).unwrap();
+        line.split_whitespace().find_map(|word| word.replace(',', "").parse::<u32>().ok()).unwrap()
+    };
+    let tables: Vec<&str> = outputs[2].split("Steps to reach").collect();
+    assert!(5 * steps(tables[2]) < steps(tables[1]) && tables[1].contains("in the norm of M^-1"));
+    assert!(outputs[3].contains("with ridge 100"));
+}
+
+#[test]
+fn inverse_problem() {
+    let (folder, outputs) = follow("inverse-problem.md");
+    let error = |file: &str| {
+        folder
+            .column(file)
+            .iter()
+            .zip(folder.column("truth.txt"))
+            .map(|(x, y)| (x - y).powi(2))
+            .sum::<f64>()
+            .sqrt()
+    };
+    let at = |steps: u32| {
+        folder.json(&format!("solve --design blur.txt --target measured.txt --steps {steps} --rtol 0 --out step.csv"), 0);
+        error("step.csv")
+    };
+    let best = (1..=60).map(at).fold(f64::INFINITY, f64::min);
+    assert!(
+        error("restored.csv").max(error("tikhonov.csv")) < 1.5 * best,
+        "{} against {best}",
+        error("restored.csv")
+    );
+    assert!(
+        error("overfitted.csv") > 10.0 * best
+            && outputs[1].contains("--noise")
+            && !outputs[2].contains("Warning")
+    );
+
+    for method in ["gd", "nu-method", "stable-cg"] {
+        let problem =
+            format!("--design blur.txt --target measured.txt --noise 0.01 --method {method}");
+        let (forecast, run) = (
+            folder.json(&format!("analyze {problem}"), 0),
+            folder.json(&format!("solve {problem}"), 0),
+        );
+        assert_eq!(forecast["forecasts"][0]["steps_to_goal"]["step"], run["steps"], "{method}");
+    }
+}

@@ -1,0 +1,64 @@
+//! Matrix multiplication and small eigenproblems, by faer.
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par, Side};
+
+use crate::parallel::parts;
+use crate::{Dense, Error, Operator};
+
+/// `out ← factor·left·right`, or that added to `out`, on every thread.
+pub(crate) fn multiply(
+    out: MatMut<f64>,
+    accum: Accum,
+    left: MatRef<f64>,
+    right: MatRef<f64>,
+    factor: f64,
+) {
+    // An entry in the cache costs a small part of one from memory.
+    let cost = (out.nrows() * out.ncols()).saturating_mul(left.ncols()) / 32;
+    halves(out, accum, left, right, factor, parts(cost));
+}
+
+fn halves(
+    out: MatMut<f64>,
+    accum: Accum,
+    left: MatRef<f64>,
+    right: MatRef<f64>,
+    factor: f64,
+    parts: usize,
+) {
+    if parts < 2 || out.nrows().max(out.ncols()) < 64 {
+        matmul(out, accum, left, right, factor, Par::Seq);
+    } else if out.nrows() < out.ncols() {
+        halves(out.transpose_mut(), accum, right.transpose(), left.transpose(), factor, parts);
+    } else {
+        let middle = out.nrows() / 2;
+        let ((top, bottom), (upper, lower)) =
+            (out.split_at_row_mut(middle), left.split_at_row(middle));
+        rayon::join(
+            || halves(top, accum, upper, right, factor, parts / 2),
+            || halves(bottom, accum, lower, right, factor, parts / 2),
+        );
+    }
+}
+
+impl Dense {
+    pub(crate) fn view(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(self.entries(), self.shape().0, self.shape().1)
+    }
+
+    pub(crate) fn view_mut(&mut self) -> MatMut<'_, f64> {
+        let (rows, cols) = self.shape();
+        MatMut::from_row_major_slice_mut(self.entries_mut(), rows, cols)
+    }
+
+    /// The eigenvalues, ascending, and the eigenvectors, one to a row, of the symmetric matrix that
+    /// has this one's lower triangle.
+    pub fn symmetric_eigen(&self) -> Result<(Vec<f64>, Dense), Error> {
+        let size = Error::check_square(self.shape())?;
+        let eigen =
+            self.view().self_adjoint_eigen(Side::Lower).map_err(|_| Error::NoEigenvalues)?;
+        let values = eigen.S().column_vector().iter().copied().collect();
+        Ok((values, Self::from_fn(size, size, |row, col| eigen.U()[(col, row)])?))
+    }
+}

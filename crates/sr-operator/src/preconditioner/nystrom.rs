@@ -1,0 +1,108 @@
+//! A low-rank approximation by randomly pivoted Cholesky factorisation, a block of pivots at a time.
+//!
+//! Each pivot is drawn in proportion to what the approximation so far leaves of the diagonal.
+
+use faer::{Accum, MatMut, MatRef};
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::index::sample_weighted;
+
+use crate::gemm::multiply;
+use crate::vector::{fused, scale};
+use crate::{ApplyError, Dense, Error, Operator};
+
+const BLOCK: usize = 96;
+/// The multiple of `I` is at least this share of the trace. Beyond that, the preconditioned matrix
+/// would be mostly rounding.
+const LEAST_SHIFT: f64 = 1e-11;
+
+/// The approximation's eigenvectors, for each the factor `√(shift/(shift + eigenvalue))`, and the shift.
+pub(super) fn spectrum(
+    matrix: &dyn Operator,
+    ridge: f64,
+    rank: usize,
+    seed: u64,
+) -> Result<(Dense, Vec<f64>, f64), ApplyError> {
+    let size = Error::check_square(matrix.shape())?;
+    let mut left = matrix.diagonal().ok_or(Error::NoDiagonal)?;
+    // In units of the largest diagonal entry.
+    let unit =
+        Some(crate::vector::largest(&left)).filter(|top| top.is_normal()).unwrap_or(1.0).recip();
+    left.iter_mut().for_each(|entry| *entry = ((*entry - ridge) * unit).max(0.0));
+    let least = (LEAST_SHIFT * left.iter().sum::<f64>()).max(ridge * unit).max(LEAST_SHIFT);
+
+    let rank = rank.clamp(1, size);
+    let (mut factor, mut used, mut rng) =
+        (Dense::zeros(rank, size)?, 0, ChaCha8Rng::seed_from_u64(seed));
+    while used < rank && left.iter().sum::<f64>() > least {
+        let count = BLOCK.min(rank - used).min(left.iter().filter(|&&entry| entry > 0.0).count());
+        let pivots = sample_weighted(&mut rng, size, |i| left[i], count)?.into_vec();
+        let mut columns = Dense::zeros(pivots.len(), size)?;
+        matrix.columns(&pivots, columns.entries_mut())?;
+        pivots
+            .iter()
+            .enumerate()
+            .for_each(|(i, pivot)| columns.entries_mut()[i * size + pivot] -= ridge);
+        scale(columns.entries_mut(), unit);
+        if used > 0 {
+            let known = Dense::from_fn(pivots.len(), used, |i, row| factor.row(row)[pivots[i]])?;
+            multiply(
+                columns.view_mut(),
+                Accum::Add,
+                known.view(),
+                factor.view().subrows(0, used),
+                -1.0,
+            );
+        }
+        let corner = Dense::from_fn(pivots.len(), pivots.len(), |i, j| columns.row(i)[pivots[j]])?;
+        let added = whiten(
+            &corner,
+            1e-13 * BLOCK as f64,
+            columns.view(),
+            factor.view_mut().subrows_mut(used, pivots.len()),
+        )?
+        .len();
+        for row in used..used + added {
+            fused([&mut left], [factor.row(row)], |[left], [entry]| {
+                ([(left - entry * entry).max(0.0)], [])
+            });
+        }
+        pivots.iter().for_each(|&pivot| left[pivot] = 0.0);
+        used += added;
+        if added == 0 {
+            break;
+        }
+    }
+
+    // What is left of the spectrum is taken to lie at its mean.
+    let shift = (ridge * unit + left.iter().sum::<f64>() / (size - used).max(1) as f64).max(least);
+    let factor = factor.view().subrows(0, used.max(1));
+    let (mut inner, mut rows) =
+        (Dense::zeros(factor.nrows(), factor.nrows())?, Dense::zeros(factor.nrows(), size)?);
+    multiply(inner.view_mut(), Accum::Replace, factor, factor.transpose(), 1.0);
+    let mut factors: Vec<f64> = whiten(&inner, 0.1 * shift, factor, rows.view_mut())?
+        .iter()
+        .map(|value| (shift / (shift + value)).sqrt())
+        .collect();
+    factors.resize(factors.len().max(1), 1.0);
+    Ok((rows, factors, shift / unit))
+}
+
+/// For each eigenpair `(λ, v)` of `inner` with λ above `floor`, from the top, writes `vᵀ rows/√λ` as
+/// a row of `out`. Returns those λ.
+fn whiten(
+    inner: &Dense,
+    floor: f64,
+    rows: MatRef<f64>,
+    out: MatMut<f64>,
+) -> Result<Vec<f64>, Error> {
+    let (values, vectors) = inner.symmetric_eigen()?;
+    let kept: Vec<f64> = values.iter().rev().copied().take_while(|&value| value > floor).collect();
+    if !kept.is_empty() {
+        let mix = Dense::from_fn(kept.len(), values.len(), |i, j| {
+            vectors.row(values.len() - 1 - i)[j] / kept[i].sqrt()
+        })?;
+        multiply(out.subrows_mut(0, kept.len()), Accum::Replace, mix.view(), rows, 1.0);
+    }
+    Ok(kept)
+}
