@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<()> {
     succeed(
         build
             .current_dir(crate::root())
-            .args(["build", "--release", "--workspace", "--target-dir"])
+            .args(["build", "--release", "--workspace", "--exclude", "sr-py", "--target-dir"])
             .arg(&target),
     )?;
 

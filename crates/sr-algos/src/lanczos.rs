@@ -82,7 +82,7 @@ impl<'a> Lanczos<'a> {
                 coefficients,
                 exhausted: norm == 0.0,
                 basis,
-                negligible: 16.0 * problem.precision(),
+                negligible: 16.0 * problem.precision().products,
             });
         }
         let (other, product) =

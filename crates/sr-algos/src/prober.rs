@@ -91,7 +91,8 @@ impl<'a> Prober<'a> {
         Ok(Trace {
             lambda_max: self.advance(products)?,
             form: self.problem.form(),
-            precision: self.problem.precision(),
+            precision: self.problem.precision().products,
+            entry_precision: self.problem.precision().entries,
             runs: self.runs().0.map(|run| run.first(products)).collect(),
         })
     }
@@ -147,14 +148,16 @@ impl<'a> Prober<'a> {
         }
         let recurrence = run.recurrence(self.problem.form())?;
         let ritz = recurrence.gauss().nodes.last().copied().unwrap_or(0.0);
-        check_definite(&recurrence, ritz, precision)?;
+        check_definite(&recurrence, ritz, precision.entries)?;
         if ritz == 0.0 {
             return Err(sr_measure::Error::ZeroOperator.into());
         }
         sr_measure::Error::check_range("the largest eigenvalue", ritz)?;
         match top::safe_estimate(&recurrence, ritz, self.problem.target().len()) {
             None if run.len() >= TOP_LIMIT => Err(Error::NotSymmetric),
-            estimate => Ok(estimate.map(|top| top * (1.0 + 64.0 * (precision - f64::EPSILON)))),
+            estimate => {
+                Ok(estimate.map(|top| top * (1.0 + 64.0 * (precision.products - f64::EPSILON))))
+            }
         }
     }
 }

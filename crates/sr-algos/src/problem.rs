@@ -1,7 +1,9 @@
 //! The three forms of a quadratic problem.
 
 use sr_measure::Form;
-use sr_operator::{Chain, Operator, Preconditioner, Repeated, Shifted, Stacked, Transpose, vector};
+use sr_operator::{
+    Chain, Operator, Precision, Preconditioner, Repeated, Shifted, Stacked, Transpose, vector,
+};
 
 use crate::Error;
 
@@ -180,9 +182,12 @@ impl<'a> Problem<'a> {
         &self.targets
     }
 
-    /// The rounding of a product, as a share of the matrix's norm.
-    pub fn precision(&self) -> f64 {
-        (self.magnification * self.operator().precision()).min(1e-4)
+    /// The matrix's rounding, with what a preconditioner adds.
+    pub fn precision(&self) -> Precision {
+        let Precision { products, entries } = self.operator().precision();
+        let [products, entries] =
+            [products, entries].map(|share| (self.magnification * share).min(1e-4));
+        Precision { products, entries }
     }
 
     /// The diagonal of `JᵀJ`, `K` or `H`, if the operator gives it.

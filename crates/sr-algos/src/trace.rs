@@ -97,6 +97,8 @@ pub struct Trace {
     pub(crate) lambda_max: f64,
     /// The rounding of a product, as a share of `λ_max`.
     pub(crate) precision: f64,
+    /// That of the matrix's entries.
+    pub(crate) entry_precision: f64,
     /// One for each target.
     pub(crate) runs: Vec<Coefficients>,
 }
@@ -119,12 +121,9 @@ impl Trace {
 
     /// Refuses numbers that no probe could have given. Call it on a trace that was read from a file.
     pub fn check(&self) -> Result<(), Error> {
-        require(
-            "precision",
-            self.precision,
-            (1e-17..1.0).contains(&self.precision),
-            "from 1e-17 to 1",
-        )?;
+        for precision in [self.precision, self.entry_precision] {
+            require("precision", precision, (1e-17..1.0).contains(&precision), "from 1e-17 to 1")?;
+        }
         require("the number of runs", self.runs.len() as f64, !self.runs.is_empty(), "at least 1")?;
         for run in &self.runs {
             let (len, products) = (run.len(), self.products());
@@ -189,7 +188,7 @@ impl Trace {
         };
         let part = |run: &Coefficients| {
             let recurrence = run.recurrence(self.form)?;
-            check_definite(&recurrence, self.lambda_max, self.precision)?;
+            check_definite(&recurrence, self.lambda_max, self.entry_precision)?;
             let target = probe(&recurrence, run.norm.powi(2))?;
             Ok(match self.form {
                 Form::Gram => Survey::gram(target),

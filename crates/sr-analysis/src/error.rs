@@ -22,6 +22,27 @@ pub enum Error {
     Problem(#[from] sr_algos::Error),
 }
 
+impl Error {
+    /// A remedy to append to the message, for an error about the problem's matrix. `option(name, value)`
+    /// writes an option in the caller's interface.
+    pub fn remedy(&self, option: impl Fn(&str, &str) -> String) -> String {
+        use sr_algos::Error::{Indefinite, Operator};
+        use sr_operator::Error::{NotSquare, NotSymmetric};
+        match *self {
+            Self::Problem(Indefinite { lowest, highest }) if -lowest < 1e-6 * highest => {
+                format!(
+                    "; if its entries were rounded, add a ridge such as {}",
+                    option("ridge", &format!("{:.0e}", -10.0 * lowest))
+                )
+            }
+            Self::Problem(Indefinite { .. } | Operator(NotSquare { .. } | NotSymmetric { .. })) => {
+                format!("; for least squares with it, pass it as {}", option("design", ""))
+            }
+            _ => String::new(),
+        }
+    }
+}
+
 macro_rules! through_problem {
     ($($source:ty),*) => {$(
         impl From<$source> for Error {

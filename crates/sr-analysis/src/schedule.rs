@@ -26,6 +26,9 @@ pub struct RateTable {
     pub learning_rate: Vec<f64>,
     /// The momentum of the same steps.
     pub momentum: Vec<f64>,
+    /// The schedule itself, which goes on beyond them.
+    #[serde(skip)]
+    pub schedule: Schedule,
 }
 
 /// What the rates are for.
@@ -68,6 +71,7 @@ pub fn schedule(
             update,
             learning_rate,
             momentum,
+            schedule,
         }
     };
     let lambda_max = match scale {

@@ -240,7 +240,7 @@ impl<'a> Subject<'a> {
 
     /// A relative residual of 1e-6, or of 1e-4 for an operator in single precision.
     pub(crate) fn default_residual(&self) -> Goal {
-        let single = matches!(&self.source, Source::Matrix(problem) if problem.operator().precision() > 1e-9);
+        let single = matches!(&self.source, Source::Matrix(problem) if problem.operator().precision().products > 1e-9);
         Goal::Residual(if single { 1e-4 } else { 1e-6 })
     }
 

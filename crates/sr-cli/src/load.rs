@@ -149,26 +149,17 @@ impl ProblemArgs {
 
 /// Adds the file, and the flag that helps, to an error about the problem's matrix.
 pub fn explain(error: sr_analysis::Error, args: &ProblemArgs) -> anyhow::Error {
-    use sr_algos::Error::{Indefinite, Operator};
-    use sr_operator::Error::{Memory, NotSquare, NotSymmetric};
+    use sr_algos::Error::Operator;
+    use sr_operator::Error::Memory;
     let sr_analysis::Error::Problem(cause) = &error else { return error.into() };
     let remedy = match *cause {
-        Indefinite { lowest, highest } if -lowest < 1e-6 * highest => {
-            format!(
-                "; if its entries were rounded, add a ridge such as --ridge {:.0e}",
-                -10.0 * lowest
-            )
-        }
-        Indefinite { .. } | Operator(NotSquare { .. } | NotSymmetric { .. }) => {
-            "; for least squares with it, pass it as --design".into()
-        }
         Operator(Memory { .. }) if args.data.is_some() || args.design.is_some() => {
             " with --rows".into()
         }
         sr_algos::Error::Parameter(_) | Operator(sr_operator::Error::Parameter { .. }) => {
             return error.into();
         }
-        _ => String::new(),
+        _ => error.remedy(|name, value| format!("--{name} {value}").trim_end().into()),
     };
     anyhow!(
         "{}{error}{remedy}",

@@ -149,7 +149,7 @@ const PROBE: &str = r#"{
   "format": "spectral-rates probe", "version": 1,
   "problem": {"form": "gram", "summary": "two eigenvalues", "notes": [], "targets": 1, "preconditioner": null, "preconditioned_norm": false},
   "ridge": 0.0, "costs": {"step": 19, "sides": 4, "unknowns": 2}, "mean_eigenvalue": 0.75,
-  "trace": {"form": "gram", "lambda_max": 1.00000000001, "precision": 2.220446049250313e-16,
+  "trace": {"form": "gram", "lambda_max": 1.00000000001, "precision": 2.220446049250313e-16, "entry_precision": 2.220446049250313e-16,
     "runs": [{"norm": 1.4142135623730951, "alpha": [0.75, 0.75], "beta": [0.25, 0.0]}]}
 }"#;
 

@@ -8,21 +8,21 @@ use crate::{Error, memory};
 
 /// Numbers on the heap, or in pages of their own.
 #[derive(Debug)]
-pub(crate) enum Buffer {
+pub enum Buffer {
     Heap(Vec<f64>),
     Pages(MmapMut),
 }
 
 impl Buffer {
     /// `rows × cols` zeros, if they fit in memory.
-    pub fn zeros(rows: usize, cols: usize) -> Result<Self, Error> {
+    pub(crate) fn zeros(rows: usize, cols: usize) -> Result<Self, Error> {
         memory::check("the matrix", 8.0 * rows as f64 * cols as f64)?;
         Self::reserved(rows, cols)
     }
 
     /// The same, for a buffer that may never be filled. Large buffers take memory only as they are
     /// written, and ask for huge pages, which cuts the cost of that first write severalfold.
-    pub fn reserved(rows: usize, cols: usize) -> Result<Self, Error> {
+    pub(crate) fn reserved(rows: usize, cols: usize) -> Result<Self, Error> {
         let bytes = rows.saturating_mul(cols).saturating_mul(size_of::<f64>());
         if bytes < 1 << 18 {
             return Ok(Self::Heap(vec![0.0; rows * cols]));

@@ -2,7 +2,7 @@
 
 use crate::operator::block_width;
 use crate::parallel::Scratch;
-use crate::{ApplyError, Operator, Transpose};
+use crate::{ApplyError, Operator, Precision, Transpose};
 
 /// `A B`. The shapes must fit, or each product fails.
 #[derive(Debug)]
@@ -35,7 +35,7 @@ impl<A: Operator, B: Operator> Operator for Chain<A, B> {
         self.outer.cost().saturating_add(self.inner.cost())
     }
 
-    fn precision(&self) -> f64 {
+    fn precision(&self) -> Precision {
         self.outer.precision().max(self.inner.precision())
     }
 }
@@ -67,7 +67,7 @@ impl<A: Operator> Operator for Repeated<A> {
         self.0.cost()
     }
 
-    fn precision(&self) -> f64 {
+    fn precision(&self) -> Precision {
         self.0.precision()
     }
 }

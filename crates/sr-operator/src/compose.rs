@@ -3,7 +3,7 @@
 use crate::operator::block_width;
 use crate::parallel::Scratch;
 use crate::vector::{add_scaled, dot, scale};
-use crate::{ApplyError, Dense, Error, Operator, Transpose};
+use crate::{ApplyError, Dense, Error, Operator, Precision, Transpose};
 
 fn check_ridge(value: f64) -> Result<f64, Error> {
     let valid = value >= 0.0 && value.is_finite();
@@ -56,7 +56,7 @@ impl<A: Operator> Operator for Shifted<A> {
         self.inner.cost()
     }
 
-    fn precision(&self) -> f64 {
+    fn precision(&self) -> Precision {
         self.inner.precision()
     }
 }
@@ -101,7 +101,7 @@ impl<A: Transpose> Operator for Stacked<A> {
         self.inner.cost()
     }
 
-    fn precision(&self) -> f64 {
+    fn precision(&self) -> Precision {
         self.inner.precision()
     }
 }
@@ -175,7 +175,7 @@ impl<A: Transpose> Operator for Outer<A> {
         self.inner.cost().saturating_mul(2)
     }
 
-    fn precision(&self) -> f64 {
+    fn precision(&self) -> Precision {
         self.inner.precision()
     }
 }
@@ -197,7 +197,7 @@ impl<A: Transpose> Operator for Transposed<A> {
         self.0.cost()
     }
 
-    fn precision(&self) -> f64 {
+    fn precision(&self) -> Precision {
         self.0.precision()
     }
 }
@@ -205,5 +205,35 @@ impl<A: Transpose> Operator for Transposed<A> {
 impl<A: Transpose> Transpose for Transposed<A> {
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         self.0.apply(x, y)
+    }
+}
+
+/// An operator that is no finer than this precision, such as one copied from an array of `f32`.
+#[derive(Debug)]
+pub struct Rounded<A>(pub A, pub Precision);
+
+impl<A: Operator> Operator for Rounded<A> {
+    fn shape(&self) -> (usize, usize) {
+        self.0.shape()
+    }
+
+    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        self.0.apply(x, y)
+    }
+
+    fn cost(&self) -> usize {
+        self.0.cost()
+    }
+
+    fn precision(&self) -> Precision {
+        self.0.precision().max(self.1)
+    }
+
+    fn diagonal(&self) -> Option<Vec<f64>> {
+        self.0.diagonal()
+    }
+
+    fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
+        self.0.columns(indices, out)
     }
 }

@@ -1,6 +1,6 @@
 //! A dense rectangular matrix.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use faer::{Accum, MatMut, MatRef};
 
@@ -13,25 +13,19 @@ use crate::{ApplyError, Error, Operator, Transpose, gemm};
 /// From this many vectors on, a product is a matrix multiplication.
 const WIDE: usize = 16;
 
-/// A dense matrix, stored by rows.
+/// A dense matrix, stored by rows. It owns its entries, or borrows them.
 #[derive(Debug)]
-pub struct Dense {
+pub struct Dense<S = Buffer> {
     rows: usize,
     cols: usize,
-    data: Buffer,
+    data: S,
     scratch: Scratch,
 }
 
 impl Dense {
     /// Takes the entries row after row. All must be finite.
     pub fn new(rows: usize, cols: usize, data: Vec<f64>) -> Result<Self, Error> {
-        Error::check_shape(rows, cols)?;
-        if rows.checked_mul(cols) != Some(data.len()) {
-            return Err(Error::Length { rows, cols, len: data.len() });
-        }
-        let matrix = Self { rows, cols, data: Buffer::Heap(data), scratch: Scratch::default() };
-        matrix.check_finite()?;
-        Ok(matrix)
+        Self::checked(rows, cols, Buffer::Heap(data))
     }
 
     /// A matrix of zeros, to be filled through [`Self::entries_mut`].
@@ -60,30 +54,9 @@ impl Dense {
         Ok(matrix)
     }
 
-    /// Names the first entry that is NaN or infinite.
-    pub fn check_finite(&self) -> Result<(), Error> {
-        if crate::vector::largest(&self.data).is_finite() {
-            return Ok(());
-        }
-        let check = |(i, &value): (usize, &f64)| {
-            Error::check_finite(i / self.cols, i % self.cols, value).map(drop)
-        };
-        self.data.iter().enumerate().try_for_each(check)
-    }
-
-    /// The entries, row after row.
-    pub fn entries(&self) -> &[f64] {
-        &self.data
-    }
-
     /// The entries, row after row.
     pub fn entries_mut(&mut self) -> &mut [f64] {
         &mut self.data
-    }
-
-    /// One row.
-    pub fn row(&self, row: usize) -> &[f64] {
-        &self.data[row * self.cols..][..self.cols]
     }
 
     /// Subtracts its mean from each column, and returns the means. A constant column becomes
@@ -102,6 +75,50 @@ impl Dense {
             row.iter_mut().zip(&means).for_each(|(x, mean)| *x -= mean);
         }
         means
+    }
+}
+
+impl<'a> Dense<&'a [f64]> {
+    /// [`Dense::new`] for entries that stay where they are.
+    pub fn borrowed(rows: usize, cols: usize, data: &'a [f64]) -> Result<Self, Error> {
+        Self::checked(rows, cols, data)
+    }
+}
+
+impl<S: Deref<Target = [f64]> + Sync> Dense<S> {
+    fn checked(rows: usize, cols: usize, data: S) -> Result<Self, Error> {
+        Error::check_shape(rows, cols)?;
+        if rows.checked_mul(cols) != Some(data.len()) {
+            return Err(Error::Length { rows, cols, len: data.len() });
+        }
+        let matrix = Self { rows, cols, data, scratch: Scratch::default() };
+        matrix.check_finite()?;
+        Ok(matrix)
+    }
+
+    /// Names the first entry that is NaN or infinite.
+    pub fn check_finite(&self) -> Result<(), Error> {
+        if crate::vector::largest(&self.data).is_finite() {
+            return Ok(());
+        }
+        let check = |(i, &value): (usize, &f64)| {
+            Error::check_finite(i / self.cols, i % self.cols, value).map(drop)
+        };
+        self.data.iter().enumerate().try_for_each(check)
+    }
+
+    /// The entries, row after row.
+    pub fn entries(&self) -> &[f64] {
+        &self.data
+    }
+
+    /// One row.
+    pub fn row(&self, row: usize) -> &[f64] {
+        &self.data[row * self.cols..][..self.cols]
+    }
+
+    pub(crate) fn view(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.data, self.rows, self.cols)
     }
 
     /// The product of the first `rows` rows, or of their transpose, with a block.
@@ -156,7 +173,7 @@ impl Dense {
     }
 }
 
-impl Operator for Dense {
+impl<S: Deref<Target = [f64]> + Sync> Operator for Dense<S> {
     fn shape(&self) -> (usize, usize) {
         (self.rows, self.cols)
     }
@@ -172,7 +189,7 @@ impl Operator for Dense {
     }
 }
 
-impl Transpose for Dense {
+impl<S: Deref<Target = [f64]> + Sync> Transpose for Dense<S> {
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         block_width((self.cols, self.rows), x, y)?;
         self.product::<false, true>(self.rows, x, y);

@@ -43,10 +43,6 @@ fn halves(
 }
 
 impl Dense {
-    pub(crate) fn view(&self) -> MatRef<'_, f64> {
-        MatRef::from_row_major_slice(self.entries(), self.shape().0, self.shape().1)
-    }
-
     pub(crate) fn view_mut(&mut self) -> MatMut<'_, f64> {
         let (rows, cols) = self.shape();
         MatMut::from_row_major_slice_mut(self.entries_mut(), rows, cols)

@@ -3,6 +3,32 @@
 /// Why a user's operator failed. It reaches the caller unchanged.
 pub type ApplyError = Box<dyn std::error::Error + Send + Sync>;
 
+/// An operator's rounding errors, as shares of its norm.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Precision {
+    /// That of a product. No run gets below it, and brackets allow for it.
+    pub products: f64,
+    /// That of the entries. It can leave a semidefinite matrix with slightly negative eigenvalues.
+    pub entries: f64,
+}
+
+impl Precision {
+    /// All in `f64`.
+    pub const DOUBLE: Self = Self { products: f64::EPSILON, entries: f64::EPSILON };
+    /// Entries that were rounded to `f32`, and sums in `f64`.
+    pub const SINGLE_ENTRIES: Self = Self { entries: f32::EPSILON as f64, ..Self::DOUBLE };
+    /// All in `f32`.
+    pub const SINGLE: Self = Self { products: f32::EPSILON as f64, ..Self::SINGLE_ENTRIES };
+
+    /// The coarser of each.
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            products: self.products.max(other.products),
+            entries: self.entries.max(other.entries),
+        }
+    }
+}
+
 /// A linear map, applied to a *block*: one or more vectors laid end to end.
 ///
 /// ```
@@ -45,10 +71,9 @@ pub trait Operator {
         rows.saturating_mul(cols)
     }
 
-    /// The rounding error of a product, against the operator's norm and the vector's. An operator that
-    /// works in single precision gives `f32::EPSILON`, and every tolerance follows.
-    fn precision(&self) -> f64 {
-        f64::EPSILON
+    /// How finely it works. Every tolerance follows this.
+    fn precision(&self) -> Precision {
+        Precision::DOUBLE
     }
 
     /// The diagonal of a square matrix, if it is cheap. Preconditioners need it.
@@ -89,7 +114,7 @@ macro_rules! forward {
                 (**self).cost()
             }
 
-            fn precision(&self) -> f64 {
+            fn precision(&self) -> Precision {
                 (**self).precision()
             }
 

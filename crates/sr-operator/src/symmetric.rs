@@ -1,5 +1,7 @@
 //! A dense symmetric matrix that stores and reads one triangle.
 
+use std::ops::Deref;
+
 use rayon::prelude::*;
 
 use crate::buffer::Buffer;
@@ -35,9 +37,15 @@ fn stride(width: usize) -> usize {
     8 * (width.div_ceil(8) | 1)
 }
 
+/// The first row of the `part`-th of `parts` equal areas of a triangle.
+pub(crate) fn equal_area_start(size: usize, parts: usize, part: usize) -> usize {
+    let row = size as f64 * (part as f64 / parts as f64).sqrt();
+    (row as usize).next_multiple_of(8).min(size)
+}
+
 impl Symmetric {
     /// Takes a matrix whose halves agree to six digits, and averages them.
-    pub fn from_dense(matrix: &Dense) -> Result<Self, Error> {
+    pub fn from_dense(matrix: &Dense<impl Deref<Target = [f64]> + Sync>) -> Result<Self, Error> {
         let size = Error::check_square(matrix.shape())?;
         let entries = matrix.entries();
         let roots: Vec<f64> = (0..size).map(|i| entries[i * size + i].abs().sqrt()).collect();
@@ -132,11 +140,7 @@ impl Operator for Symmetric {
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         let parts = parts(self.cost() * block_width(self.shape(), x, y)?);
-        // Equal areas of the triangle.
-        let start = |part: usize| {
-            let row = self.size as f64 * (part as f64 / parts as f64).sqrt();
-            (row as usize).next_multiple_of(8).min(self.size)
-        };
+        let start = |part| equal_area_start(self.size, parts, part);
         self.scratch.sum_parts(parts, y, |part, y| {
             let (mut top, end) = (start(part), start(part + 1));
             while top < end {

@@ -84,6 +84,10 @@ fn symmetric() {
         let a = random(n * n, 2);
         let entry = |i: usize, j: usize| a[i.max(j) * n + i.min(j)];
         check(&Symmetric::from_fn(n, entry).unwrap(), entry);
+        let mut whole: Vec<f64> = (0..n * n).map(|at| entry(at / n, at % n)).collect();
+        check(&Dense::borrowed(n, n, &whole).unwrap().into_symmetric().unwrap(), entry);
+        whole[n - 1] += 0.5;
+        assert_eq!(Dense::borrowed(n, n, &whole).unwrap().into_symmetric().is_err(), n > 1);
         check(&Symmetric::from_dense(&Dense::from_fn(n, n, entry).unwrap()).unwrap(), entry);
     }
 }

@@ -247,7 +247,7 @@ impl<'a> Run<'a> {
             // The probe gives the clearer verdict, but may not reach the eigenvalue in question.
             let probe = || Ok::<_, Error>(Prober::new(self.problem, 0)?.survey(100)?.lambda_max());
             let highest = *self.lambda_max.insert(self.lambda_max.map_or_else(probe, Ok)?);
-            if quotient < -indefinite_share(self.problem.precision()) * highest {
+            if quotient < -indefinite_share(self.problem.precision().entries) * highest {
                 return Err(Error::Indefinite { lowest: quotient, highest });
             }
         }

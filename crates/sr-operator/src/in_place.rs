@@ -1,0 +1,102 @@
+//! A symmetric matrix that is used where it lies.
+
+use rayon::prelude::*;
+
+use crate::operator::block_width;
+use crate::parallel::{Outputs, Scratch, parts};
+use crate::strip::{Piece, Product};
+use crate::symmetric::equal_area_start;
+use crate::{ApplyError, Dense, Error, Operator, Symmetric};
+
+/// Rows that share a block on the diagonal, which is read whole.
+const HEIGHT: usize = 32;
+
+/// A square matrix, of which products read only the lower triangle.
+struct Lower<'a> {
+    matrix: Dense<&'a [f64]>,
+    scratch: Scratch,
+}
+
+impl<'a> Dense<&'a [f64]> {
+    /// The operator for a symmetric matrix. If its halves differ by more than rounding, it is that of
+    /// [`Symmetric::from_dense`], and otherwise nothing is copied.
+    pub fn into_symmetric(self) -> Result<Box<dyn Operator + Send + Sync + 'a>, Error> {
+        let (size, entries) = (Error::check_square(self.shape())?, self.entries());
+        let roots: Vec<f64> =
+            (0..size).map(|i| (8.0 * f64::EPSILON * entries[i * size + i].abs()).sqrt()).collect();
+        // In squares, so that the mirror entries stay in the cache.
+        let agrees = |band: usize| {
+            let rows = band * HEIGHT..size.min((band + 1) * HEIGHT);
+            (0..rows.end).step_by(HEIGHT).all(|left| {
+                let close = |row: usize, col: usize| {
+                    (entries[row * size + col] - entries[col * size + row]).abs()
+                        <= roots[row] * roots[col]
+                };
+                rows.clone().all(|row| {
+                    (left..row.min(left + HEIGHT)).fold(true, |all, col| all & close(row, col))
+                })
+            })
+        };
+        let mut bands = 0..size.div_ceil(HEIGHT);
+        let symmetric = if parts(size * size) == 1 {
+            bands.all(agrees)
+        } else {
+            bands.into_par_iter().all(agrees)
+        };
+        Ok(if symmetric {
+            Box::new(Lower { matrix: self, scratch: Scratch::default() })
+        } else {
+            Box::new(Symmetric::from_dense(&self)?)
+        })
+    }
+}
+
+impl Operator for Lower<'_> {
+    fn shape(&self) -> (usize, usize) {
+        self.matrix.shape()
+    }
+
+    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        let (size, parts) = (self.shape().0, parts(self.cost() * block_width(self.shape(), x, y)?));
+        self.scratch.sum_parts(parts, y, |part, y| {
+            let end = equal_area_start(size, parts, part + 1);
+            for top in (equal_area_start(size, parts, part)..end).step_by(HEIGHT) {
+                let (data, rows) = (&self.matrix.entries()[top * size..], HEIGHT.min(end - top));
+                let piece = Piece { data, stride: size, top, left: 0, rows, cols: top };
+                Product::<true, true> {
+                    piece,
+                    x,
+                    x_len: size,
+                    y: Outputs::new(y, size),
+                    y_start: 0,
+                }
+                .run();
+                let piece = Piece { data: &data[top..], left: top, cols: rows, ..piece };
+                Product::<false, true> {
+                    piece,
+                    x,
+                    x_len: size,
+                    y: Outputs::new(y, size),
+                    y_start: 0,
+                }
+                .run();
+            }
+        });
+        Ok(())
+    }
+
+    fn cost(&self) -> usize {
+        self.shape().0 * (self.shape().0 + 1) / 2
+    }
+
+    fn diagonal(&self) -> Option<Vec<f64>> {
+        self.matrix.diagonal()
+    }
+
+    fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
+        out.chunks_mut(self.shape().0)
+            .zip(indices)
+            .for_each(|(column, &index)| column.copy_from_slice(self.matrix.row(index)));
+        Ok(())
+    }
+}

@@ -1,0 +1,35 @@
+"""Forecast how many steps each optimiser needs on a quadratic problem, and solve it.
+
+>>> import spectral_rates as sr
+>>> report = sr.analyze(demo=True, methods=["gd", "tuned"])
+>>> descent, tuned = (forecast.steps_to_goal.step for forecast in report.forecasts)
+>>> tuned * 100 < descent
+True
+"""
+
+from ._commands import analyze, bound, conditions, schedule, solve, theorems
+from ._native import VERSION
+from ._polynomials import gauss_rule, orthogonal_polynomial
+from ._problem import ProblemArguments
+from ._results import Bound, Forecast, Record, Report, Result, Schedule, Solution, Steps
+
+__version__ = VERSION
+__all__ = [
+    "Bound",
+    "Forecast",
+    "ProblemArguments",
+    "Record",
+    "Report",
+    "Result",
+    "Schedule",
+    "Solution",
+    "Steps",
+    "analyze",
+    "bound",
+    "conditions",
+    "gauss_rule",
+    "orthogonal_polynomial",
+    "schedule",
+    "solve",
+    "theorems",
+]

@@ -1,0 +1,82 @@
+"""Turns users' arrays and numbers into those that the native module takes."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+def is_tensor(value: object) -> bool:
+    """Whether it is a PyTorch tensor, found without importing PyTorch."""
+    return hasattr(value, "detach") and hasattr(value, "cpu")
+
+
+def is_sparse(value: object) -> bool:
+    """Whether it is a SciPy sparse array or matrix."""
+    return hasattr(value, "tocoo")
+
+
+def as_array(value: Any, name: str) -> NDArray[Any]:
+    """Any array-like, with its own type."""
+    if type(value) is np.ndarray:
+        return value
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries; fill them in, or drop their rows")
+    if is_tensor(value):
+        value = value.detach().cpu()
+        # NumPy has no bfloat16.
+        value = (
+            value.float() if value.is_floating_point() and value.element_size() < 4 else value
+        ).numpy()
+    try:
+        return np.asarray(value.toarray() if is_sparse(value) else value)
+    except ValueError as error:
+        raise ValueError(f"{name} is no array ({error}); give its rows one length") from None
+
+
+def as_real(value: Any, name: str) -> NDArray[Any]:
+    """The same, refusing anything but real numbers."""
+    array = as_array(value, name)
+    if array.dtype.kind == "O" and all(
+        isinstance(item, numbers.Real | np.bool_) for item in array.flat
+    ):
+        return array.astype(np.float64)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(
+            f"{name} must hold real numbers, not {array.dtype}; convert it with astype(float)"
+        )
+    return array
+
+
+def doubles(array: NDArray[Any]) -> Array:
+    """Contiguous `float64`, in either order. It is a copy only if it must be."""
+    flags = array.flags
+    if array.dtype == np.float64 and flags.aligned and (flags.c_contiguous or flags.f_contiguous):
+        return array
+    return np.array(array, dtype=np.float64, order="K")
+
+
+def is_single(dtype: Any) -> bool:
+    """Whether numbers of this type are rounded more coarsely than doubles."""
+    return bool(dtype is not None and dtype.kind == "f" and dtype.itemsize < 8)
+
+
+def whole(value: Any, name: str) -> int:
+    """A whole number, which may be written like `1e5`."""
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a whole number, not {type(value).__name__}")
+    if not (0 <= float(value) <= 9e15 and float(value) % 1 == 0):
+        raise ValueError(
+            f"{name} = {value}: give a whole number from 0 to 9e15, such as 1000 or 1e5"
+        )
+    return int(float(value))
+
+
+def listed(value: Any) -> list[Any]:
+    """The items of a sequence, one item alone, or none for `None`."""
+    if value is None:
+        return []
+    return [value] if isinstance(value, str) or not np.iterable(value) else list(value)

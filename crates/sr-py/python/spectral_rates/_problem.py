@@ -1,0 +1,186 @@
+"""The keywords that name a problem."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import Array, as_array, as_real, doubles, listed, whole
+from ._operators import Tagged, callback, is_operator, stored
+
+
+class ProblemArguments(TypedDict, total=False):
+    """The keywords that name a problem. Give exactly one of the first eight.
+
+    A matrix is an array, a tensor, a SciPy sparse array, a `LinearOperator`, or a function of a
+    vector; as a design, it is a pair of functions `(matvec, rmatvec)`. A function gets tensors if
+    the target is one, on its device and of its type, and NumPy arrays otherwise.
+    """
+
+    design: Any
+    """Least squares with this matrix J: minimise |Jw - y|^2 / 2."""
+    gram: Any
+    """Kernel regression with this Gram matrix K: fit Kc = y."""
+    hessian: Any
+    """A symmetric positive semidefinite system Hx = b."""
+    data: ArrayLike
+    """Kernel regression on these samples, one to a row. With more axes, they are images."""
+    spectrum: ArrayLike
+    """A known spectrum, in two columns: eigenvalue and mass."""
+    power_law: Mapping[str, float]
+    """The diagonal problem with the keys `zeta`, `nu` and `size`."""
+    demo: bool
+    """Generated samples with an indicator target."""
+    probe: str | os.PathLike[str]
+    """The file of a saved probe."""
+    target: ArrayLike
+    """The vector y or b, or a column for each of several targets."""
+    rhs: ArrayLike
+    """Another name for `target`."""
+    one_hot: bool
+    """The target holds classes: fit a 0/1 column for each, in sorted order."""
+    test_data: Any
+    """Held-out rows. For `gram`, their kernel with the training samples."""
+    test_target: ArrayLike
+    """Their targets."""
+    ridge: float | Sequence[float]
+    """Added to the diagonal, or times |w|^2 / 2 to a least-squares loss. `analyze` takes a list."""
+    kernel: Literal["ntk", "rbf", "laplace", "matern32", "matern52", "linear"]
+    """For `data`. The default is `ntk` for images, and otherwise `rbf`."""
+    lengthscale: float
+    """For `data`, after scaling. The default is the median distance."""
+    scale: Literal["standard", "rms", "none"]
+    """For `data`. The default is `rms` for images, and otherwise `standard`."""
+    precision: Literal["single", "double"]
+    """`single` says that the matrix is rounded to `float32`, whatever type it comes in."""
+
+
+_MATRICES = ("design", "gram", "hessian", "data")
+_SOURCES = (*_MATRICES, "spectrum", "power_law", "demo", "probe")
+_FOR_SAMPLES = {"kernel", "lengthscale", "scale"}
+
+
+@dataclass
+class Problem:
+    """A problem as the native module takes it, and what is needed to shape its results."""
+
+    source: str
+    ridges: list[float] = field(default_factory=list)
+    matrix: Tagged | None = None
+    targets: Array | None = None
+    test_matrix: Tagged | None = None
+    test_targets: Array | None = None
+    single: bool = False
+    images: bool = False
+    kernel: str | None = None
+    lengthscale: float | None = None
+    scale: str | None = None
+    power_law: tuple[float, float, int] | None = None
+    probe: str | None = None
+    columns: int | None = None
+    """The number of targets, unless the target is a vector."""
+    classes: NDArray[Any] | None = None
+
+
+def problem_or_none(keywords: Mapping[str, Any]) -> Problem | None:
+    """The problem that the keywords name, if there are any."""
+    return problem(keywords) if any(value is not None for value in keywords.values()) else None
+
+
+def problem(keywords: Mapping[str, Any]) -> Problem:
+    """The problem that the keywords name."""
+    known = ProblemArguments.__annotations__
+    for name in keywords.keys() - known.keys():
+        raise TypeError(f"unexpected keyword argument {name!r}; a problem takes {', '.join(known)}")
+    given = {
+        name: value for name, value in keywords.items() if value is not None and value is not False
+    }
+    sources = [name for name in _SOURCES if name in given]
+    if len(sources) != 1:
+        raise TypeError(f"name one problem, with {', '.join(_SOURCES[:-1])} or probe")
+    result = Problem(sources[0], listed(given.pop("ridge", None)))
+    value = given.pop(result.source)
+    if result.source in _MATRICES:
+        _add_matrix(result, value, given)
+    elif given:
+        raise TypeError(
+            f"{min(given)} cannot be used with {result.source}, which is a whole problem; drop it"
+        )
+    elif result.source == "spectrum":
+        result.targets = doubles(as_real(value, "spectrum")).T
+        if result.targets.ndim != 2 or len(result.targets) != 2:
+            raise ValueError(
+                f"a spectrum has two columns, eigenvalue and mass; got {result.targets.T.shape}"
+            )
+    elif result.source == "power_law":
+        if not isinstance(value, Mapping) or set(value) != {"zeta", "nu", "size"}:
+            raise TypeError("give all three, as in power_law=dict(zeta=1, nu=1.5, size=1e4)")
+        result.power_law = value["zeta"], value["nu"], whole(value["size"], "size")
+    elif result.source == "probe":
+        result.probe = Path(value).read_text(encoding="utf-8-sig")
+    return result
+
+
+def _add_matrix(result: Problem, matrix: Any, given: dict[str, Any]) -> None:
+    if ("target" in given) == ("rhs" in given):
+        raise TypeError(f"{result.source} needs its target; give target, or rhs, once")
+    if result.source != "data" and given.keys() & _FOR_SAMPLES:
+        raise TypeError("kernel, lengthscale and scale apply only to data; drop them")
+    if "test_target" in given and "test_data" not in given:
+        raise TypeError("test_target needs test_data")
+    if given.get("precision", "double") not in ("single", "double"):
+        raise ValueError(
+            f"precision = {given['precision']!r} is unknown; choose from single, double"
+        )
+    target, result.single = (
+        given.get("target", given.get("rhs")),
+        given.get("precision") == "single",
+    )
+    if given.get("one_hot"):
+        result.classes = np.unique(as_array(target, "target"))
+    result.targets, result.columns = _targets(target, "target", result.classes)
+    if "test_target" in given:
+        result.test_targets, _ = _targets(given["test_target"], "test_target", result.classes)
+
+    test_data = given.get("test_data")
+    if result.source == "data":
+        result.kernel, result.lengthscale, result.scale = map(
+            given.get, ("kernel", "lengthscale", "scale")
+        )
+        matrix = as_real(matrix, "data")
+        result.images, matrix = matrix.ndim > 2, _flattened(matrix)
+        test_data = test_data if test_data is None else _flattened(as_real(test_data, "test_data"))
+    if is_operator(matrix):
+        result.matrix = callback(matrix, result.source, result.targets, target, result.single)
+    else:
+        result.matrix, single = stored(matrix, result.source)
+        result.single |= single and result.source != "data"
+    if test_data is not None:
+        result.test_matrix, _ = stored(test_data, "test_data")
+
+
+def _flattened(samples: NDArray[Any]) -> NDArray[Any]:
+    return samples.reshape(len(samples), -1) if samples.size and samples.ndim else samples
+
+
+def _targets(value: Any, name: str, classes: NDArray[Any] | None) -> tuple[Array, int | None]:
+    """The targets, one to a row, and their number unless they came as a vector."""
+    if classes is not None:
+        labels = as_array(value, name)
+        if labels.size != len(np.atleast_1d(labels)) or len(classes) > 1000:
+            raise ValueError(f"with one_hot, {name} must be one column of at most 1000 classes")
+        value = labels.reshape(-1, 1) == classes
+        for row in np.flatnonzero(~value.any(axis=1)):
+            raise ValueError(
+                f"entry {row + 1} of {name}, {labels.flat[row]}, is no training class; drop it"
+            )
+    array = as_real(value, name)
+    if array.ndim not in (1, 2) or array.size == 0:
+        raise ValueError(
+            f"{name} has the shape {array.shape}; give a vector, or a column for each target"
+        )
+    return doubles(array).reshape(len(array), -1).T, array.shape[1] if array.ndim == 2 else None

@@ -1,0 +1,170 @@
+//! One function for each of the command's subcommands.
+
+use pyo3::prelude::*;
+use sr_analysis::{
+    BoundRequest, Catalogue, ConditionsRequest, Request, Scale, SolveRequest, Spec, log_spaced,
+};
+use sr_measure::Goal;
+
+use crate::output::Output;
+use crate::problem::{Given, parse};
+use crate::work::{raise, work};
+
+/// The attributes of the Python side's `Options`.
+#[derive(FromPyObject)]
+pub struct Options {
+    steps: Option<u64>,
+    goal: Option<f64>,
+    rtol: Option<f64>,
+    noise: Option<f64>,
+    precondition: Option<String>,
+    products: Option<usize>,
+    seed: u64,
+}
+
+impl Options {
+    fn goal(&self) -> Option<Goal> {
+        self.goal.map(Goal::Loss).or(self.rtol.map(Goal::Residual))
+    }
+}
+
+#[pyfunction]
+pub fn analyze(
+    py: Python,
+    problem: Given,
+    options: Options,
+    methods: Vec<String>,
+    at: Vec<u64>,
+    save_probe: bool,
+) -> PyResult<Output> {
+    let request = Request {
+        methods: methods
+            .iter()
+            .map(|method| method.parse::<Spec>())
+            .collect::<Result<_, _>>()
+            .map_err(raise)?,
+        steps: options.steps.map_or(at, log_spaced),
+        goal: options.goal(),
+        noise: options.noise,
+        precondition: parse(&options.precondition)?,
+        save_probe,
+        products: options.products,
+        seed: options.seed,
+    };
+    problem.with_subject(py, |subject, observer| {
+        Ok(Output::report(
+            sr_analysis::analyze(subject, &request, observer)?,
+            !request.steps.is_empty(),
+        ))
+    })
+}
+
+#[pyfunction]
+pub fn solve(
+    py: Python,
+    problem: Given,
+    options: Options,
+    method: Option<String>,
+    history: bool,
+    forecast: bool,
+) -> PyResult<Output> {
+    let Options { steps, noise, products, seed, .. } = options;
+    let (method, precondition) = (parse(&method)?, parse(&options.precondition)?);
+    let request = SolveRequest {
+        method,
+        steps,
+        goal: options.goal(),
+        noise,
+        precondition,
+        history,
+        forecast,
+        products,
+        seed,
+    };
+    problem.with_subject(py, |subject, observer| {
+        sr_analysis::solve(subject, &request, observer).map(Output::solution)
+    })
+}
+
+#[pyfunction]
+pub fn schedule(
+    py: Python,
+    problem: Option<Given>,
+    options: Options,
+    method: &str,
+    lambda_max: Option<f64>,
+) -> PyResult<Output> {
+    let (method, steps) = (method.parse::<Spec>().map_err(raise)?, options.steps.unwrap_or(0));
+    let table = match problem {
+        Some(problem) => problem.with_subject(py, |subject, observer| {
+            let goal = options
+                .noise
+                .map(|noise| subject.goal_at_noise(noise))
+                .transpose()?
+                .or(options.goal());
+            sr_analysis::schedule(
+                &method,
+                steps,
+                Scale::Problem { subject, goal, products: options.products, seed: options.seed },
+                observer,
+            )
+        }),
+        None => work(py, |observer| {
+            sr_analysis::schedule(
+                &method,
+                steps,
+                lambda_max.map_or(Scale::Absolute, Scale::LambdaMax),
+                observer,
+            )
+        }),
+    };
+    table.map(Output::rates)
+}
+
+#[pyfunction]
+pub fn bound(
+    py: Python,
+    theorem: String,
+    numbers: [Option<f64>; 8],
+    method: Option<String>,
+    steps: Vec<u64>,
+) -> PyResult<Output> {
+    let [zeta, q, nu, lambda, lambda_max, lambda_min, solution_norm, loss] = numbers;
+    let request = BoundRequest {
+        theorem,
+        zeta,
+        q,
+        nu,
+        lambda,
+        lambda_max,
+        lambda_min,
+        solution_norm,
+        method: parse(&method)?,
+        steps,
+        loss,
+    };
+    work(py, |_| sr_analysis::bound(&request).map(|bound| Output::plain(&bound)))
+}
+
+#[pyfunction]
+pub fn theorems() -> Output {
+    Output::plain(&Catalogue::default())
+}
+
+#[pyfunction]
+pub fn conditions(
+    py: Python,
+    problem: Option<Given>,
+    options: Options,
+    numbers: [Option<f64>; 6],
+) -> PyResult<Output> {
+    let ([zeta, q, source_zeta, source_q, nu, lambda], Options { products, seed, .. }) =
+        (numbers, options);
+    let request = ConditionsRequest { zeta, q, source_zeta, source_q, nu, lambda, products, seed };
+    match problem {
+        Some(problem) => problem.with_subject(py, |subject, observer| {
+            Ok(Output::plain(&sr_analysis::conditions(subject, request, observer)?))
+        }),
+        None => work(py, |_| Ok(Output::plain(&sr_analysis::lemma(request)?))),
+    }
+}

@@ -1,0 +1,23 @@
+//! The native module of the Python package. The package's own Python code turns users' objects into
+//! the plain arrays and dictionaries that arrive here, and wraps what goes back.
+
+mod callback;
+mod commands;
+mod matrix;
+mod output;
+mod polynomials;
+mod problem;
+mod work;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::commands::{analyze, bound, conditions, schedule, solve, theorems};
+    #[pymodule_export]
+    use crate::output::{Output, table};
+    #[pymodule_export]
+    use crate::polynomials::{gauss, orthogonal};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,133 @@
+//! A matrix from Python, as an operator.
+
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use sr_operator::{Dense, Error, Operator, Precision, Rounded, Sparse, Transpose, Transposed};
+
+use crate::callback::Callback;
+
+/// The Python side passes a tuple, whose first item tells which.
+pub enum Matrix<'py> {
+    /// Contiguous, in either order.
+    Dense(PyReadonlyArray2<'py, f64>),
+    /// The shape, and the row, column and value of each entry.
+    Sparse((usize, usize), [PyReadonlyArray1<'py, u32>; 2], PyReadonlyArray1<'py, f64>),
+    Callback(Callback),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
+    type Error = PyErr;
+
+    fn extract(tagged: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let item = |index: usize| tagged.get_item(index);
+        Ok(match item(0)?.extract::<String>()?.as_str() {
+            "dense" => Self::Dense(item(1)?.extract()?),
+            "sparse" => Self::Sparse(
+                item(1)?.extract()?,
+                [item(2)?.extract()?, item(3)?.extract()?],
+                item(4)?.extract()?,
+            ),
+            _ => Self::Callback(item(1)?.extract()?),
+        })
+    }
+}
+
+/// The same, borrowed so that it can be used without the GIL.
+#[derive(Clone, Copy)]
+pub enum View<'a> {
+    Dense { shape: (usize, usize), by_columns: bool, entries: &'a [f64] },
+    Sparse { shape: (usize, usize), places: [&'a [u32]; 2], values: &'a [f64] },
+    Callback(&'a Callback),
+}
+
+impl Matrix<'_> {
+    pub fn view(&self) -> PyResult<View<'_>> {
+        Ok(match self {
+            Self::Dense(array) => View::Dense {
+                shape: (array.shape()[0], array.shape()[1]),
+                by_columns: !array.is_c_contiguous(),
+                entries: array.as_slice()?,
+            },
+            Self::Sparse(shape, [rows, cols], values) => View::Sparse {
+                shape: *shape,
+                places: [rows.as_slice()?, cols.as_slice()?],
+                values: values.as_slice()?,
+            },
+            Self::Callback(callback) => View::Callback(callback),
+        })
+    }
+}
+
+/// The array as it lies in memory: the matrix, or its transpose. An error is about the matrix.
+fn stored(
+    (rows, cols): (usize, usize),
+    by_columns: bool,
+    entries: &[f64],
+) -> Result<Dense<&[f64]>, Error> {
+    if !by_columns {
+        return Dense::borrowed(rows, cols, entries);
+    }
+    Dense::borrowed(cols, rows, entries).map_err(untransposed)
+}
+
+fn untransposed(error: Error) -> Error {
+    match error {
+        Error::NotFinite { row, col, value } => Error::NotFinite { row: col, col: row, value },
+        Error::NotSquare { rows, cols } => Error::NotSquare { rows: cols, cols: rows },
+        Error::NotSymmetric { row, col, value, mirror } => {
+            Error::NotSymmetric { row, col, value: mirror, mirror: value }
+        }
+        other => other,
+    }
+}
+
+fn sparse(
+    (rows, cols): (usize, usize),
+    places: [&[u32]; 2],
+    values: &[f64],
+) -> Result<Sparse, Error> {
+    let entries =
+        places[0].iter().zip(places[1]).zip(values).map(|((&row, &col), &value)| (row, col, value));
+    Sparse::new(rows, cols, entries.collect())
+}
+
+impl<'a> View<'a> {
+    pub fn rectangular(self) -> Result<Box<dyn Transpose + 'a>, Error> {
+        Ok(match self {
+            Self::Dense { shape, by_columns: false, entries } => {
+                Box::new(stored(shape, false, entries)?)
+            }
+            Self::Dense { shape, entries, .. } => {
+                Box::new(Transposed(stored(shape, true, entries)?))
+            }
+            Self::Sparse { shape, places, values } => Box::new(sparse(shape, places, values)?),
+            Self::Callback(callback) => Box::new(callback),
+        })
+    }
+
+    /// `single` says that the entries were rounded to `f32`.
+    pub fn symmetric(self, single: bool) -> Result<impl Operator + 'a, Error> {
+        let operator: Box<dyn Operator + 'a> = match self {
+            Self::Dense { shape, by_columns, entries } => stored(shape, by_columns, entries)?
+                .into_symmetric()
+                .map_err(|error| if by_columns { untransposed(error) } else { error })?,
+            Self::Sparse { shape, places, values } => {
+                Box::new(sparse(shape, places, values)?.symmetrized()?)
+            }
+            Self::Callback(callback) => Box::new(callback),
+        };
+        Ok(Rounded(operator, if single { Precision::SINGLE_ENTRIES } else { Precision::DOUBLE }))
+    }
+
+    /// A copy, for samples, which are scaled in place.
+    pub fn to_dense(self) -> Result<Dense, sr_analysis::Error> {
+        let Self::Dense { shape: (rows, cols), by_columns, entries } = self else {
+            return Err(sr_analysis::Error::Options(
+                "samples must be an array, not an operator".into(),
+            ));
+        };
+        Ok(Dense::from_fn(rows, cols, |row, col| {
+            entries[if by_columns { col * rows + row } else { row * cols + col }]
+        })?)
+    }
+}

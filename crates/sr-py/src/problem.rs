@@ -1,0 +1,106 @@
+//! A problem from Python, as a subject.
+
+use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use sr_algos::Problem;
+use sr_analysis::{Error, KernelOptions, Observer, Samples, SavedProbe, Subject};
+use sr_measure::Discrete;
+
+use crate::matrix::{Matrix, View};
+use crate::work::{raise, work};
+
+/// The attributes of the Python side's `Problem`.
+#[derive(FromPyObject)]
+pub struct Given<'py> {
+    source: String,
+    matrix: Option<Matrix<'py>>,
+    /// One to a row. For a spectrum, its two columns.
+    targets: Option<PyReadonlyArray2<'py, f64>>,
+    test_matrix: Option<Matrix<'py>>,
+    test_targets: Option<PyReadonlyArray2<'py, f64>>,
+    single: bool,
+    images: bool,
+    kernel: Option<String>,
+    lengthscale: Option<f64>,
+    scale: Option<String>,
+    ridges: Vec<f64>,
+    power_law: Option<(f64, f64, usize)>,
+    probe: Option<String>,
+}
+
+/// Parses a name, such as a kernel's or a method's.
+pub fn parse<T: std::str::FromStr<Err = Error>>(name: &Option<String>) -> PyResult<Option<T>> {
+    name.as_deref().map(str::parse).transpose().map_err(raise)
+}
+
+fn rows(array: &Option<PyReadonlyArray2<f64>>) -> Vec<Vec<f64>> {
+    array
+        .iter()
+        .flat_map(|array| (0..array.shape()[0]).map(move |row| array.as_array().row(row).to_vec()))
+        .collect()
+}
+
+impl Given<'_> {
+    /// Builds the subject and runs `job` on it, both without the GIL.
+    pub fn with_subject<T: Send>(
+        &self,
+        py: Python,
+        job: impl FnOnce(&Subject, Observer) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
+        let [matrix, test_matrix] = [&self.matrix, &self.test_matrix]
+            .map(|matrix| matrix.as_ref().map(Matrix::view).transpose());
+        let (matrix, held_out) =
+            (matrix?, test_matrix?.map(|matrix| (matrix, rows(&self.test_targets))));
+        let options = KernelOptions {
+            images: self.images,
+            kernel: parse(&self.kernel)?,
+            lengthscale: self.lengthscale,
+            scaling: parse(&self.scale)?,
+        };
+        let (source, targets, ridges, single, power_law, probe) = (
+            &*self.source,
+            rows(&self.targets),
+            &self.ridges,
+            self.single,
+            self.power_law,
+            &self.probe,
+        );
+        work(py, move |observer| {
+            let subject = match (matrix, power_law, probe, &targets[..]) {
+                (Some(matrix), ..) if source == "data" => {
+                    let samples = |(matrix, targets): (View, _)| {
+                        matrix.to_dense().map(|features| Samples { features, targets })
+                    };
+                    Subject::from_data(
+                        samples((matrix, targets))?,
+                        held_out.map(samples).transpose()?,
+                        options,
+                    )?
+                }
+                (Some(matrix), ..) => {
+                    let subject =
+                        Subject::new(Problem::with_targets(targets, |target| match source {
+                            "design" => Problem::design(matrix.rectangular()?, target),
+                            "gram" => Problem::gram(matrix.symmetric(single)?, target),
+                            _ => Problem::hessian(matrix.symmetric(single)?, target),
+                        })?);
+                    match held_out {
+                        Some((matrix, targets)) => {
+                            subject.with_held_out(matrix.rectangular()?, targets)?
+                        }
+                        None => subject,
+                    }
+                }
+                (_, Some((zeta, nu, size)), ..) => {
+                    Subject::spectrum(Discrete::diagonal_problem(zeta, nu, size)?)
+                }
+                (_, _, Some(json), _) => SavedProbe::from_json(json)?.into(),
+                (.., [eigenvalues, masses]) => Subject::spectrum(Discrete::new(
+                    eigenvalues.iter().copied().zip(masses.iter().copied()),
+                )?),
+                _ => Subject::demo()?,
+            };
+            job(&subject.with_ridges(ridges)?, observer)
+        })
+    }
+}

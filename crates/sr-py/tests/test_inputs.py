@@ -1,0 +1,182 @@
+"""Every kind of matrix, and bad input."""
+
+import multiprocessing
+import signal
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+import scipy.sparse
+import spectral_rates as sr
+from numpy.testing import assert_allclose
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+KINDS = {
+    "fortran": np.asfortranarray,
+    "strided": lambda a: np.repeat(a, 2, axis=1)[:, ::2],
+    "reversed": lambda a: a[::-1].copy()[::-1],
+    "big-endian": lambda a: a.astype(">f8"),
+    "unaligned": lambda a: np.frombuffer(b"." + a.tobytes(), offset=1).reshape(a.shape),
+    "int8": lambda a: a.astype(np.int8),
+    "float16": lambda a: a.astype(np.float16),
+    "object": lambda a: a.astype(object),
+    "lists": np.ndarray.tolist,
+    "csr": scipy.sparse.csr_array,
+    "csc": scipy.sparse.csc_matrix,
+    "lil": lambda a: scipy.sparse.lil_array(a.astype(int)),
+    "operator": aslinearoperator,
+    "functions": lambda a: (lambda v: a @ v, lambda u: a.T @ u),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_matrix_gives_the_same_solution(kind, rng):
+    design, y = rng.integers(-1, 2, size=(70, 41)).astype(float), rng.normal(size=(70, 2))
+    expected = np.linalg.lstsq(design, y, rcond=None)[0]
+    assert_allclose(
+        sr.solve(design=KINDS[kind](design), target=y, rtol=1e-12).solution, expected, atol=1e-9
+    )
+    for form in ("gram", "hessian"):
+        run = sr.solve(
+            **{form: KINDS[kind](design.T @ design)}, target=design.T @ y[:, 0], rtol=1e-12
+        )
+        assert run.done
+        assert_allclose(run.solution, expected[:, 0], atol=1e-9)
+
+
+def test_a_float64_array_is_neither_copied_nor_changed(system):
+    for matrix in (system[0], system[0].T):
+        before = matrix.copy()
+        tracemalloc.start()
+        sr.solve(hessian=matrix, target=system[1])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < matrix.nbytes / 4
+        assert (matrix == before).all()
+
+
+def test_a_callbacks_exception_reaches_the_caller(system):
+    raised, calls = KeyError("mine"), iter(range(1000))
+
+    def failing(v):
+        if next(calls) % 7 == 6:
+            raise raised
+        return system[0] @ v
+
+    for function in (sr.analyze, sr.solve, sr.conditions):
+        with pytest.raises(KeyError) as caught:
+            function(hessian=failing, target=system[1])
+        assert caught.value is raised
+
+
+def test_a_callback_may_spoil_its_input_and_reuse_its_output(system):
+    out = np.empty(120)
+
+    def careless(v):
+        np.dot(system[0], v, out=out)
+        v[:] = 0
+        return out
+
+    forecasts = [
+        sr.analyze(gram=matrix, target=system[1], methods="gd", at=50).forecasts[0].loss
+        for matrix in (careless, system[0])
+    ]
+    assert_allclose(*forecasts, rtol=1e-9)
+
+
+def test_single_precision_works_on_a_singular_matrix(rng):
+    features = (rng.normal(size=(300, 40)) / np.arange(1, 41)).astype(np.float32)
+    matrix, y = features @ features.T, features @ rng.normal(size=40)
+    declared = LinearOperator(
+        matrix.shape, lambda v: matrix @ v.astype(np.float32), dtype=np.float32
+    )
+    for operator in (matrix, declared, lambda v: matrix @ v.astype(np.float32)):
+        forecast = sr.analyze(gram=operator, target=y, methods="jacobi:a=1", at=[5, 50]).forecasts[
+            0
+        ]
+        losses = sr.solve(
+            gram=operator, target=y, method="jacobi:a=1", steps=50, rtol=0, history=True
+        ).losses[[5, 50]]
+        assert (forecast.lower <= losses).all() and (losses <= forecast.upper).all()
+        assert_allclose(forecast.loss, losses, rtol=1e-2)
+        # Rounding the entries moved the range, which leaves about 1e-6 of the target outside it.
+        assert sr.solve(gram=operator, target=y, rtol=1e-4 if operator is matrix else None).done
+    with pytest.raises(ValueError, match="add a ridge such as ridge="):
+        sr.analyze(gram=matrix.astype(float), target=y)
+    assert sr.analyze(
+        gram=matrix.astype(float), target=y, methods="gd", precision="single"
+    ).recommendation
+
+
+EYE, ONES = np.eye(2), np.ones(2)
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "keywords"),
+    [
+        (
+            ValueError,
+            r"entry \(1, 2\) is 1.0 but.*design=",
+            dict(hessian=np.array([[1.0, 1], [0, 1]]), target=ONES),
+        ),
+        (
+            ValueError,
+            r"entry \(1, 2\) is 0.0 but",
+            dict(hessian=np.array([[1.0, 1], [0, 1]]).T, target=ONES),
+        ),
+        (
+            ValueError,
+            r"entry \(1, 2\) is NaN",
+            dict(design=np.array([[1, 0], [np.nan, 1]]).T, target=ONES),
+        ),
+        (ValueError, "not positive semidefinite", dict(hessian=np.diag([1, -1]), target=ONES)),
+        (ValueError, "3 entries, but the matrix has 2 rows", dict(gram=EYE, target=[1, 2, 3])),
+        (
+            ValueError,
+            "3 entries, but the matrix has 2 rows",
+            dict(gram=aslinearoperator(EYE), target=[1, 2, 3]),
+        ),
+        (ValueError, "at least one row", dict(design=np.empty((2, 0)), target=ONES)),
+        (ValueError, "two axes", dict(gram=ONES, target=ONES)),
+        (ValueError, "masked", dict(gram=EYE, target=np.ma.array(ONES, mask=[0, 1]))),
+        (ValueError, "must return 2 numbers", dict(gram=lambda v: np.ones(3), target=ONES)),
+        (ValueError, "not finite", dict(gram=lambda v: v * np.inf, target=ONES)),
+        (ValueError, "the name is unknown", dict(demo=True, method="adam")),
+        (ValueError, "whole number", dict(demo=True, steps=-1)),
+        (
+            ValueError,
+            "no class",
+            dict(data=EYE, target=[1, 2], one_hot=True, test_data=EYE, test_target=[1, 3]),
+        ),
+        (ValueError, "two columns", dict(spectrum=np.ones((2, 3)))),
+        (TypeError, "real numbers", dict(gram=EYE * 1j, target=ONES)),
+        (TypeError, "real numbers", dict(gram=scipy.sparse.csr_array(EYE * 1j), target=ONES)),
+        (TypeError, "transpose", dict(design=lambda v: v, target=ONES)),
+        (TypeError, "name one problem", dict(gram=EYE, hessian=EYE, target=ONES)),
+        (TypeError, "needs its target", dict(gram=EYE)),
+        (TypeError, "only one of", dict(demo=True, goal=0.1, rtol=0.1)),
+        (TypeError, "unexpected keyword argument 'tol'", dict(demo=True, tol=1)),
+    ],
+)
+def test_bad_input_is_refused(error, message, keywords):
+    with pytest.raises(error, match=message):
+        sr.solve(**keywords)
+
+
+def test_an_endless_call_lets_other_threads_run_and_stops_on_ctrl_c(system):
+    # The timer's thread can raise the signal only if the call has released the GIL.
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        sr.solve(hessian=system[0], target=system[1], method="gd", steps=10**15, rtol=0)
+
+
+def demo_steps():
+    return sr.solve(demo=True, goal=1e-3).steps
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_can_still_work():
+    steps = demo_steps()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(demo_steps).get(timeout=60) == steps

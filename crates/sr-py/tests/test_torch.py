@@ -1,0 +1,72 @@
+"""The optimiser, and tensors as input."""
+
+import copy
+import subprocess
+import sys
+
+import pytest
+import spectral_rates as sr
+import torch
+from numpy.testing import assert_allclose
+from spectral_rates.torch import Scheduled
+
+
+@pytest.mark.parametrize(
+    "method",
+    ["gd", "hb", "nag", "jacobi", "jacobi-asymptotic", "scheduled-gd", "chebyshev", "tuned"],
+)
+def test_it_reproduces_our_iterates_on_a_mean_loss(method, rng):
+    x, y = (
+        torch.tensor(rng.normal(size=(50, 20)) * rng.random(20) ** 2),
+        torch.tensor(rng.normal(size=50)),
+    )
+    problem = {"design": x, "target": y}
+    rates = sr.schedule(method, 25, **problem)
+    layer = torch.nn.Linear(20, 1, bias=False).double()
+    torch.nn.init.zeros_(layer.weight)
+    optimiser = Scheduled(layer.parameters(), rates, loss_scale=2 / 50)
+
+    def closure():
+        optimiser.zero_grad()
+        loss = torch.nn.functional.mse_loss(layer(x).ravel(), y)
+        loss.backward()
+        return loss
+
+    for step in range(1, 26):
+        if step == 10:
+            saved, optimiser = (
+                copy.deepcopy(optimiser.state_dict()),
+                Scheduled(layer.parameters(), rates),
+            )
+            optimiser.load_state_dict(saved)
+        optimiser.step(closure)
+        ours = sr.solve(**problem, method=rates.spec, steps=step, rtol=0).solution
+        assert_allclose(layer.weight.detach().ravel(), ours, atol=1e-10 * abs(ours).max())
+    with pytest.raises(ValueError, match="only 25 steps"):
+        optimiser.step(closure)
+
+
+def test_nesterov_needs_a_closure():
+    with pytest.raises(ValueError, match="closure"):
+        Scheduled([torch.zeros(1, requires_grad=True)], sr.schedule("nag:lr=1,beta=0.5", 3)).step()
+
+
+def test_a_hessian_vector_product_gets_tensors_like_the_target(system):
+    matrix, b = (torch.tensor(array, dtype=torch.float32) for array in system)
+    gradient = torch.func.grad(lambda x: 0.5 * x @ matrix @ x - b @ x)
+    run = sr.solve(
+        hessian=lambda v: torch.func.jvp(gradient, (torch.zeros(120),), (v,))[1], target=b
+    )
+    assert run.done and run.goal.residual == 1e-4
+    assert_allclose(system[0] @ run.solution, system[1], atol=1e-3)
+
+
+def test_importing_the_package_does_not_import_torch():
+    subprocess.run(
+        [
+            sys.executable,
+            "-c",
+            "import spectral_rates, sys; assert not {'torch', 'scipy'} & set(sys.modules)",
+        ],
+        check=True,
+    )
