@@ -22,13 +22,21 @@ pub(crate) struct Images<'a> {
     /// Vectors that are not mapped yet, and the run of each.
     waiting: Vec<f64>,
     owners: Vec<usize>,
+    /// How many numbers may wait.
+    patience: usize,
 }
 
 impl<'a> Images<'a> {
     pub fn new(map: &'a dyn Operator, runs: usize, products: usize) -> Result<Self, Error> {
         let runs =
             (0..runs).map(|_| Basis::new(map.shape().0, products)).collect::<Result<_, _>>()?;
-        Ok(Self { map, runs, waiting: Vec::new(), owners: Vec::new() })
+        Ok(Self {
+            map,
+            runs,
+            waiting: Vec::new(),
+            owners: Vec::new(),
+            patience: memory::affordable(WAITING, 96),
+        })
     }
 
     pub fn push(&mut self, run: usize, vector: &[f64]) -> Result<(), Error> {
@@ -36,7 +44,7 @@ impl<'a> Images<'a> {
             self.waiting.extend(vector);
             self.owners.push(run);
         }
-        if self.owners.len() * vector.len().max(self.map.shape().0) < WAITING {
+        if self.owners.len() * vector.len().max(self.map.shape().0) < self.patience {
             Ok(())
         } else {
             self.flush()

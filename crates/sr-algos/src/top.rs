@@ -31,8 +31,9 @@ pub(crate) fn safe_estimate(recurrence: &Recurrence, ritz: f64, dimension: usize
     if !is_safe(safe) {
         return None;
     }
-    while safe > 1e-12 && is_safe(0.9 * safe) {
-        safe *= 0.9;
+    // The step at which a run becomes sharp depends on its rounding, and the estimate must not.
+    while safe > SHARP && is_safe((0.9 * safe).max(SHARP)) {
+        safe = (0.9 * safe).max(SHARP);
     }
     Some(ritz * (1.0 + safe) * ROUND_UP)
 }

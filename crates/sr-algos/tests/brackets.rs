@@ -5,7 +5,7 @@ mod common;
 use common::{Case, cases, check_loss, check_steps, random_schedule, rng};
 use rand::RngExt;
 use sr_algos::{Method, Prober, Problem, Settings, Stop, solve};
-use sr_measure::{Basis, Discrete, Effort, Form, Goal, Outlook, Survey};
+use sr_measure::{Basis, Discrete, Effort, Form, Goal, Survey};
 use sr_operator::Diagonal;
 use sr_poly::{Jacobi, Schedule, Update};
 

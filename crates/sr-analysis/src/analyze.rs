@@ -10,6 +10,7 @@ use crate::charts::Evidence;
 use crate::held_out;
 use crate::inquiry::Inquiry;
 use crate::plan::{Plan, Planner, Purpose};
+use crate::rounding::Errors;
 use crate::subject::{Costs, Source};
 use crate::theory::{Bounder, PowerLawEnd};
 use crate::{
@@ -66,6 +67,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
                 .into(),
         ));
     }
+    let errors = Errors::of(subject)?;
     let subject = preconditioned.as_ref().unwrap_or(subject);
     let last = request.steps.iter().copied().max();
     let purpose = Purpose::new(
@@ -97,7 +99,12 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         &subject.ridges
     } {
         inquiry.set_ridge(ridge);
-        reports.push(report(subject, request, &methods, purpose, ridge, &mut inquiry)?);
+        let report = report(subject, request, &methods, purpose, ridge, &mut inquiry)?;
+        let Evidence { survey, methods, .. } = &*report.evidence;
+        let rounding = errors.as_ref().map(|errors| {
+            errors.after_forecasting(survey, methods, &report.forecasts, preconditioned.is_some())
+        });
+        reports.push(Report { rounding, ..report });
     }
     let probe =
         request.save_probe.then(|| inquiry.save(request.products.unwrap_or(0))).transpose()?;
@@ -183,6 +190,7 @@ fn report(
         noise: request.noise,
         ridges: Vec::new(),
         probe: None,
+        rounding: None,
         power_law_end: PowerLawEnd::new(&fit, survey.lambda_max()),
         fit: Exponents { fit, loss_slope },
         recommendation: recommend(subject, &forecasts, products as f64),

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use sr_algos::Method;
 use sr_measure::Form;
-use sr_operator::Preconditioner;
+use sr_operator::{Preconditioner, memory};
 
 use crate::subject::Source;
 use crate::text::count;
@@ -26,7 +26,7 @@ pub enum Preconditioning {
     Diagonal,
     /// A low-rank approximation of `K` or `H` from some of its columns, plus a multiple of `I`.
     Nystrom {
-        /// The most columns. The default is six times the root of the size.
+        /// The most columns. The default is six times the root of the size, memory allowing.
         rank: Option<usize>,
     },
 }
@@ -100,7 +100,12 @@ impl Preconditioning {
             }
             Self::Nystrom { rank } => {
                 let size = problem.target().len();
-                let rank = rank.unwrap_or(((6.0 * (size as f64).sqrt()) as usize).min(size / 2));
+                let rank = rank.unwrap_or_else(|| {
+                    memory::affordable(
+                        ((6.0 * (size as f64).sqrt()) as usize).min(size / 2),
+                        32 * size,
+                    )
+                });
                 Preconditioner::nystrom(problem.operator(), subject.ridge, rank, seed)
                     .map_err(sr_algos::Error::Apply)?
             }

@@ -7,7 +7,7 @@ use sr_bounds::BestBounds;
 use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, TargetFit};
 
 use crate::charts::Evidence;
-use crate::{Description, HeldOutForecast, Name, PowerLawEnd, SavedProbe, Spec};
+use crate::{Description, HeldOutForecast, Name, PowerLawEnd, Rounding, SavedProbe, Spec};
 
 /// Everything that an analysis found.
 #[derive(Clone, Debug, Serialize)]
@@ -38,6 +38,8 @@ pub struct Report {
     pub goal: Goal,
     /// The noise level that the goal stands for, if it does.
     pub noise: Option<f64>,
+    /// For a matrix in single precision, what its rounding may have changed.
+    pub rounding: Option<Rounding>,
     /// The power laws.
     #[serde(flatten)]
     pub fit: Exponents,

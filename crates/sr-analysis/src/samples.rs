@@ -5,10 +5,10 @@ use std::str::FromStr;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use sr_algos::Problem;
-use sr_operator::{Dense, Kernel, Operator, vector};
+use sr_operator::{Dense, Float, Kernel, Operator, vector};
 
 use crate::text::{count, number};
-use crate::{Error, Subject};
+use crate::{Error, Host, Subject, ThisProcess, storage};
 
 /// A kernel, without its lengthscale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +75,8 @@ pub struct KernelOptions {
     pub lengthscale: Option<f64>,
     /// The scaling.
     pub scaling: Option<Scaling>,
+    /// How the kernel is stored.
+    pub float: Float,
 }
 
 impl KernelName {
@@ -156,15 +158,16 @@ impl Subject<'static> {
         target: Vec<f64>,
         options: KernelOptions,
     ) -> Result<Self, Error> {
-        Self::from_data(Samples { features, targets: vec![target] }, None, options)
+        Self::from_data(Samples { features, targets: vec![target] }, None, options, &ThisProcess)
     }
 
     /// Kernel regression of one or more targets. Held-out samples, which need no targets, are scaled
-    /// as the training samples are.
+    /// as the training samples are. `host` holds as much of the kernel as fits.
     pub fn from_data(
         mut train: Samples,
         mut held_out: Option<Samples>,
         options: KernelOptions,
+        host: &dyn Host,
     ) -> Result<Self, Error> {
         let (rows, cols) = train.features.shape();
         train.targets.iter().try_for_each(|target| Problem::check_target(target, rows))?;
@@ -204,7 +207,8 @@ impl Subject<'static> {
             Ok::<_, Error>((name.with(lengthscale).between(&features, &samples)?, targets))
         };
         let held_out = held_out.map(between).transpose()?;
-        let matrix = name.with(lengthscale).operator(samples)?;
+        let (matrix, storage) =
+            storage::build(host, name.with(lengthscale), samples, options.float, targets.len())?;
         let mut subject =
             Self::new(Problem::with_targets(targets, |first| Problem::gram(matrix, first))?);
         subject.is_model = true;
@@ -220,6 +224,7 @@ impl Subject<'static> {
                 format!("scale {}{}: {scaled}", scaling.key(), default(options.scaling.is_some())),
             ],
         );
+        subject.description.notes.extend(storage);
         match held_out {
             Some((map, targets)) => subject.with_offset_held_out(Box::new(map), targets, offsets),
             None => Ok(subject),

@@ -14,9 +14,12 @@ use crate::growth::Growth;
 use crate::inquiry::Inquiry;
 use crate::plan::{Plan, Planner, Purpose};
 use crate::plot::Chart;
+use crate::rounding::Errors;
 use crate::shortfall::{Pace, Shortfall, explain};
 use crate::subject::Source;
-use crate::{Description, Error, Name, Observer, Preconditioning, Progress, Score, Spec, Subject};
+use crate::{
+    Description, Error, Name, Observer, Preconditioning, Progress, Rounding, Score, Spec, Subject,
+};
 
 /// What to run.
 #[derive(Clone, Debug, Default)]
@@ -74,6 +77,8 @@ pub struct Solution {
     pub shortfall: Shortfall,
     /// Says so if the run seems to have fitted noise.
     pub warning: Option<String>,
+    /// For a matrix in single precision, what its rounding may have changed.
+    pub rounding: Option<Rounding>,
     /// The score of `predictions`, if the held-out data have targets.
     pub held_out: Option<Score>,
     /// The predictions on the held-out data, if any: those for each target, end to end.
@@ -143,6 +148,7 @@ pub fn solve(
         result = task.run(None, observer);
     }
     let mut solution = result?;
+    solution.rounding = Errors::of(subject)?.map(|errors| errors.after_solving(&solution.solution));
     if let Some(held_out) = subject.held_out.as_ref().filter(|_| solution.stop != Stop::Diverged) {
         (solution.predictions, solution.held_out) = held_out.predict(&solution.solution)?;
     }
@@ -266,6 +272,7 @@ impl Task<'_> {
                 .find_map(|watch| watch.1.warning())
                 .filter(|_| stop != Stop::Diverged),
             held_out: None,
+            rounding: None,
             predictions: Vec::new(),
             solution,
             history,

@@ -114,6 +114,7 @@ fn add_command(
     };
     let flags = [
         ("--ridge", (!problem.ridge.is_empty()).then(|| format!("{:?}", report.ridge))),
+        ("--memory", problem.memory.map(|bytes| format!("{}MB", bytes / 1e6))),
         ("--precondition", precondition.map(|kind| kind.to_string())),
         ("--method", Some(recommendation.method.to_string())),
         (goal.0, Some(format!("{:e}", goal.1))),

@@ -5,10 +5,11 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sr_algos::Problem;
 use sr_analysis::{KernelOptions, Samples, SavedProbe, Subject};
-use sr_io::{Dataset, Selection, read_dataset, read_held_out};
+use sr_io::{Dataset, Matrix, Selection, read_dataset, read_held_out};
 use sr_measure::Discrete;
-use sr_operator::memory;
+use sr_operator::{Float, memory};
 
+use crate::host::Processes;
 use crate::problem::ProblemArgs;
 use crate::progress::Status;
 
@@ -24,6 +25,8 @@ pub struct Loaded {
 impl ProblemArgs {
     pub fn load(&self, status: &Status) -> Result<Loaded> {
         self.check()?;
+        // The limit holds until the command ends.
+        std::mem::forget(self.memory.map(memory::Budget::new));
         status.say("reading");
         let Loaded { subject, target_names } = match [
             &self.design,
@@ -113,10 +116,16 @@ impl ProblemArgs {
                 .map(|note| format!("held-out data: {note}")),
         );
 
+        let float = self.precision.unwrap_or_default().0;
+        let symmetric = if float == Float::Single {
+            Matrix::into_single_symmetric
+        } else {
+            Matrix::into_symmetric
+        };
         let build = || {
             if self.data.is_some() {
                 status.say("building the kernel");
-                let samples = |matrix: sr_io::Matrix, targets| {
+                let samples = |matrix: Matrix, targets| {
                     matrix.into_dense().map(|features| Samples { features, targets })
                 };
                 let held_out =
@@ -126,14 +135,20 @@ impl ProblemArgs {
                     kernel: self.kernel,
                     lengthscale: self.lengthscale,
                     scaling: self.scale,
+                    float,
                 };
-                return Subject::from_data(samples(matrix, targets)?, held_out, options);
+                return Subject::from_data(
+                    samples(matrix, targets)?,
+                    held_out,
+                    options,
+                    &Processes { status, memory: self.memory },
+                );
             }
             let subject = Subject::new(Problem::with_targets(targets, |target| {
                 match (&self.design, &self.gram) {
                     (Some(_), _) => Problem::design(matrix.into_rectangular()?, target),
-                    (_, Some(_)) => Problem::gram(matrix.into_symmetric()?, target),
-                    _ => Problem::hessian(matrix.into_symmetric()?, target),
+                    (_, Some(_)) => Problem::gram(symmetric(matrix)?, target),
+                    _ => Problem::hessian(symmetric(matrix)?, target),
                 }
             })?);
             match held_out {
@@ -153,6 +168,7 @@ pub fn explain(error: sr_analysis::Error, args: &ProblemArgs) -> anyhow::Error {
     use sr_operator::Error::Memory;
     let sr_analysis::Error::Problem(cause) = &error else { return error.into() };
     let remedy = match *cause {
+        Operator(Memory { .. }) if args.memory.is_some() => ", or raise --memory".into(),
         Operator(Memory { .. }) if args.data.is_some() || args.design.is_some() => {
             " with --rows".into()
         }

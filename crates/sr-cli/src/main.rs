@@ -2,7 +2,10 @@
 
 mod analyze;
 mod bound;
+#[cfg(feature = "mpi")]
+mod cluster;
 mod conditions;
+mod host;
 mod load;
 mod options;
 mod output;
@@ -60,10 +63,22 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
     // As a member of the pool, this thread hands out work without going to sleep. If the pool
     // cannot be built so, rayon builds its usual one.
     let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    #[cfg(feature = "mpi")]
+    return cluster::run(command);
+    #[cfg(not(feature = "mpi"))]
+    command()
+}
+
+fn command() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(message) => {
+            return ExitCode::from(message.print().map_or(2, |()| message.exit_code() as u8));
+        }
+    };
     let result = match cli.command {
         Command::Analyze(args) => analyze::run(args),
         Command::Solve(args) => solve::run(args),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ArgGroup;
-use sr_analysis::{KernelName, Scaling};
+use sr_analysis::{KernelName, PrecisionName, Scaling};
 
 use crate::options::whole;
 
@@ -74,6 +74,12 @@ pub struct ProblemArgs {
     /// For --data: standard, rms or none [default: rms for images, else standard]
     #[arg(long, value_name = "NAME")]
     pub scale: Option<Scaling>,
+    /// Store the kernel or the symmetric matrix in single or double precision [default: double]
+    #[arg(long, value_name = "NAME", conflicts_with = "design")]
+    pub precision: Option<PrecisionName>,
+    /// The most memory to take, such as 500MB. What does not fit of a kernel is recomputed [default: what is free]
+    #[arg(long, value_name = "SIZE", value_parser = sr_operator::memory::parse_size)]
+    pub memory: Option<f64>,
     /// For --data and --design: use only the first N samples
     #[arg(long, value_name = "N", value_parser = whole::<usize>)]
     pub rows: Option<usize>,
@@ -145,6 +151,7 @@ impl ProblemArgs {
             ("--lengthscale", self.lengthscale.map(|value| format!("{value:?}"))),
             ("--scale", self.scale.map(|scale| scale.key().into())),
             ("--rows", self.rows.map(|rows| rows.to_string())),
+            ("--precision", self.precision.map(|name| format!("{:?}", name.0).to_lowercase())),
             ("--test-rows", self.test_rows.map(|rows| rows.to_string())),
         ]);
         flags

@@ -32,6 +32,11 @@ impl Status {
         self.bar.set_message(stage);
     }
 
+    /// Tells the user something now, terminal or not.
+    pub fn note(&self, note: &str) {
+        self.bar.suspend(|| eprintln!("note: {note}"));
+    }
+
     pub fn observe(&self, progress: Progress) -> ControlFlow<()> {
         if self.due.get().is_some_and(|due| Instant::now() >= due) {
             self.due.set(Some(Instant::now() + TICK));

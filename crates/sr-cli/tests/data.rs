@@ -247,7 +247,7 @@ fn flags_that_do_not_go_together_are_refused() {
 fn a_kernel_that_cannot_fit_is_refused_with_its_size() {
     let folder = Folder::with(&[]);
     folder.write("long.txt", "1 2\n3 5\n".repeat(1_000_000));
-    folder.refuses("analyze --data long.txt --target-column 2", "needs 16003.");
+    folder.refuses("analyze --data long.txt --target-column 2", "needs 16000 GB");
     folder.refuses("analyze --data long.txt --target-column 2", "use fewer rows with --rows");
 }
 

@@ -1,6 +1,8 @@
 //! A matrix as its file stores it.
 
-use sr_operator::{Dense, Entry, Error, Operator, Sparse, Symmetric, Transpose};
+use sr_operator::{
+    Dense, Entry, Error, Float, Operator, Precision, Rounded, Sparse, Symmetric, Transpose,
+};
 
 use crate::Cause;
 
@@ -74,6 +76,16 @@ impl Matrix {
             Self::Sparse { rows, cols, entries } => {
                 Box::new(Sparse::new(rows, cols, entries)?.symmetrized()?)
             }
+        })
+    }
+
+    /// The same in single precision. A sparse matrix keeps its entries, and only counts as rounded.
+    pub fn into_single_symmetric(self) -> Result<Box<dyn Operator + Send + Sync>, Error> {
+        Ok(match self {
+            Self::Dense(matrix) => {
+                Box::new(Symmetric::from_entries(matrix.shape(), matrix.entries(), Float::Single)?)
+            }
+            sparse => Box::new(Rounded(sparse.into_symmetric()?, Precision::SINGLE_ENTRIES)),
         })
     }
 

@@ -156,7 +156,7 @@ impl<S: Deref<Target = [f64]> + Sync> Dense<S> {
                 rows: rows.len(),
                 cols: cols.len(),
             };
-            Product::<DIRECT, TRANSPOSED> { piece, x, x_len, y, y_start }.run();
+            Product::<f64, DIRECT, TRANSPOSED> { piece, x, x_len, y, y_start }.run();
         };
         let parts = parts(rows * self.cols);
         // Threads take whole rows where there are enough of them.

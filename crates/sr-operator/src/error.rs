@@ -38,6 +38,8 @@ pub enum Error {
         "a small eigenproblem did not converge; scale the matrix so that its entries are near 1"
     )]
     NoEigenvalues,
+    #[error("{0:?} is no size of memory from 1MB up; write it like 500MB or 16GB")]
+    Size(String),
     #[error("a {rows} x {cols} operator cannot map a block of {input} numbers to one of {output}")]
     Block { rows: usize, cols: usize, input: usize, output: usize },
 }

@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
+use crate::band::{equal_area, stretches};
 use crate::operator::block_width;
 use crate::parallel::{Outputs, Scratch, parts};
 use crate::strip::{Piece, Product};
-use crate::symmetric::equal_area_start;
 use crate::{ApplyError, Dense, Error, Operator, Symmetric};
 
 /// Rows that share a block on the diagonal, which is read whole.
@@ -59,11 +59,11 @@ impl Operator for Lower<'_> {
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         let (size, parts) = (self.shape().0, parts(self.cost() * block_width(self.shape(), x, y)?));
         self.scratch.sum_parts(parts, y, |part, y| {
-            let end = equal_area_start(size, parts, part + 1);
-            for top in (equal_area_start(size, parts, part)..end).step_by(HEIGHT) {
-                let (data, rows) = (&self.matrix.entries()[top * size..], HEIGHT.min(end - top));
+            for rows in stretches(equal_area(&(0..size), parts, part), HEIGHT) {
+                let (top, rows) = (rows.start, rows.len());
+                let data = &self.matrix.entries()[top * size..];
                 let piece = Piece { data, stride: size, top, left: 0, rows, cols: top };
-                Product::<true, true> {
+                Product::<f64, true, true> {
                     piece,
                     x,
                     x_len: size,
@@ -72,7 +72,7 @@ impl Operator for Lower<'_> {
                 }
                 .run();
                 let piece = Piece { data: &data[top..], left: top, cols: rows, ..piece };
-                Product::<false, true> {
+                Product::<f64, false, true> {
                     piece,
                     x,
                     x_len: size,

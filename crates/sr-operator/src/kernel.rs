@@ -1,11 +1,15 @@
 //! Kernel matrices of a set of samples.
 
 mod between;
+mod layout;
 mod profile;
 mod tile;
+mod tiled;
 
 pub use self::between::Between;
-use crate::vector::fused;
+pub use self::layout::Layout;
+use crate::band::Format;
+use crate::vector::{fused, largest};
 use crate::{Dense, Error, Operator, Outer, Symmetric};
 
 /// A positive semidefinite kernel. Below, `r = ‖x − x′‖/ℓ`.
@@ -45,20 +49,49 @@ impl Kernel {
     /// for samples that nearly coincide or lie far from the origin.
     pub fn gram(self, samples: Dense) -> Result<Symmetric, Error> {
         let features = tile::Features::new(self, samples)?;
-        Symmetric::from_panels(features.len(), |panel| {
-            let width = panel.top + panel.rows;
-            features.fill(panel, width);
-            Ok(())
-        })
+        Symmetric::from_tiles(features.len(), Format::DOUBLE, |tile| features.fill(tile))
     }
 
-    /// The fastest operator for the kernel's matrix. A linear kernel on few features is not stored.
+    /// Whether the samples themselves are the faster operator: a linear kernel on few features.
+    pub fn is_factored(self, rows: usize, features: usize) -> bool {
+        self == Self::Linear && 4 * features < rows
+    }
+
+    /// The fastest operator for the kernel's matrix.
     pub fn operator(self, samples: Dense) -> Result<Box<dyn Operator + Send + Sync>, Error> {
         let (rows, cols) = samples.shape();
-        Ok(if self == Self::Linear && 4 * cols < rows {
+        Ok(if self.is_factored(rows, cols) {
             Box::new(Outer::of_rows(samples))
         } else {
             Box::new(self.gram(samples)?)
+        })
+    }
+
+    /// The share of the kernel's matrix that `layout` gives a process. The products of all the shares
+    /// add up to the matrix's. Each has the diagonal and the columns of the whole.
+    pub fn share(
+        self,
+        samples: Dense,
+        layout: &Layout,
+    ) -> Result<Box<dyn Operator + Send + Sync>, Error> {
+        let features = tile::Features::new(self, samples)?;
+        let (size, format) =
+            (features.len(), Format::new(layout.float, largest(&features.diagonal())));
+        if let Some(rows) = [&layout.stored, &layout.recomputed]
+            .into_iter()
+            .find(|rows| rows.start > rows.end || rows.end > size)
+        {
+            return Err(Error::Outside {
+                row: rows.start.max(rows.end),
+                col: 1,
+                rows: size,
+                cols: size,
+            });
+        }
+        Ok(if layout.stored == (0..size) {
+            Box::new(Symmetric::from_tiles(size, format, |tile| features.fill(tile))?)
+        } else {
+            Box::new(tiled::Tiled::new(features, format, layout)?)
         })
     }
 
@@ -68,7 +101,7 @@ impl Kernel {
         let rows = samples.shape().0;
         let count = rows.min(500);
         let row = |i: usize| samples.row(i * rows / count);
-        let unit = crate::vector::largest(samples.entries()).max(f64::MIN_POSITIVE).recip();
+        let unit = largest(samples.entries()).max(f64::MIN_POSITIVE).recip();
         let square =
             |i, j| fused([], [row(i), row(j)], |[], [x, y]| ([], [((x - y) * unit).powi(2)]))[0];
         let mut squares: Vec<f64> = (0..count)

@@ -16,6 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
 //! ```
 
+mod band;
 mod basis;
 mod buffer;
 mod chain;
@@ -35,13 +36,14 @@ mod strip;
 mod symmetric;
 pub mod vector;
 
+pub use band::Float;
 pub use basis::Basis;
 pub use chain::{Chain, Repeated};
 pub use compose::{Outer, Rounded, Shifted, Stacked, Transposed};
 pub use dense::Dense;
 pub use diagonal::Diagonal;
 pub use error::Error;
-pub use kernel::{Between, Kernel};
+pub use kernel::{Between, Kernel, Layout};
 pub use operator::{ApplyError, Operator, Precision, Transpose};
 pub use preconditioner::Preconditioner;
 pub use sparse::{Entry, Sparse};

@@ -3,14 +3,31 @@
 //! Reading several rows at once gives the memory system several streams to prefetch, and each entry
 //! is loaded once for the product with the matrix, the product with its transpose, or both.
 
+use bytemuck::Pod;
 use pulp::{Simd, WithSimd};
 
 use crate::parallel::Outputs;
 
+/// A type of entry. All arithmetic is in `f64`.
+pub(crate) trait Element: Pod + Into<f64> {}
+impl Element for f64 {}
+impl Element for f32 {}
+
+/// A vector of the first entries, and zeros after them if they are too few.
+#[inline(always)]
+fn load<S: Simd, T: Element>(simd: S, entries: &[T]) -> S::f64s {
+    let mut vector = simd.splat_f64s(0.0);
+    let lanes: &mut [f64] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut vector));
+    for (lane, &entry) in lanes.iter_mut().zip(entries) {
+        *lane = entry.into();
+    }
+    vector
+}
+
 /// A row-major piece of a matrix, whose first entry is `(top, left)` of the whole.
 #[derive(Clone, Copy)]
-pub(crate) struct Piece<'a> {
-    pub data: &'a [f64],
+pub(crate) struct Piece<'a, T> {
+    pub data: &'a [T],
     pub stride: usize,
     pub top: usize,
     pub left: usize,
@@ -21,8 +38,8 @@ pub(crate) struct Piece<'a> {
 /// Adds to `y` the piece's share of `A x` if `DIRECT`, and of `Aᵀ x` if `TRANSPOSED`.
 ///
 /// With both, the piece belongs to a lower triangle, and the zeros right of the diagonal are skipped.
-pub(crate) struct Product<'a, 'y, const DIRECT: bool, const TRANSPOSED: bool> {
-    pub piece: Piece<'a>,
+pub(crate) struct Product<'a, 'y, T, const DIRECT: bool, const TRANSPOSED: bool> {
+    pub piece: Piece<'a, T>,
     /// Whole input vectors of `x_len` numbers each.
     pub x: &'a [f64],
     pub x_len: usize,
@@ -31,7 +48,9 @@ pub(crate) struct Product<'a, 'y, const DIRECT: bool, const TRANSPOSED: bool> {
     pub y_start: usize,
 }
 
-impl<const DIRECT: bool, const TRANSPOSED: bool> WithSimd for Product<'_, '_, DIRECT, TRANSPOSED> {
+impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool> WithSimd
+    for Product<'_, '_, T, DIRECT, TRANSPOSED>
+{
     type Output = ();
 
     #[inline(always)]
@@ -40,7 +59,9 @@ impl<const DIRECT: bool, const TRANSPOSED: bool> WithSimd for Product<'_, '_, DI
     }
 }
 
-impl<const DIRECT: bool, const TRANSPOSED: bool> Product<'_, '_, DIRECT, TRANSPOSED> {
+impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
+    Product<'_, '_, T, DIRECT, TRANSPOSED>
+{
     pub fn run(self) {
         pulp::Arch::new().dispatch(self);
     }
@@ -65,7 +86,7 @@ impl<const DIRECT: bool, const TRANSPOSED: bool> Product<'_, '_, DIRECT, TRANSPO
     #[inline(always)]
     fn groups<S: Simd, const R: usize>(&mut self, simd: S, row: usize, from: usize, to: usize) {
         let to = if DIRECT && TRANSPOSED {
-            to.min(self.piece.top + row + R - self.piece.left)
+            to.min((self.piece.top + row + R).saturating_sub(self.piece.left))
         } else {
             to
         };
@@ -97,10 +118,9 @@ impl<const DIRECT: bool, const TRANSPOSED: bool> Product<'_, '_, DIRECT, TRANSPO
         let zero = simd.splat_f64s(0.0);
         let mut y = self.y.vectors::<K>(first);
 
-        let mut a: [(&[S::f64s], &[f64]); R] = [(&[], &[]); R];
+        let mut a: [(&[T], &[T]); R] = [(&[], &[]); R];
         for r in 0..R {
-            let (body, tail) = S::as_simd_f64s(&data[(row + r) * stride + from..][..len]);
-            a[r] = (&body[..count], tail);
+            a[r] = data[(row + r) * stride + from..][..len].split_at(count * S::F64_LANES);
         }
         let mut along: [(&[S::f64s], &[f64]); K] = [(&[], &[]); K];
         let mut out: [(&mut [S::f64s], &mut [f64]); K] =
@@ -125,7 +145,10 @@ impl<const DIRECT: bool, const TRANSPOSED: bool> Product<'_, '_, DIRECT, TRANSPO
         let (mut entries, mut xs, mut ys) = ([zero; R], [zero; K], [zero; K]);
         for j in 0..count {
             for r in 0..R {
-                entries[r] = a[r].0[j];
+                // SAFETY: each body holds `count` whole vectors.
+                entries[r] = load(simd, unsafe {
+                    a[r].0.get_unchecked(j * S::F64_LANES..(j + 1) * S::F64_LANES)
+                });
             }
             for k in 0..K {
                 xs[k] = if DIRECT { along[k].0[j] } else { zero };
@@ -138,7 +161,10 @@ impl<const DIRECT: bool, const TRANSPOSED: bool> Product<'_, '_, DIRECT, TRANSPO
         }
         if count * S::F64_LANES < len {
             for r in 0..R {
-                entries[r] = simd.partial_load_f64s(a[r].1);
+                entries[r] = match bytemuck::try_cast_slice(a[r].1) {
+                    Ok(doubles) if size_of::<T>() == 8 => simd.partial_load_f64s(doubles),
+                    _ => load(simd, a[r].1),
+                };
             }
             for k in 0..K {
                 (xs[k], ys[k]) =

@@ -4,71 +4,70 @@ use std::ops::Deref;
 
 use rayon::prelude::*;
 
-use crate::buffer::Buffer;
+use crate::band::{Band, Float, Format, Tile, equal_area};
 use crate::operator::block_width;
-use crate::parallel::{Outputs, Scratch, parts};
-use crate::strip::{Piece, Product};
-use crate::{ApplyError, Dense, Error, Operator};
+use crate::parallel::{Scratch, parts};
+use crate::{ApplyError, Dense, Error, Operator, Precision, vector};
 
-/// A dense symmetric matrix, held as `L + Lᵀ`.
-///
-/// `L` is the lower triangle with its diagonal halved. It is cut into panels of rows, each stored
-/// by rows and as wide as its last row.
+/// A dense symmetric matrix, of which one triangle is stored.
 #[derive(Debug)]
 pub struct Symmetric {
-    size: usize,
-    height: usize,
-    /// Where each panel starts in `data`, and where the last one ends.
-    offsets: Vec<usize>,
-    data: Buffer,
+    band: Band,
     scratch: Scratch,
-}
-
-/// A panel being filled: rows `top..top + rows`, columns `0..top + rows`.
-pub(crate) struct PanelMut<'a> {
-    pub data: &'a mut [f64],
-    pub stride: usize,
-    pub top: usize,
-    pub rows: usize,
-}
-
-/// Rows start on a cache line, and an odd number of lines apart, so that they do not evict each other.
-fn stride(width: usize) -> usize {
-    8 * (width.div_ceil(8) | 1)
-}
-
-/// The first row of the `part`-th of `parts` equal areas of a triangle.
-pub(crate) fn equal_area_start(size: usize, parts: usize, part: usize) -> usize {
-    let row = size as f64 * (part as f64 / parts as f64).sqrt();
-    (row as usize).next_multiple_of(8).min(size)
 }
 
 impl Symmetric {
     /// Takes a matrix whose halves agree to six digits, and averages them.
     pub fn from_dense(matrix: &Dense<impl Deref<Target = [f64]> + Sync>) -> Result<Self, Error> {
-        let size = Error::check_square(matrix.shape())?;
-        let entries = matrix.entries();
-        let roots: Vec<f64> = (0..size).map(|i| entries[i * size + i].abs().sqrt()).collect();
-        Self::from_panels(size, |PanelMut { data, stride, top, rows }| {
-            // A few columns at a time, so that the mirror entries are read along their rows.
-            for left in (0..top + rows).step_by(8) {
-                for row in top.max(left)..top + rows {
-                    for col in left..(left + 8).min(row + 1) {
-                        let (upper, lower) = (entries[col * size + row], entries[row * size + col]);
-                        data[(row - top) * stride + col] =
-                            Error::check_mirror(col, row, upper, lower, roots[row] * roots[col])?;
+        Self::from_entries(matrix.shape(), matrix.entries(), Float::Double)
+    }
+
+    /// The same for entries of `f64` or `f32`, row after row, stored as `float`.
+    pub fn from_entries<T: Copy + Into<f64> + Sync>(
+        (rows, cols): (usize, usize),
+        entries: &[T],
+        float: Float,
+    ) -> Result<Self, Error> {
+        let size = Error::check_square((rows, cols))?;
+        if size.checked_mul(size) != Some(entries.len()) {
+            return Err(Error::Length { rows, cols, len: entries.len() });
+        }
+        let entry = |row: usize, col: usize| {
+            Error::check_finite(row, col, entries[row * size + col].into())
+        };
+        let roots = (0..size)
+            .map(|i| Ok(entry(i, i)?.abs().sqrt()))
+            .collect::<Result<Vec<f64>, Error>>()?;
+        Self::from_tiles(
+            size,
+            Format::new(float, vector::largest(&roots).powi(2)),
+            |Tile { data, stride, rows, cols }| {
+                // A few columns at a time, so that the mirror entries are read along their rows.
+                for left in cols.clone().step_by(8) {
+                    for row in rows.start.max(left)..rows.end {
+                        for col in left..(left + 8).min(row + 1) {
+                            let mean = Error::check_mirror(
+                                col,
+                                row,
+                                entry(col, row)?,
+                                entry(row, col)?,
+                                roots[row] * roots[col],
+                            )?;
+                            data[(row - rows.start) * *stride + col - cols.start] = mean;
+                        }
                     }
                 }
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 
     /// The matrix with `entry(row, col)` in each place with `col ≤ row`.
     pub fn from_fn(size: usize, entry: impl Fn(usize, usize) -> f64 + Sync) -> Result<Self, Error> {
-        Self::from_panels(size, |PanelMut { data, stride, top, .. }| {
-            for (row, values) in (top..).zip(data.chunks_mut(stride)) {
-                for (col, value) in values[..=row].iter_mut().enumerate() {
+        Self::from_tiles(size, Format::DOUBLE, |tile| {
+            let left = tile.cols.start;
+            for (row, values) in tile.lower_rows() {
+                for (col, value) in (left..).zip(values) {
                     *value = Error::check_finite(row, col, entry(row, col))?;
                 }
             }
@@ -76,100 +75,50 @@ impl Symmetric {
         })
     }
 
-    /// Has `fill` write each panel, in parallel. What it leaves right of the diagonal is discarded.
-    pub(crate) fn from_panels(
+    pub(crate) fn from_tiles(
         size: usize,
-        fill: impl Fn(PanelMut) -> Result<(), Error> + Sync,
+        format: Format,
+        fill: impl Fn(&mut Tile) -> Result<(), Error> + Sync,
     ) -> Result<Self, Error> {
         Error::check_shape(size, size)?;
-        // Tall panels suit matrix multiplication, and waste height/size of the storage.
-        let height = (size / 16).clamp(8, 384).next_multiple_of(8);
-        let shapes = || (0..size).step_by(height).map(|top| (top, height.min(size - top)));
-        let mut offsets = vec![0];
-        for (top, rows) in shapes() {
-            offsets.push(offsets[offsets.len() - 1] + rows * stride(top + rows));
-        }
-        let mut data = Buffer::zeros(offsets[offsets.len() - 1], 1)?;
-
-        let mut rest = &mut data[..];
-        let mut panels = Vec::new();
-        for (top, rows) in shapes() {
-            let (data, after) = rest.split_at_mut(rows * stride(top + rows));
-            panels.push(PanelMut { data, stride: stride(top + rows), top, rows });
-            rest = after;
-        }
-        let finish = |PanelMut { data, stride, top, rows }: PanelMut| {
-            let failure = fill(PanelMut { data, stride, top, rows }).err();
-            for (row, values) in (top..).zip(data.chunks_mut(stride)) {
-                values[row] *= 0.5;
-                values[row + 1..].fill(0.0);
-            }
-            failure.map(|error| (top, error))
-        };
-        // The widest panels go first, so that the threads finish together.
-        let panels = panels.into_iter().rev();
-        let failure = if size < 128 {
-            panels.filter_map(finish).min_by_key(|failure| failure.0)
-        } else {
-            panels.par_bridge().filter_map(finish).min_by_key(|failure| failure.0)
-        };
-        match failure {
-            Some((_, error)) => Err(error),
-            None => Ok(Self { size, height, offsets, data, scratch: Scratch::default() }),
-        }
-    }
-
-    /// A row of `L`, up to the diagonal.
-    fn row(&self, row: usize) -> &[f64] {
-        &self.piece(row, row + 1).data[..=row]
-    }
-
-    /// The rows from `top` to the end of their panel, or to `end` if that comes first.
-    fn piece(&self, top: usize, end: usize) -> Piece<'_> {
-        let panel = top / self.height;
-        let width = self.size.min((panel + 1) * self.height);
-        let data = &self.data[self.offsets[panel] + top % self.height * stride(width)..];
-        Piece { data, stride: stride(width), top, left: 0, rows: width.min(end) - top, cols: width }
+        Ok(Self { band: Band::new(0..size, format, fill)?, scratch: Scratch::default() })
     }
 }
 
 impl Operator for Symmetric {
     fn shape(&self) -> (usize, usize) {
-        (self.size, self.size)
+        (self.band.rows.end, self.band.rows.end)
     }
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-        let parts = parts(self.cost() * block_width(self.shape(), x, y)?);
-        let start = |part| equal_area_start(self.size, parts, part);
+        let (band, parts) = (&self.band, parts(self.cost() * block_width(self.shape(), x, y)?));
         self.scratch.sum_parts(parts, y, |part, y| {
-            let (mut top, end) = (start(part), start(part + 1));
-            while top < end {
-                let (piece, y) = (self.piece(top, end), Outputs::new(y, self.size));
-                Product::<true, true> { piece, x, x_len: self.size, y, y_start: 0 }.run();
-                top += piece.rows;
-            }
+            band.add_product(equal_area(&band.rows, parts, part), band.rows.end, x, y)
         });
+        if band.format.unit != 1.0 {
+            vector::scale(y, band.format.unit);
+        }
         Ok(())
     }
 
     fn cost(&self) -> usize {
-        self.size * (self.size + 1) / 2
+        self.shape().0 * (self.shape().0 + 1) / 2
+    }
+
+    fn precision(&self) -> Precision {
+        self.band.format.precision()
     }
 
     fn diagonal(&self) -> Option<Vec<f64>> {
-        Some((0..self.size).map(|i| 2.0 * self.row(i)[i]).collect())
+        let mut diagonal = vec![0.0; self.shape().0];
+        diagonal.chunks_mut(1).enumerate().for_each(|(i, entry)| self.band.column(i, i, entry));
+        Some(diagonal)
     }
 
     fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
-        out.par_chunks_mut(self.size).zip(indices).for_each(|(column, &index)| {
-            column[..=index].copy_from_slice(self.row(index));
-            column[index] *= 2.0;
-            for top in (index - index % self.height..self.size).step_by(self.height) {
-                let Piece { data, stride, rows, .. } = self.piece(top, self.size);
-                (top.max(index + 1)..top + rows)
-                    .for_each(|row| column[row] = data[(row - top) * stride + index]);
-            }
-        });
+        out.par_chunks_mut(self.shape().0)
+            .zip(indices)
+            .for_each(|(column, &index)| self.band.column(index, 0, column));
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use sr_operator::{Dense, Kernel, Operator};
+use sr_operator::{Dense, Float, Kernel, Layout, Operator};
 
 fn definition(kernel: Kernel, x: &[f64], y: &[f64]) -> f64 {
     let length =
@@ -132,6 +132,80 @@ fn a_kernel_between_two_sets_is_a_corner_of_their_joint_matrix() {
                     .all(|(x, y)| (x - y).abs() < 1e-12 * y.abs().max(1.0)),
                 "{kernel:?}"
             );
+        }
+    }
+}
+
+#[test]
+fn a_product_depends_on_neither_the_room_nor_the_number_of_shares() {
+    let size = 1003;
+    let x: Vec<f64> = (0..3 * size).map(|i| (i as f64).powi(2).sin()).collect();
+    // The last kernel's entries are far outside the range of `f32`.
+    for (kernel, scale) in [(Kernel::Matern32 { lengthscale: 2.0 }, 1.0), (Kernel::Ntk, 1e60)] {
+        let samples = || {
+            Dense::from_fn(size, 40, |row, col| {
+                scale * ((row % 900 * 40 + col) as f64).powi(2).sin()
+            })
+            .unwrap()
+        };
+        let mut whole = vec![0.0; size * size];
+        kernel
+            .gram(samples())
+            .unwrap()
+            .columns(&(0..size).collect::<Vec<_>>(), &mut whole)
+            .unwrap();
+        let unit = whole[0].log2().round().exp2();
+        for float in [Float::Double, Float::Single] {
+            let entry = |at: usize| {
+                if float == Float::Single {
+                    f64::from((whole[at] / unit) as f32) * unit
+                } else {
+                    whole[at]
+                }
+            };
+            let term =
+                |at: usize, col: usize| entry(at % size * size + col) * x[at / size * size + col];
+            let expected: Vec<f64> =
+                (0..3 * size).map(|at| (0..size).map(|col| term(at, col)).sum()).collect();
+            for room in [&[1e9][..], &[0.0], &[1e6], &[1e9, 1e9], &[3e5, 1e9, 0.0]] {
+                let mut total = vec![0.0; 3 * size];
+                for (layout, &bytes) in Layout::share(size, float, room).iter().zip(room) {
+                    let (share, mut y, mut column) = (
+                        kernel.share(samples(), layout).unwrap(),
+                        vec![0.0; 3 * size],
+                        vec![0.0; size],
+                    );
+                    share.apply(&x, &mut y).unwrap();
+                    total.iter_mut().zip(y).for_each(|(total, y)| *total += y);
+                    share.columns(&[77], &mut column).unwrap();
+                    assert!(
+                        column
+                            .iter()
+                            .enumerate()
+                            .all(|(row, got)| (got - entry(77 * size + row)).abs() < 1e-13 * unit)
+                    );
+                    assert!(
+                        share
+                            .diagonal()
+                            .unwrap()
+                            .iter()
+                            .enumerate()
+                            .all(|(i, got)| (got - entry(i * size + i)).abs() < 1e-13 * unit)
+                    );
+                    assert!(
+                        layout.bytes() <= bytes
+                            && layout.whole_bytes() < 1.3 * 4.0 * (size * size / room.len()) as f64
+                    );
+                    assert_eq!(layout.recomputed.is_empty(), bytes == 1e9);
+                }
+                assert!(
+                    total
+                        .iter()
+                        .zip(&expected)
+                        .all(|(got, want)| (got - want).abs() < 1e-11 * unit),
+                    "{kernel:?}, {float:?}, {room:?}"
+                );
+            }
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use sr_operator::{Dense, Error, Operator, Precision, Rounded, Sparse, Transpose, Transposed};
+use sr_operator::{
+    Dense, Error, Float, Operator, Precision, Rounded, Sparse, Symmetric, Transpose, Transposed,
+};
 
 use crate::callback::Callback;
 
@@ -10,6 +12,8 @@ use crate::callback::Callback;
 pub enum Matrix<'py> {
     /// Contiguous, in either order.
     Dense(PyReadonlyArray2<'py, f64>),
+    /// The same in single precision, which only a symmetric matrix is.
+    Single(PyReadonlyArray2<'py, f32>),
     /// The shape, and the row, column and value of each entry.
     Sparse((usize, usize), [PyReadonlyArray1<'py, u32>; 2], PyReadonlyArray1<'py, f64>),
     Callback(Callback),
@@ -22,6 +26,7 @@ impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
         let item = |index: usize| tagged.get_item(index);
         Ok(match item(0)?.extract::<String>()?.as_str() {
             "dense" => Self::Dense(item(1)?.extract()?),
+            "single" => Self::Single(item(1)?.extract()?),
             "sparse" => Self::Sparse(
                 item(1)?.extract()?,
                 [item(2)?.extract()?, item(3)?.extract()?],
@@ -36,6 +41,7 @@ impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
 #[derive(Clone, Copy)]
 pub enum View<'a> {
     Dense { shape: (usize, usize), by_columns: bool, entries: &'a [f64] },
+    Single { shape: (usize, usize), by_columns: bool, entries: &'a [f32] },
     Sparse { shape: (usize, usize), places: [&'a [u32]; 2], values: &'a [f64] },
     Callback(&'a Callback),
 }
@@ -44,6 +50,11 @@ impl Matrix<'_> {
     pub fn view(&self) -> PyResult<View<'_>> {
         Ok(match self {
             Self::Dense(array) => View::Dense {
+                shape: (array.shape()[0], array.shape()[1]),
+                by_columns: !array.is_c_contiguous(),
+                entries: array.as_slice()?,
+            },
+            Self::Single(array) => View::Single {
                 shape: (array.shape()[0], array.shape()[1]),
                 by_columns: !array.is_c_contiguous(),
                 entries: array.as_slice()?,
@@ -73,7 +84,7 @@ fn stored(
 fn untransposed(error: Error) -> Error {
     match error {
         Error::NotFinite { row, col, value } => Error::NotFinite { row: col, col: row, value },
-        Error::NotSquare { rows, cols } => Error::NotSquare { rows: cols, cols: rows },
+
         Error::NotSymmetric { row, col, value, mirror } => {
             Error::NotSymmetric { row, col, value: mirror, mirror: value }
         }
@@ -100,6 +111,7 @@ impl<'a> View<'a> {
             Self::Dense { shape, entries, .. } => {
                 Box::new(Transposed(stored(shape, true, entries)?))
             }
+            Self::Single { .. } => unreachable!("the Python side converts a rectangular matrix"),
             Self::Sparse { shape, places, values } => Box::new(sparse(shape, places, values)?),
             Self::Callback(callback) => Box::new(callback),
         })
@@ -107,10 +119,28 @@ impl<'a> View<'a> {
 
     /// `single` says that the entries were rounded to `f32`.
     pub fn symmetric(self, single: bool) -> Result<impl Operator + 'a, Error> {
+        if let Self::Dense { shape: (rows, cols), .. } | Self::Single { shape: (rows, cols), .. } =
+            self
+            && rows != cols
+        {
+            return Err(Error::NotSquare { rows, cols });
+        }
+        let upright =
+            |by_columns: bool| move |error| if by_columns { untransposed(error) } else { error };
         let operator: Box<dyn Operator + 'a> = match self {
-            Self::Dense { shape, by_columns, entries } => stored(shape, by_columns, entries)?
-                .into_symmetric()
-                .map_err(|error| if by_columns { untransposed(error) } else { error })?,
+            Self::Single { shape, by_columns, entries } => Box::new(
+                Symmetric::from_entries(shape, entries, Float::Single)
+                    .map_err(upright(by_columns))?,
+            ),
+            Self::Dense { shape, by_columns, entries } if single => Box::new(
+                Symmetric::from_entries(shape, entries, Float::Single)
+                    .map_err(upright(by_columns))?,
+            ),
+            Self::Dense { shape, by_columns, entries } => {
+                Dense::borrowed(shape.0, shape.1, entries)
+                    .and_then(Dense::into_symmetric)
+                    .map_err(upright(by_columns))?
+            }
             Self::Sparse { shape, places, values } => {
                 Box::new(sparse(shape, places, values)?.symmetrized()?)
             }

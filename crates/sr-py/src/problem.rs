@@ -3,8 +3,9 @@
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use sr_algos::Problem;
-use sr_analysis::{Error, KernelOptions, Observer, Samples, SavedProbe, Subject};
+use sr_analysis::{Error, KernelOptions, Observer, Samples, SavedProbe, Subject, ThisProcess};
 use sr_measure::Discrete;
+use sr_operator::{Float, memory};
 
 use crate::matrix::{Matrix, View};
 use crate::work::{raise, work};
@@ -26,6 +27,8 @@ pub struct Given<'py> {
     ridges: Vec<f64>,
     power_law: Option<(f64, f64, usize)>,
     probe: Option<String>,
+    /// The most that the call may add to the process.
+    memory: Option<String>,
 }
 
 /// Parses a name, such as a kernel's or a method's.
@@ -56,6 +59,7 @@ impl Given<'_> {
             kernel: parse(&self.kernel)?,
             lengthscale: self.lengthscale,
             scaling: parse(&self.scale)?,
+            float: if self.single { Float::Single } else { Float::Double },
         };
         let (source, targets, ridges, single, power_law, probe) = (
             &*self.source,
@@ -65,7 +69,9 @@ impl Given<'_> {
             self.power_law,
             &self.probe,
         );
+        let limit = self.memory.as_deref().map(memory::parse_size).transpose().map_err(raise)?;
         work(py, move |observer| {
+            let _budget = limit.map(|bytes| memory::Budget::new(memory::in_use() + bytes));
             let subject = match (matrix, power_law, probe, &targets[..]) {
                 (Some(matrix), ..) if source == "data" => {
                     let samples = |(matrix, targets): (View, _)| {
@@ -75,6 +81,7 @@ impl Given<'_> {
                         samples((matrix, targets))?,
                         held_out.map(samples).transpose()?,
                         options,
+                        &ThisProcess,
                     )?
                 }
                 (Some(matrix), ..) => {

@@ -146,7 +146,7 @@ EYE, ONES = np.eye(2), np.ones(2)
         (ValueError, "whole number", dict(demo=True, steps=-1)),
         (
             ValueError,
-            "no class",
+            "no training class",
             dict(data=EYE, target=[1, 2], one_hot=True, test_data=EYE, test_target=[1, 3]),
         ),
         (ValueError, "two columns", dict(spectrum=np.ones((2, 3)))),

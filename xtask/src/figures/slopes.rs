@@ -33,14 +33,14 @@ impl Law {
 }
 
 /// A loss curve's power law in `step + 1`, and its window: the last four steps `2^k − 1` up to `last`,
-/// where scheduled gradient descent ends its blocks.
+/// where scheduled gradient descent ends its blocks. It is at least steps 1 to 15.
 pub fn of_losses(losses: &[f64], last: f64) -> (Law, [usize; 2]) {
-    let top = ((last as usize).min(losses.len() - 1) + 1).ilog2().max(1);
-    let steps = (top.saturating_sub(3)..=top).map(|power| (1 << power) - 1);
+    let top = ((last as usize).min(losses.len() - 1) + 1).ilog2().max(4);
+    let steps = (top - 3..=top).map(|power| (1 << power) - 1);
     let law = Law::through(
         steps.filter(|&step| step < losses.len()).map(|step| (step as f64 + 1.0, losses[step])),
     );
-    (law, [(1 << top.saturating_sub(3)) - 1, (1 << top) - 1])
+    (law, [(1 << (top - 3)) - 1, (1 << top) - 1])
 }
 
 /// `count + 1` numbers from `low` to `high`, evenly spaced in the logarithm.

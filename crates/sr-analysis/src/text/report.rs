@@ -75,6 +75,7 @@ impl Report {
             ("Spectrum", [top].into_iter().chain(exponents(&self.fit)).collect()),
             ("Theory", self.theory()),
             ("Probe", vec![self.probe_in_words()]),
+            ("Rounding", self.rounding.map_or(Vec::new(), |rounding| rounding.in_words())),
         ]
     }
 

@@ -51,6 +51,7 @@ impl Solution {
             ("Problem", describe(&self.problem)),
             ("Method", method),
             ("Result", result),
+            ("Rounding", self.rounding.map_or(Vec::new(), |rounding| rounding.in_words())),
             ("Warning", self.warning.iter().cloned().collect()),
         ]
     }

@@ -4,13 +4,10 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatRef, Par};
 
 use super::tile::Features;
+use crate::band::{TILE, Tile, stretches};
 use crate::operator::block_width;
 use crate::parallel::{Outputs, parts, stretch};
-use crate::symmetric::PanelMut;
 use crate::{ApplyError, Dense, Error, Kernel, Operator};
-
-/// Rows that are computed at a time.
-const PANEL: usize = 192;
 
 /// The matrix `k(new sample, old sample)`, which maps coefficients to predictions. It is never
 /// stored: each product computes it again, so give it wide blocks.
@@ -48,23 +45,30 @@ impl Operator for Between {
             0..parts,
             &|part| stretch(rows, parts, part).start,
             &|span, mut y| {
-                let mut panel = vec![0.0; PANEL.min(span.len()) * cols];
-                for first in (0..span.len()).step_by(PANEL) {
-                    let rows = PANEL.min(span.len() - first);
-                    let data = &mut panel[..rows * cols];
-                    self.features.fill(
-                        PanelMut { data, stride: cols, top: cols + span.start + first, rows },
-                        cols,
-                    );
-                    let panel = MatRef::from_row_major_slice(data, rows, cols);
-                    matmul(
-                        y.matrix().subrows_mut(first, rows),
-                        Accum::Replace,
-                        panel,
-                        x,
-                        1.0,
-                        Par::Seq,
-                    );
+                let mut data = vec![0.0; TILE.min(span.len()) * TILE];
+                for rows in stretches(cols + span.start..cols + span.end, TILE) {
+                    let mut y = y.matrix().subrows_mut(rows.start - cols - span.start, rows.len());
+                    for cols in stretches(0..cols, TILE) {
+                        let data = &mut data[..rows.len() * cols.len()];
+                        self.features.compute(&mut Tile {
+                            data,
+                            stride: cols.len(),
+                            rows: rows.clone(),
+                            cols: cols.clone(),
+                        });
+                        let (tile, accum) = (
+                            MatRef::from_row_major_slice(data, rows.len(), cols.len()),
+                            if cols.start == 0 { Accum::Replace } else { Accum::Add },
+                        );
+                        matmul(
+                            y.as_mut(),
+                            accum,
+                            tile,
+                            x.subrows(cols.start, cols.len()),
+                            1.0,
+                            Par::Seq,
+                        );
+                    }
                 }
             },
         );

@@ -2,15 +2,12 @@
 //! the tile is still in the cache.
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::profile;
-use crate::symmetric::PanelMut;
+use crate::band::Tile;
 use crate::vector::{dot, fused, largest, norm};
 use crate::{Dense, Error, Kernel, Operator};
-
-/// Columns in a tile.
-const TILE: usize = 384;
 
 /// `‖x‖² + ‖y‖² − 2 x·y` has lost its last digits when it is below this share of `‖x‖² + ‖y‖²`.
 /// Such entries are computed again from `x − y`.
@@ -68,26 +65,58 @@ impl Features {
         self.sizes.len()
     }
 
-    /// Fills the first `width` columns of a panel, as far as they lie in the lower triangle.
-    pub fn fill(&self, PanelMut { data, stride, top, rows }: PanelMut, width: usize) {
-        let points = self.points.view().subcols(0, self.cols);
-        for left in (0..width).step_by(TILE) {
-            let cols = TILE.min(width - left);
-            let tile = MatMut::from_row_major_slice_mut(data, rows, stride).subcols_mut(left, cols);
-            matmul(
-                tile,
-                Accum::Replace,
-                points.subrows(top, rows),
-                points.subrows(left, cols).transpose(),
-                1.0,
-                Par::Seq,
-            );
-            for (row, values) in
-                (top..).zip(data.chunks_mut(stride)).filter(|(row, _)| *row >= left)
-            {
-                let values = &mut values[left..(left + cols).min(row + 1)];
-                pulp::Arch::new().dispatch(Finish { features: self, row, left, values });
-            }
+    /// The kernel's diagonal.
+    pub fn diagonal(&self) -> Vec<f64> {
+        let entry = |size: &f64| match self.kernel {
+            Kernel::Ntk => size * size,
+            Kernel::Linear => *size,
+            _ => 1.0,
+        };
+        self.sizes.iter().map(entry).collect()
+    }
+
+    fn points(&self) -> MatRef<'_, f64> {
+        self.points.view().subcols(0, self.cols)
+    }
+
+    /// Writes the tile's entries, as far as they lie in the lower triangle.
+    pub fn compute(&self, tile: &mut Tile) {
+        let ([rows, cols], left) = (
+            [&tile.rows, &tile.cols].map(|span| self.points().subrows(span.start, span.len())),
+            tile.cols.start,
+        );
+        let out = MatMut::from_column_major_slice_with_stride_mut(
+            tile.data,
+            cols.nrows(),
+            rows.nrows(),
+            tile.stride,
+        )
+        .transpose_mut();
+        matmul(out, Accum::Replace, rows, cols.transpose(), 1.0, Par::Seq);
+        tile.lower_rows().for_each(|(row, values)| {
+            pulp::Arch::new().dispatch(Finish { features: self, row, left, values })
+        });
+    }
+
+    /// The same, as a band asks for it.
+    pub fn fill(&self, tile: &mut Tile) -> Result<(), Error> {
+        self.compute(tile);
+        Ok(())
+    }
+
+    /// Writes the listed rows of the kernel, end to end.
+    pub fn whole_rows(&self, rows: &[usize], out: &mut [f64]) {
+        let picked = Mat::from_fn(rows.len(), self.cols, |i, col| self.points.row(rows[i])[col]);
+        matmul(
+            MatMut::from_row_major_slice_mut(out, rows.len(), self.len()),
+            Accum::Replace,
+            &picked,
+            self.points().transpose(),
+            1.0,
+            Par::Seq,
+        );
+        for (&row, values) in rows.iter().zip(out.chunks_mut(self.len())) {
+            pulp::Arch::new().dispatch(Finish { features: self, row, left: 0, values });
         }
     }
 

@@ -56,7 +56,9 @@ class ProblemArguments(TypedDict, total=False):
     scale: Literal["standard", "rms", "none"]
     """For `data`. The default is `rms` for images, and otherwise `standard`."""
     precision: Literal["single", "double"]
-    """`single` says that the matrix is rounded to `float32`, whatever type it comes in."""
+    """`single` stores a kernel or a symmetric array as `float32`, or says that an operator is."""
+    memory: str | float
+    """The most memory for the call to take, such as `"500MB"`. The default is what is free."""
 
 
 _MATRICES = ("design", "gram", "hessian", "data")
@@ -81,6 +83,7 @@ class Problem:
     scale: str | None = None
     power_law: tuple[float, float, int] | None = None
     probe: str | None = None
+    memory: str | None = None
     columns: int | None = None
     """The number of targets, unless the target is a vector."""
     classes: NDArray[Any] | None = None
@@ -103,7 +106,8 @@ def problem(keywords: Mapping[str, Any]) -> Problem:
     if len(sources) != 1:
         raise TypeError(f"name one problem, with {', '.join(_SOURCES[:-1])} or probe")
     result = Problem(sources[0], listed(given.pop("ridge", None)))
-    value = given.pop(result.source)
+    value, memory = given.pop(result.source), given.pop("memory", None)
+    result.memory = memory if memory is None else str(memory)
     if result.source in _MATRICES:
         _add_matrix(result, value, given)
     elif given:

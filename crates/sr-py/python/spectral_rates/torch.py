@@ -53,7 +53,7 @@ class Scheduled(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Takes one step. `closure` clears the gradients, computes them again, and returns the loss."""
+        """Takes one step. `closure` computes the gradients afresh, and returns the loss."""
         for group in self.param_groups:
             if group["step"] >= len(group["rates"]):
                 raise ValueError(

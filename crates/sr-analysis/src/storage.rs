@@ -1,0 +1,141 @@
+//! Where a kernel matrix is held, and the words for that.
+
+use std::str::FromStr;
+
+use sr_operator::memory::{self, Budget};
+use sr_operator::{Dense, Float, Kernel, Layout, Operator};
+
+use crate::Error;
+use crate::text::number;
+
+/// Vectors for each target that the kernel leaves room for: those of a probe, or of stable CG.
+const VECTORS: f64 = 600.0;
+/// A product that takes longer than this many seconds is refused, unless there is a memory budget.
+const PATIENCE: f64 = 300.0;
+/// A smaller kernel that is stored whole, in double precision, is not worth a note.
+const NOTABLE: f64 = 1e9;
+
+/// The processes that hold a kernel matrix. [`ThisProcess`] is the usual one.
+pub trait Host {
+    /// The bytes that are free in each, once it holds samples of this many bytes. This one comes first,
+    /// and holds them already.
+    fn room(&self, _samples: f64) -> Vec<f64> {
+        vec![memory::available()]
+    }
+
+    /// The whole matrix, from a layout for each process. `notes` describe them, and the time that
+    /// they will take, if that is worth telling a user who is about to wait.
+    fn build(
+        &self,
+        kernel: Kernel,
+        samples: Dense,
+        layouts: &[Layout],
+        _notes: &[String],
+    ) -> Result<Box<dyn Operator>, Error> {
+        Ok(kernel.share(samples, &layouts[0])?)
+    }
+}
+
+/// Holds what fits of the kernel, and computes the rest again for each product.
+pub struct ThisProcess;
+
+impl Host for ThisProcess {}
+
+/// `single` or `double`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PrecisionName(pub Float);
+
+impl FromStr for PrecisionName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.to_lowercase().as_str() {
+            "single" => Ok(Self(Float::Single)),
+            "double" => Ok(Self(Float::Double)),
+            _ => Err(Error::Options(format!(
+                "the precision {text:?} is unknown; choose from single, double"
+            ))),
+        }
+    }
+}
+
+fn size(bytes: f64) -> String {
+    if bytes < 1e9 {
+        format!("{} MB", number(1e-6 * bytes, 3))
+    } else {
+        format!("{} GB", number(1e-9 * bytes, 3))
+    }
+}
+
+fn duration(seconds: f64) -> String {
+    let units = [(7200.0, 3600.0, "hours"), (120.0, 60.0, "minutes")];
+    let (_, unit, name) =
+        units.into_iter().find(|unit| seconds >= unit.0).unwrap_or((0.0, 1.0, "s"));
+    format!("{} {name}", number(seconds / unit, 2))
+}
+
+/// The kernel's operator, and notes on how it is held.
+pub(crate) fn build(
+    host: &dyn Host,
+    kernel: Kernel,
+    samples: Dense,
+    float: Float,
+    targets: usize,
+) -> Result<(Box<dyn Operator>, Vec<String>), Error> {
+    let (rows, features) = samples.shape();
+    if kernel.is_factored(rows, features) {
+        return Ok((kernel.operator(samples)?, Vec::new()));
+    }
+    let mut room = host.room(8.0 * (rows * features) as f64);
+    // Each thread sums its own parts of a product, and has its own tile.
+    let scratch =
+        rayon::current_num_threads() as f64 * (8e6 + 32.0 * (rows * (targets + 1)) as f64);
+    room[0] -= (8.0 * VECTORS * (rows * targets) as f64).min(0.5 * room[0]);
+    room.iter_mut().for_each(|bytes| *bytes -= scratch);
+
+    let layouts = Layout::share(rows, float, &room);
+    let most = |value: &dyn Fn(&Layout) -> f64| layouts.iter().map(value).fold(0.0, f64::max);
+    let [stored, whole] = [Layout::bytes, Layout::whole_bytes]
+        .map(|bytes| layouts.iter().map(bytes).fold(0.0, |sum, bytes| sum + bytes));
+    let [start, product] = [0, 1].map(|i| most(&|layout| layout.seconds(features)[i]));
+    if product > PATIENCE && !Budget::is_set() {
+        return Err(Error::Options(format!(
+            "the kernel needs {}, of which {} fit in memory, so each product would take about {}; use fewer rows with --rows, \
+             or give --memory to go ahead all the same",
+            size(whole),
+            size(stored),
+            duration(product)
+        )));
+    }
+    let mut notes = Vec::new();
+    if stored < whole
+        || whole >= NOTABLE
+        || float == Float::Single
+        || layouts.len() > 1
+        || Budget::is_set()
+    {
+        let precision = if float == Float::Single { "single" } else { "double" };
+        notes.push(match stored < whole {
+            true => format!("{} of the kernel's {} are stored, in {precision} precision; the rest is recomputed on each pass", size(stored), size(whole)),
+            false => format!("the whole kernel is stored, in {precision} precision: {}", size(whole)),
+        });
+        notes.extend((layouts.len() > 1).then(|| {
+            format!("{} ranks, each storing at most {}", layouts.len(), size(most(&Layout::bytes)))
+        }));
+        notes.push(format!(
+            "expect about {} to build it and {} a product, so {} for 150",
+            duration(start),
+            duration(product),
+            duration(start + 150.0 * product)
+        ));
+    }
+    Ok((
+        host.build(
+            kernel,
+            samples,
+            &layouts,
+            if start + 150.0 * product > 5.0 { &notes } else { &[] },
+        )?,
+        notes,
+    ))
+}

@@ -1,0 +1,270 @@
+//! Some rows of a symmetric matrix's lower triangle, stored in double or single precision.
+//!
+//! The matrix is `L + Lᵀ`, where `L` is that triangle with its diagonal halved. The rows are cut into
+//! panels, each stored by rows and as wide as its last row.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::buffer::Buffer;
+use crate::parallel::Outputs;
+use crate::strip::{Element, Piece, Product};
+use crate::{Error, Precision};
+
+/// The most rows and columns of a tile.
+pub(crate) const TILE: usize = 384;
+
+/// How a matrix's entries are stored. Products are summed in `f64` either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Float {
+    /// As `f64`.
+    #[default]
+    Double,
+    /// As `f32`, which halves the memory and the time of a product.
+    Single,
+}
+
+impl Float {
+    fn bytes(self) -> usize {
+        if self == Self::Single { 4 } else { 8 }
+    }
+
+    /// Rows start on a cache line, and an odd number of lines apart, so that they do not evict each other.
+    fn stride(self, width: usize) -> usize {
+        let line = 64 / self.bytes();
+        line * (width.div_ceil(line) | 1)
+    }
+}
+
+/// A [`Float`] for one matrix.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Format {
+    pub float: Float,
+    /// Entries are held in this unit: a power of two that puts them well inside the range of `f32`.
+    pub unit: f64,
+}
+
+impl Format {
+    pub const DOUBLE: Self = Self { float: Float::Double, unit: 1.0 };
+
+    /// For a matrix with no entry above `largest`.
+    pub fn new(float: Float, largest: f64) -> Self {
+        if float == Float::Double {
+            Self::DOUBLE
+        } else {
+            Self { float, unit: (largest.log2().round() - 100.0).clamp(-900.0, 900.0).exp2() }
+        }
+    }
+
+    /// Turns entries into what is held of them.
+    pub fn round(self, values: &mut [f64]) {
+        if self.float == Float::Single {
+            let inverse = self.unit.recip();
+            pulp::Arch::new().dispatch(|| {
+                values.iter_mut().for_each(|value| *value = f64::from((*value * inverse) as f32))
+            });
+        }
+    }
+
+    pub fn precision(self) -> Precision {
+        if self.float == Float::Single { Precision::SINGLE_ENTRIES } else { Precision::DOUBLE }
+    }
+}
+
+/// A rectangle of a matrix, being filled.
+pub(crate) struct Tile<'a> {
+    pub data: &'a mut [f64],
+    pub stride: usize,
+    pub rows: Range<usize>,
+    pub cols: Range<usize>,
+}
+
+impl Tile<'_> {
+    /// Each row, with its entries up to the diagonal.
+    pub fn lower_rows(&mut self) -> impl Iterator<Item = (usize, &mut [f64])> {
+        let Range { start, end } = self.cols;
+        self.rows
+            .clone()
+            .zip(self.data.chunks_mut(self.stride))
+            .map(move |(row, values)| (row, &mut values[..end.min(row + 1).saturating_sub(start)]))
+    }
+
+    /// Turns the matrix's entries into those of `L`, as they are held.
+    pub fn fold(&mut self, format: Format) {
+        for (row, values) in self.rows.clone().zip(self.data.chunks_mut(self.stride)) {
+            let (lower, upper) = values[..self.cols.len()]
+                .split_at_mut(self.cols.end.min(row + 1).saturating_sub(self.cols.start));
+            format.round(lower);
+            lower
+                .last_mut()
+                .into_iter()
+                .filter(|_| self.cols.contains(&row))
+                .for_each(|diagonal| *diagonal *= 0.5);
+            upper.fill(0.0);
+        }
+    }
+}
+
+/// Consecutive stretches of `range`, none longer than `length`.
+pub(crate) fn stretches(
+    range: Range<usize>,
+    length: usize,
+) -> impl DoubleEndedIterator<Item = Range<usize>> {
+    range.clone().step_by(length).map(move |start| start..range.end.min(start + length))
+}
+
+/// The `part`-th of `parts` stretches of `rows` that have equal areas in the triangle.
+pub(crate) fn equal_area(rows: &Range<usize>, parts: usize, part: usize) -> Range<usize> {
+    let [first, last] = [rows.start, rows.end].map(|row| (row as f64).powi(2));
+    let start = |part: usize| {
+        let row = (first + (last - first) * part as f64 / parts as f64).sqrt().round() as usize;
+        (rows.start + row.saturating_sub(rows.start).next_multiple_of(8)).min(rows.end)
+    };
+    start(part)..start(part + 1)
+}
+
+#[derive(Debug)]
+pub(crate) struct Band {
+    pub rows: Range<usize>,
+    pub format: Format,
+    height: usize,
+    /// The entries before each panel.
+    offsets: Vec<usize>,
+    data: Buffer,
+}
+
+impl Band {
+    /// Tall panels suit matrix multiplication, and waste their height over their width.
+    fn height(rows: &Range<usize>) -> usize {
+        (rows.end / 16).clamp(8, TILE).next_multiple_of(8)
+    }
+
+    /// The memory that these rows take.
+    pub fn bytes(rows: Range<usize>, float: Float) -> f64 {
+        let panel =
+            |panel: Range<usize>| (panel.len() * float.stride(panel.end) * float.bytes()) as f64;
+        stretches(rows.clone(), Self::height(&rows)).map(panel).fold(0.0, |sum, bytes| sum + bytes)
+    }
+
+    /// Has `fill` write each tile, in parallel. What it leaves right of the diagonal is discarded.
+    pub fn new(
+        rows: Range<usize>,
+        format: Format,
+        fill: impl Fn(&mut Tile) -> Result<(), Error> + Sync,
+    ) -> Result<Self, Error> {
+        let (height, float) = (Self::height(&rows), format.float);
+        let mut data = Buffer::zeros((Self::bytes(rows.clone(), float) / 8.0) as usize, 1)?;
+        let (mut rest, mut offsets, mut panels) = (&mut data[..], vec![0], Vec::new());
+        for panel in stretches(rows.clone(), height) {
+            let entries = panel.len() * float.stride(panel.end);
+            offsets.push(offsets[offsets.len() - 1] + entries);
+            panels.push((
+                panel,
+                rest.split_off_mut(..entries * float.bytes() / 8).unwrap_or_default(),
+            ));
+        }
+        let fill_panel = |(rows, data): (Range<usize>, &mut [f64])| {
+            let stride = float.stride(rows.end);
+            let mut wide = vec![0.0; if float == Float::Single { rows.len() * TILE } else { 0 }];
+            let fill_tile = |cols: Range<usize>| {
+                let (place, own) = if float == Float::Single {
+                    (&mut wide[..], TILE)
+                } else {
+                    (&mut data[cols.start..], stride)
+                };
+                let mut tile =
+                    Tile { data: place, stride: own, rows: rows.clone(), cols: cols.clone() };
+                fill(&mut tile)?;
+                tile.fold(format);
+                for (from, to) in wide
+                    .chunks(TILE)
+                    .zip(bytemuck::cast_slice_mut::<_, f32>(data).chunks_mut(stride))
+                {
+                    pulp::Arch::new().dispatch(|| {
+                        to[cols.clone()]
+                            .iter_mut()
+                            .zip(from)
+                            .for_each(|(to, from)| *to = *from as f32)
+                    });
+                }
+                Ok(())
+            };
+            stretches(0..rows.end, TILE)
+                .try_for_each(fill_tile)
+                .err()
+                .map(|error| (rows.start, error))
+        };
+        // The widest panels go first, so that the threads finish together.
+        let panels = panels.into_iter().rev();
+        let failure = if rows.end < 128 {
+            panels.filter_map(fill_panel).min_by_key(|failure| failure.0)
+        } else {
+            panels.par_bridge().filter_map(fill_panel).min_by_key(|failure| failure.0)
+        };
+        failure.map_or(Ok(Self { rows, format, height, offsets, data }), |(_, error)| Err(error))
+    }
+
+    /// The rows from `top` to the end of their panel, or to `end` if that comes first.
+    fn piece<T: Element>(&self, top: usize, end: usize) -> Piece<'_, T> {
+        let (panel, below) =
+            ((top - self.rows.start) / self.height, (top - self.rows.start) % self.height);
+        let width = self.rows.end.min(top - below + self.height);
+        let stride = self.format.float.stride(width);
+        let data = &bytemuck::cast_slice(&self.data)[self.offsets[panel] + below * stride..];
+        Piece { data, stride, top, left: 0, rows: width.min(end) - top, cols: width }
+    }
+
+    /// Adds to `y` what these `rows` of the band give of the product, in the format's unit.
+    pub fn add_product(&self, rows: Range<usize>, size: usize, x: &[f64], y: &mut [f64]) {
+        fn add<T: Element>(
+            band: &Band,
+            mut rows: Range<usize>,
+            size: usize,
+            x: &[f64],
+            y: &mut [f64],
+        ) {
+            while !rows.is_empty() {
+                let piece = band.piece::<T>(rows.start, rows.end);
+                Product::<T, true, true> {
+                    piece,
+                    x,
+                    x_len: size,
+                    y: Outputs::new(y, size),
+                    y_start: 0,
+                }
+                .run();
+                rows.start += piece.rows;
+            }
+        }
+        if self.format.float == Float::Single {
+            add::<f32>(self, rows, size, x, y)
+        } else {
+            add::<f64>(self, rows, size, x, y)
+        }
+    }
+
+    /// Writes the matrix's column `index` from row `first` on, for a band that has every row.
+    pub fn column(&self, index: usize, first: usize, out: &mut [f64]) {
+        fn read<T: Element>(band: &Band, index: usize, first: usize, out: &mut [f64]) {
+            let (own, unit) = (band.piece::<T>(index, index + 1).data, band.format.unit);
+            let mut piece = band.piece::<T>(index, usize::MAX);
+            for (row, out) in (first..).zip(out) {
+                if row >= piece.top + piece.rows {
+                    piece = band.piece(row, usize::MAX);
+                }
+                let held = if row <= index {
+                    own[row]
+                } else {
+                    piece.data[(row - piece.top) * piece.stride + index]
+                };
+                *out = held.into() * if row == index { 2.0 * unit } else { unit };
+            }
+        }
+        if self.format.float == Float::Single {
+            read::<f32>(self, index, first, out)
+        } else {
+            read::<f64>(self, index, first, out)
+        }
+    }
+}
