@@ -1,81 +1,208 @@
-"""Times `sr` beside its NumPy peers, from the MNIST files to the answer.
-
-The sides alternate, each in a process of its own, and their answers must agree.
-"""
+"""Runs every row of the speed table beside its peers, and writes the table."""
 
 import argparse
-import json
 import os
-import statistics
+import platform
+import re
+import shutil
 import subprocess
 import sys
-import time
+import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import scipy
 from mnist import LEARNING_RATE, STEPS
+from sides import Side, race
 
-# These would pin OpenBLAS to slower code.
-PINS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+HERE = Path(__file__).parent
+PAGE = HERE.parents[1] / "docs/performance.md"
+TRIANGLE = 4e8
 
 
 @dataclass
-class Run:
-    seconds: float
-    megabytes: float
-    answer: Any
+class Row:
+    number: int
+    job: str
+    ours: Side
+    peers: list[Side]
+    """The fastest of them counts."""
+    target: float
+    tolerance: float
+    work: tuple[float, float] | None = None
+    """The bytes that it must read or write, and its operations in double precision."""
 
 
-def run(command: list[str]) -> Run:
-    unpinned = {k: v for k, v in os.environ.items() if k not in PINS}
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=unpinned) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status != 0:
-        sys.exit(f"failed: {' '.join(command)}")
-    return Run(seconds, usage.ru_maxrss * 1024 / 1e6, json.loads(output))
+def part(name: str, job: str, *arguments: object, rounds: int | None = None) -> Side:
+    return Side(name, [sys.executable, HERE / "parts.py", job, *arguments], rounds=rounds)
 
 
-def report(name: str, runs: list[Run], ours: list[Run]) -> None:
-    seconds = statistics.median(run.seconds for run in runs)
-    ratio = seconds / statistics.median(run.seconds for run in ours)
-    print(f"| {name} | {seconds:.2f} s | {max(r.megabytes for r in runs):.0f} MB | {ratio:.1f} |")
+def mnist_rows(build: Path, mnist: Path, scratch: Path) -> Iterator[Row]:
+    def peer(name: str, job: str, rounds: int | None = None) -> Side:
+        return Side(name, [sys.executable, HERE / "mnist.py", job, mnist, 10_000], list, rounds)
 
+    def losses(report: Any) -> list[float]:
+        return [point["loss"] for point in report["forecasts"][0]["points"]]
 
-def forecast(sr: str, problem: list[str], peer: list[str], rounds: int) -> None:
+    def norm(_: Any) -> list[float]:
+        return [float(np.linalg.norm(np.load(scratch / "c.npy")))]
+
+    problem = ["--json", "--data", mnist / "train-images-idx3-ubyte.gz", "--rows", 10_000]
+    problem += ["--target", mnist / "train-labels-idx1-ubyte.gz"]
     method = ["--method", f"gd:lr={LEARNING_RATE}", "--at", ",".join(map(str, STEPS))]
-    ours: list[Run] = []
-    peers: dict[str, list[Run]] = {"lanczos": [], "eigh": []}
-    for _ in range(rounds):
-        for job, runs in peers.items():
-            ours.append(run([sr, "analyze", "--json", *problem, *method]))
-            runs.append(run([*peer[:2], job, *peer[2:]]))
-            points = ours[-1].answer["forecasts"][0]["points"]
-            for point, loss in zip(points, runs[-1].answer, strict=True):
-                if abs(point["loss"] / loss - 1) > 1e-6:
-                    sys.exit(f"{job} gives {loss}, but sr gives {point}")
-    report("`sr analyze`", ours, ours)
-    for job, runs in peers.items():
-        report(f"NumPy kernel, then {job}", runs, ours)
+    analyze = [build / "sr", "analyze", *problem, *method]
+    solve = Side("sr", [build / "sr", "solve", *problem, "--out", scratch / "c.npy"], norm)
+    # The kernel's dot products are exact in single precision, so each counts as half.
+    kernel = 0.5 * 784 * 1e8
+    job, work = "GD's loss on MNIST up to step 1e5, from the files", (133 * TRIANGLE, kernel)
+    yield Row(
+        1, job, Side("sr", analyze, losses), [peer("NumPy, `eigh`", "eigh", 1)], 30, 1e-6, work
+    )
+    yield Row(
+        2,
+        "The same",
+        Side("sr", analyze, losses),
+        [peer("NumPy, Lanczos on `dsymv`", "lanczos")],
+        2,
+        1e-6,
+        work,
+    )
+    solvers = [
+        peer("SciPy `cg`", "cg", 2),
+        peer("SciPy `minres`", "minres", 2),
+        peer("Cholesky", "cholesky"),
+    ]
+    yield Row(3, "Solve that problem to 1e-6", solve, solvers, 2, 1e-4)
+    ours = Side("sr", [build / "worker", "kernel", mnist])
+    yield Row(
+        4, "Build its kernel", ours, [part("NumPy", "kernel", mnist)], 2.5, 1e-6, (TRIANGLE, kernel)
+    )
+
+
+def other_rows(build: Path) -> Iterator[Row]:
+    def ours(job: str) -> Side:
+        return Side("sr", [build / "worker", job])
+
+    peers = [part("NumPy `@`", "dgemv"), part("`dsymv`", "dsymv")]
+    yield Row(5, "Symmetric product, N = 1e4", ours("product"), peers, 1, 1e-9, (TRIANGLE, 0))
+    peers = [part("`dsymv`", "dsymv")]
+    yield Row(6, "The same, stored in `f32`", ours("single"), peers, 2, 1e-5, (TRIANGLE / 2, 0))
+    peers = [part("`dgemm`", "dgemm"), part("`dsymm`", "dsymm")]
+    yield Row(7, "The same, ten vectors in `f64`", ours("block"), peers, 3, 1e-9, (0, 2e9))
+    # Three diagonals, and twelve passes over a vector.
+    job, work = "A CG step, 2-D Poisson, 1e6 unknowns", (15 * 8e6, 0)
+    peers = [part("SciPy `cg`, CSR", "cg-csr"), part("SciPy `cg`, DIA", "cg-dia")]
+    yield Row(8, job, ours("cg"), peers, 2.5, 1e-7, work)
+    yield Row(
+        8, "The same", ours("cg"), [Side("faer's CG", [build / "worker", "faer"])], 2, 1e-7, work
+    )
+    peers = [part("SciPy `lsqr`, CSR", "lsqr-csr"), part("SciPy `lsqr`, DIA", "lsqr-dia")]
+    yield Row(9, "A least-squares CG step on it", ours("cgls"), peers, 3, 1e-7, (21 * 8e6, 0))
+    # Five instructions for each atom and step, each in the place of a multiply-add.
+    job, peers = "A loss curve, 1e6 atoms, 1e4 steps", [part("NumPy and BLAS", "curve", rounds=1)]
+    yield Row(10, job, ours("curve"), peers, 25, 1e-8, (0, 1e11))
+    peers = [part("SciPy `roots_jacobi`", "rule", rounds=2)]
+    yield Row(11, "Gauss-Jacobi rule, 1e4 nodes", ours("rule"), peers, 20, 1e-6)
+    job = "Solve a 200 x 200 system from Python"
+    yield Row(12, job, part("sr", "small-ours"), [part("SciPy `cg`", "small")], 3, 1e-5)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
+
+
+def machine(build: Path, rounds: int) -> tuple[float, float, str]:
+    """The bytes and the operations in a second, and a paragraph that states them."""
+    stream, dgemv, dgemm = (
+        Side("sum", [build / "worker", "bandwidth"]),
+        part("", "dgemv"),
+        part("", "multiplication"),
+    )
+    race([stream, dgemv, dgemm], rounds, None)
+    bandwidth, rate = (
+        max(TRIANGLE / stream.seconds, 2 * TRIANGLE / dgemv.seconds),
+        2 * 3000**3 / dgemm.seconds,
+    )
+    info = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
+    rust = subprocess.run(
+        ["rustc", "--version"], capture_output=True, text=True, check=True
+    ).stdout.split()[1]
+    return (
+        bandwidth,
+        rate,
+        (
+            f"{os.cpu_count()} cores of {found[1] if found else platform.machine()}, which read {bandwidth / 1e9:.0f} GB/s "
+            f"and multiply matrices at {rate / 1e9:.0f} GFLOP/s.\nRust {rust}, Python {platform.python_version()}, "
+            f"NumPy {np.__version__}, SciPy {scipy.__version__}. Medians of up to {rounds} rounds."
+        ),
+    )
+
+
+def line(row: Row, bandwidth: float, rate: float) -> str:
+    ours, peer = row.ours, min(row.peers, key=lambda side: side.seconds)
+    ratio = peer.seconds / ours.seconds
+    share = row.work and (row.work[0] / bandwidth + row.work[1] / rate) / ours.seconds
+    met = ratio >= row.target and (row.number != 5 or (share or 0) >= 0.85)
+    cells = [
+        str(row.number),
+        row.job,
+        f"{duration(ours.seconds)}, {ours.megabytes:.0f} MB",
+        f"{peer.name}: {duration(peer.seconds)}, {peer.megabytes:.0f} MB",
+        f"**{ratio:.{1 if ratio < 20 else 0}f}**",
+        f"{row.target:g}, {'met' if met else 'missed'}",
+        f"{share:.0%}" if share else "",
+    ]
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sr", required=True)
-    parser.add_argument("--mnist", required=True, type=Path)
-    parser.add_argument("--rows", default="10000")
-    parser.add_argument("--rounds", default=3, type=int)
+    parser.add_argument("--build", required=True, type=Path)
+    parser.add_argument("--mnist", type=Path)
+    parser.add_argument("--rounds", default=5, type=int)
+    parser.add_argument("rows", nargs="*", type=int)
     args = parser.parse_args()
 
-    problem = ["--data", str(args.mnist / "train-images-idx3-ubyte.gz"), "--rows", args.rows]
-    problem += ["--target", str(args.mnist / "train-labels-idx1-ubyte.gz"), "--kernel", "ntk"]
-    peer = [sys.executable, str(Path(__file__).with_name("mnist.py")), str(args.mnist), args.rows]
-    print("| Program | Median time | Peak memory | Times `sr` |\n|---|---|---|---|")
-    forecast(args.sr, problem, peer, args.rounds)
+    with tempfile.TemporaryDirectory() as folder:
+        package = shutil.copytree(
+            HERE.parents[1] / "crates/sr-py/python/spectral_rates", Path(folder, "spectral_rates")
+        )
+        library = next(
+            path
+            for name in ("libsr_py.so", "libsr_py.dylib")
+            if (path := args.build / name).exists()
+        )
+        shutil.copy(library, package / "_native.abi3.so")
+        os.environ["PYTHONPATH"] = folder
+        rows = [
+            *(mnist_rows(args.build, args.mnist, Path(folder)) if args.mnist else ()),
+            *other_rows(args.build),
+        ]
+        bandwidth, rate, hardware = machine(args.build, args.rounds)
+        lines = [
+            hardware,
+            "",
+            "| # | Job | `sr` | Best peer | Ratio | Target | Of the limit |",
+            "|---" * 7 + "|",
+        ]
+        print("\n".join(lines), flush=True)
+        for row in rows:
+            if row.number in (args.rows or range(13)):
+                race([row.ours, *row.peers], args.rounds, row.tolerance)
+                lines.append(line(row, bandwidth, rate))
+                print(lines[-1], flush=True)
+    if args.rows or not args.mnist:
+        print(f"{PAGE.name} is written only for all the rows, of which 1 to 4 need --mnist DIR.")
+    else:
+        before, _, after = PAGE.read_text(encoding="utf-8").split("<!-- xtask bench -->")
+        PAGE.write_text(
+            "<!-- xtask bench -->".join([before, "\n" + "\n".join(lines) + "\n", after]),
+            encoding="utf-8",
+        )
 
 
 if __name__ == "__main__":

@@ -8,10 +8,12 @@ import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import blas, eigh_tridiagonal
+from scipy.linalg import blas, cho_factor, cho_solve, eigh_tridiagonal
+from scipy.sparse.linalg import LinearOperator, cg, minres
 
 Array = NDArray[np.float64]
 
@@ -77,9 +79,30 @@ def by_lanczos(kernel: Array, target: Array) -> list[float]:
     return losses(nodes, (target @ target) * vectors[0] ** 2)
 
 
+def by_cholesky(kernel: Array, target: Array) -> list[float]:
+    factor = cho_factor(kernel, lower=True, overwrite_a=True, check_finite=False)
+    return [float(np.linalg.norm(cho_solve(factor, target, check_finite=False)))]
+
+
+def iteratively(solver: Any, rtol: float) -> Callable[[Array, Array], list[float]]:
+    def job(kernel: Array, target: Array) -> list[float]:
+        matrix = LinearOperator(
+            kernel.shape, lambda x: blas.dsymv(1.0, kernel, x, lower=1), dtype=float
+        )
+        solution = solver(matrix, target, rtol=rtol)[0]
+        assert np.linalg.norm(matrix @ solution - target) <= 2e-6 * np.linalg.norm(target)
+        return [float(np.linalg.norm(solution))]
+
+    return job
+
+
 JOBS: dict[str, Callable[[Array, Array], list[float]]] = {
     "eigh": by_eigh,
     "lanczos": by_lanczos,
+    "cholesky": by_cholesky,
+    "cg": iteratively(cg, 1e-6),
+    # Its test divides by the norms of the matrix and the solution.
+    "minres": iteratively(minres, 3e-11),
 }
 
 if __name__ == "__main__":

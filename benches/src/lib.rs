@@ -2,7 +2,7 @@
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use sr_operator::Sparse;
+use sr_operator::{Entry, Sparse};
 
 /// Seeded numbers, uniform on [−1, 1].
 pub fn random(len: usize) -> Vec<f64> {
@@ -12,6 +12,12 @@ pub fn random(len: usize) -> Vec<f64> {
 
 /// The five-point Laplacian on a `side × side` grid.
 pub fn poisson(side: u32) -> Sparse {
+    let size = (side * side) as usize;
+    Sparse::new(size, size, poisson_entries(side)).expect("the entries lie inside the grid")
+}
+
+/// Its entries.
+pub fn poisson_entries(side: u32) -> Vec<Entry> {
     let size = side * side;
     let mut entries: Vec<_> = (0..size).map(|i| (i, i, 4.0)).collect();
     for i in 0..size {
@@ -20,5 +26,5 @@ pub fn poisson(side: u32) -> Sparse {
             entries.extend([(i, j, -1.0), (j, i, -1.0)]);
         }
     }
-    Sparse::new(size as usize, size as usize, entries).expect("the entries lie inside the grid")
+    entries
 }

@@ -1,4 +1,4 @@
-//! Builds `sr`, and hands it to the comparison in `benches/peers`.
+//! Builds our side, and hands it to the comparison in `benches/peers`.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -7,14 +7,16 @@ use anyhow::{Context, Result, ensure};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder with MNIST's gzipped IDX files
+    /// The rows to run [default: all, and then the table in docs/performance.md is written]
+    rows: Vec<u32>,
+    /// The folder with MNIST's gzipped IDX files, for rows 1 to 4
     #[arg(long, value_name = "DIR")]
-    mnist: PathBuf,
+    mnist: Option<PathBuf>,
     /// A Python that has the packages of benches/peers/requirements.txt
     #[arg(long, default_value = "python3")]
     python: PathBuf,
-    /// How many times each peer runs
-    #[arg(long, default_value_t = 3)]
+    /// How many times each side runs
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
 }
 
@@ -27,15 +29,27 @@ fn succeed(command: &mut Command) -> Result<()> {
 pub fn run(args: Args) -> Result<()> {
     let target = crate::root().join("target");
     let mut build = Command::new(env!("CARGO"));
-    succeed(
-        build
-            .current_dir(crate::root())
-            .args(["build", "--release", "--workspace", "--exclude", "sr-py", "--target-dir"])
-            .arg(&target),
-    )?;
+    build
+        .args([
+            "build",
+            "--release",
+            "--workspace",
+            "--features",
+            "sr-benches/worker",
+            "--target-dir",
+        ])
+        .arg(&target);
+    succeed(build.env("PYO3_BUILD_EXTENSION_MODULE", "1").current_dir(crate::root()))?;
 
     let mut compare = Command::new(args.python);
-    compare.arg(crate::root().join("benches/peers/compare.py"));
-    compare.arg("--sr").arg(target.join("release/sr")).arg("--mnist").arg(args.mnist);
-    succeed(compare.args(["--rounds", &args.rounds.to_string()]))
+    compare
+        .arg(crate::root().join("benches/peers/compare.py"))
+        .arg("--build")
+        .arg(target.join("release"));
+    compare.args(args.mnist.iter().flat_map(|folder| ["--mnist".as_ref(), folder.as_os_str()]));
+    succeed(
+        compare
+            .args(["--rounds", &args.rounds.to_string()])
+            .args(args.rows.iter().map(u32::to_string)),
+    )
 }

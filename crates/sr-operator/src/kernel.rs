@@ -1,7 +1,9 @@
 //! Kernel matrices of a set of samples.
 
 mod between;
+mod lattice;
 mod layout;
+mod points;
 mod profile;
 mod tile;
 mod tiled;

@@ -1,8 +1,11 @@
 //! A sparse matrix in compressed rows.
 
+mod diagonals;
+
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use self::diagonals::Diagonals;
 use crate::operator::block_width;
 use crate::parallel::{Outputs, parts};
 use crate::{ApplyError, Error, Operator, Transpose};
@@ -10,11 +13,13 @@ use crate::{ApplyError, Error, Operator, Transpose};
 /// `(row, column, value)`, counting from 0.
 pub type Entry = (u32, u32, f64);
 
-/// A sparse matrix. The first product with its transpose stores a second copy, by columns.
+/// A sparse matrix. Its products may store a second copy: by diagonals if it fills a few, and otherwise
+/// by columns for its transpose.
 #[derive(Debug)]
 pub struct Sparse {
     by_rows: Compressed,
     by_columns: OnceLock<Compressed>,
+    by_diagonals: OnceLock<Option<Diagonals>>,
 }
 
 /// Every index is below `cols`, and ascends within its row.
@@ -61,7 +66,23 @@ impl Sparse {
         Ok(Self {
             by_rows: Compressed::gather(rows, cols, entries.iter().copied()),
             by_columns: OnceLock::new(),
+            by_diagonals: OnceLock::new(),
         })
+    }
+
+    fn product(&self, transposed: bool, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        let ((rows, cols), matrix) = (self.shape(), &self.by_rows);
+        match self
+            .by_diagonals
+            .get_or_init(|| Diagonals::new((rows, cols), matrix.entries(), matrix.values.len()))
+        {
+            Some(diagonals) => {
+                block_width(if transposed { (cols, rows) } else { (rows, cols) }, x, y)
+                    .map(|_| diagonals.apply(transposed, x, y))
+            }
+            None if transposed => self.by_columns.get_or_init(|| matrix.transposed()).apply(x, y),
+            None => matrix.apply(x, y),
+        }
     }
 
     /// Checks that the two halves agree to six digits, and averages them.
@@ -198,7 +219,7 @@ impl Operator for Sparse {
     }
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-        self.by_rows.apply(x, y)
+        self.product(false, x, y)
     }
 
     fn cost(&self) -> usize {
@@ -213,7 +234,7 @@ impl Operator for Sparse {
 
 impl Transpose for Sparse {
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-        self.by_columns.get_or_init(|| self.by_rows.transposed()).apply(x, y)
+        self.product(true, x, y)
     }
 
     fn column_squares(&self) -> Option<Vec<f64>> {

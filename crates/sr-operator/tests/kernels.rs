@@ -209,3 +209,33 @@ fn a_product_depends_on_neither_the_room_nor_the_number_of_shares() {
         }
     }
 }
+
+#[test]
+fn pixels_give_the_same_kernel_as_any_other_numbers() {
+    let (size, cols) = (300, 64);
+    // Rows repeat, or differ in one pixel. A last sample off the lattice turns the exact product off.
+    let pixel = |row: usize, col: usize| {
+        ((row % 140 * cols + col).pow(2) % 251 + usize::from(row >= 280 && col == 0)) as f64
+    };
+    for (shift, step) in [(0.0, 1.0), (-125.3, 0.0137)] {
+        let samples = |rows| {
+            Dense::from_fn(rows, cols, |row, col| {
+                step * (pixel(row, col) + shift + if row == size { 0.3 } else { 0.0 })
+            })
+            .unwrap()
+        };
+        for kernel in [Kernel::Ntk, Kernel::Laplace { lengthscale: 900.0 * step }, Kernel::Linear] {
+            let picked: Vec<usize> = (0..size).collect();
+            let (mut exact, mut plain) = (vec![0.0; size * size], vec![0.0; size * (size + 1)]);
+            kernel.gram(samples(size)).unwrap().columns(&picked, &mut exact).unwrap();
+            kernel.gram(samples(size + 1)).unwrap().columns(&picked, &mut plain).unwrap();
+            for (exact, plain) in exact.chunks(size).zip(plain.chunks(size + 1)) {
+                let scale = plain.iter().fold(0.0_f64, |most, x| most.max(*x));
+                assert!(
+                    exact.iter().zip(plain).all(|(x, y)| (x - y).abs() < 1e-13 * scale),
+                    "{kernel:?}, step {step}"
+                );
+            }
+        }
+    }
+}

@@ -175,3 +175,21 @@ fn a_basis_stays_orthonormal_on_nearly_dependent_vectors() {
     }
     assert!(!basis.push(&kept[0]));
 }
+
+#[test]
+fn sparse_on_a_few_diagonals() {
+    for (rows, cols) in [(1, 1), (40, 40), (1500, 1500), (700, 1300), (1300, 700)] {
+        // Two of the diagonals mirror each other, and one has gaps.
+        let entry = |i: usize, j: usize| match j as i64 - i as i64 {
+            -1 | 1 => (i.min(j) as f64).sin(),
+            0 | 30 if i % 9 != 4 => (j as f64).cos(),
+            _ => 0.0,
+        };
+        let places =
+            (0..rows).flat_map(|i| (0..cols).map(move |j| (i as u32, j as u32, entry(i, j))));
+        check_both(
+            &Sparse::new(rows, cols, places.filter(|place| place.2 != 0.0).collect()).unwrap(),
+            entry,
+        );
+    }
+}

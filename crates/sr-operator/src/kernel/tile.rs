@@ -1,12 +1,10 @@
 //! Fills a kernel matrix tile by tile: one matrix multiplication, then the kernel's profile while
 //! the tile is still in the cache.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatMut, MatRef, Par};
-
+use super::points::Points;
 use super::profile;
 use crate::band::Tile;
-use crate::vector::{dot, fused, largest, norm};
+use crate::vector::{dot, largest, norm_from_square};
 use crate::{Dense, Error, Kernel, Operator};
 
 /// `‖x‖² + ‖y‖² − 2 x·y` has lost its last digits when it is below this share of `‖x‖² + ‖y‖²`.
@@ -17,9 +15,7 @@ const CANCELLATION: f64 = 1.0 / 256.0;
 pub(super) struct Features {
     kernel: Kernel,
     /// Unit vectors for the NTK; centred samples for the kernels with a lengthscale.
-    points: Dense,
-    /// The leading columns of `points` that are in use.
-    cols: usize,
+    points: Points,
     /// `‖x‖` for the NTK, and the squared norm of the point otherwise.
     sizes: Vec<f64>,
     /// Turns a squared distance between points into `r²`.
@@ -45,20 +41,24 @@ impl Features {
             stretch = (value * unit).powi(-2);
         }
         let cols = drop_zero_columns(&mut points);
-        let stride = points.shape().1;
-        let mut sizes = Vec::new();
-        for (row, point) in points.entries_mut().chunks_mut(stride).enumerate() {
-            let point = &mut point[..cols];
+        let size = |row: usize| {
+            let point = &points.row(row)[..cols];
             let square = dot(point, point);
-            if !(4.0 * square).is_finite() {
-                return Err(Error::Overflow { row: row + 1 });
+            let size = if kernel == Kernel::Ntk { norm_from_square(point, square) } else { square };
+            if (4.0 * square).is_finite() {
+                Ok(size)
+            } else {
+                Err(Error::Overflow { row: row + 1 })
             }
-            sizes.push(if kernel == Kernel::Ntk { norm(point) } else { square });
-            if kernel == Kernel::Ntk && sizes[row].is_normal() {
-                crate::vector::scale(point, sizes[row].recip());
-            }
+        };
+        let sizes = (0..points.shape().0).map(size).collect::<Result<Vec<f64>, _>>()?;
+        let mut points = Points::new(points, cols);
+        for (row, size) in
+            sizes.iter().enumerate().filter(|(_, size)| kernel == Kernel::Ntk && size.is_normal())
+        {
+            points.scale(row, size.recip());
         }
-        Ok(Self { kernel, points, cols, sizes, stretch })
+        Ok(Self { kernel, points, sizes, stretch })
     }
 
     pub fn len(&self) -> usize {
@@ -75,24 +75,10 @@ impl Features {
         self.sizes.iter().map(entry).collect()
     }
 
-    fn points(&self) -> MatRef<'_, f64> {
-        self.points.view().subcols(0, self.cols)
-    }
-
     /// Writes the tile's entries, as far as they lie in the lower triangle.
     pub fn compute(&self, tile: &mut Tile) {
-        let ([rows, cols], left) = (
-            [&tile.rows, &tile.cols].map(|span| self.points().subrows(span.start, span.len())),
-            tile.cols.start,
-        );
-        let out = MatMut::from_column_major_slice_with_stride_mut(
-            tile.data,
-            cols.nrows(),
-            rows.nrows(),
-            tile.stride,
-        )
-        .transpose_mut();
-        matmul(out, Accum::Replace, rows, cols.transpose(), 1.0, Par::Seq);
+        let (rows, left): (Vec<usize>, _) = (tile.rows.clone().collect(), tile.cols.start);
+        self.points.dots(&rows, tile.cols.clone(), tile.data, tile.stride);
         tile.lower_rows().for_each(|(row, values)| {
             pulp::Arch::new().dispatch(Finish { features: self, row, left, values })
         });
@@ -106,15 +92,7 @@ impl Features {
 
     /// Writes the listed rows of the kernel, end to end.
     pub fn whole_rows(&self, rows: &[usize], out: &mut [f64]) {
-        let picked = Mat::from_fn(rows.len(), self.cols, |i, col| self.points.row(rows[i])[col]);
-        matmul(
-            MatMut::from_row_major_slice_mut(out, rows.len(), self.len()),
-            Accum::Replace,
-            &picked,
-            self.points().transpose(),
-            1.0,
-            Par::Seq,
-        );
+        self.points.dots(rows, 0..self.len(), out, self.len());
         for (&row, values) in rows.iter().zip(out.chunks_mut(self.len())) {
             pulp::Arch::new().dispatch(Finish { features: self, row, left: 0, values });
         }
@@ -133,7 +111,7 @@ impl Features {
             (left..).zip(values.iter_mut().zip(others)).filter(|_| cancelled)
         {
             if *value < CANCELLATION * (own + other) {
-                *value = self.squared_distance(row, col, 1.0);
+                *value = self.points.squared_distance(row, col, 1.0);
             }
         }
         for value in values {
@@ -152,25 +130,14 @@ impl Features {
         }
         for (col, value) in (left..).zip(values.iter_mut()).filter(|_| cancelled) {
             if value.abs() < 0.5 * CANCELLATION {
-                *value = (0.25 * self.squared_distance(row, col, value.signum())).copysign(*value);
+                *value = (0.25 * self.points.squared_distance(row, col, value.signum()))
+                    .copysign(*value);
             }
         }
         let own = self.sizes[row];
         for (value, other) in values.iter_mut().zip(&self.sizes[left..]) {
             *value = own * other * profile::ntk(*value);
         }
-    }
-
-    /// `‖x − sign·y‖²` for two of the points.
-    #[inline(always)]
-    fn squared_distance(&self, row: usize, col: usize, sign: f64) -> f64 {
-        let (x, y) = (&self.points.row(row)[..self.cols], &self.points.row(col)[..self.cols]);
-        if self.cols < 32 {
-            return x.iter().zip(y).map(|(x, y)| (x - sign * y).powi(2)).sum();
-        }
-        // In stretches that stay on this thread.
-        let square = |(x, y)| fused([], [x, y], |[], [x, y]| ([], [(x - sign * y).powi(2)]))[0];
-        x.chunks(1 << 14).zip(y.chunks(1 << 14)).map(square).sum()
     }
 }
 

@@ -34,7 +34,12 @@ def stored(matrix: Any, name: str) -> tuple[Tagged, bool]:
     array = as_real(matrix, name)
     if array.ndim != 2:
         raise ValueError(f"{name} has the shape {array.shape}; give a matrix, with two axes")
-    if name in ("gram", "hessian") and array.dtype == np.float32 and array.flags.aligned and array.flags.forc:
+    if (
+        name in ("gram", "hessian")
+        and array.dtype == np.float32
+        and array.flags.aligned
+        and array.flags.forc
+    ):
         return ("single", array), True
     return ("dense", doubles(array)), is_single(array.dtype)
 
