@@ -8,10 +8,10 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
+use faer::matrix_free::IdentityPrecond;
 use faer::matrix_free::conjugate_gradient::{
     CgParams, conjugate_gradient, conjugate_gradient_scratch,
 };
-use faer::matrix_free::{IdentityPrecond, InitialGuessStatus};
 use faer::sparse::{SparseRowMat, Triplet};
 use faer::{Mat, Par, dyn_stack};
 use sr_algos::{Method, Problem, Settings, solve};
@@ -55,10 +55,15 @@ fn image(matrix: &dyn Operator, x: &[f64]) -> Result<Vec<f64>> {
 }
 
 fn products(float: Float, width: usize) -> Result<()> {
-    let entries = Dense::from_fn(SIZE, SIZE, |i, j| 1.0 / (1 + i + j) as f64)?;
-    let (matrix, x) =
-        (Symmetric::from_entries(entries.shape(), entries.entries(), float)?, waves(SIZE * width));
-    drop(entries);
+    let (entry, x) = (|i: usize, j: usize| 1.0 / (1 + i + j) as f64, waves(SIZE * width));
+    let matrix = if float == Float::Single {
+        let entries: Vec<f32> =
+            (0..SIZE * SIZE).map(|at| entry(at / SIZE, at % SIZE) as f32).collect();
+        Symmetric::from_entries((SIZE, SIZE), &entries, float)?
+    } else {
+        Symmetric::from_fn(SIZE, entry)?
+    };
+
     serve(
         20,
         || (1..20).try_for_each(|_| image(&matrix, &x).map(drop)).and(image(&matrix, &x)),
@@ -98,11 +103,7 @@ fn faer_steps(target: &[f64]) -> Result<()> {
         dyn_stack::MemBuffer::new(conjugate_gradient_scratch(identity, matrix.as_ref(), 1, par));
     let run = || {
         let (mut x, stack) = (Mat::zeros(size, 1), dyn_stack::MemStack::new(&mut memory));
-        let params = CgParams {
-            initial_guess: InitialGuessStatus::Zero,
-            max_iters: STEPS as usize,
-            ..CgParams::default()
-        };
+        let params = CgParams { max_iters: STEPS as usize, ..CgParams::default() };
         // It reports the end of its steps as an error.
         let _ = conjugate_gradient(
             x.as_mut(),

@@ -1,24 +1,16 @@
 //! Runs one method on a problem.
 
-use std::cell::RefCell;
-use std::ops::ControlFlow;
+mod task;
 
 use serde::Serialize;
-use sr_algos::{Method, Outcome, Problem, Record, Settings, Stop, solve_observed};
+use sr_algos::{Record, Stop};
 use sr_measure::Goal;
-use sr_operator::{Diagonal, Preconditioner};
 
-use crate::analyze::measure;
-use crate::charts::run_over_forecast;
-use crate::growth::Growth;
-use crate::inquiry::Inquiry;
-use crate::plan::{Plan, Planner, Purpose};
+use self::task::Task;
 use crate::plot::Chart;
 use crate::rounding::Errors;
-use crate::shortfall::{Pace, Shortfall, explain};
-use crate::subject::Source;
 use crate::{
-    Description, Error, Name, Observer, Preconditioning, Progress, Rounding, Score, Spec, Subject,
+    Description, Error, Observer, Preconditioning, Rounding, Score, Shortfall, Spec, Subject,
 };
 
 /// What to run.
@@ -67,7 +59,7 @@ pub struct Solution {
     pub steps: u64,
     /// Products that the run took.
     pub products: u64,
-    /// Passes over the matrix that probes took, before the run or after it.
+    /// Passes over the matrix that probes and dropped attempts took, before the run or after it.
     pub probe_products: usize,
     /// The loss and the relative residual, recomputed from the solution.
     #[serde(flatten)]
@@ -134,181 +126,37 @@ pub fn solve(
         ));
     }
     let preconditioner = kind.build(subject, request.seed)?;
-    let task = Task { subject, request, given, goal };
-    let mut result = task.run(preconditioner.as_ref(), observer);
-    // Where there may be no solution, the nearest to one depends on the norm, and the user's is the plain one.
-    let in_doubt = match &result {
-        Ok(solution) => matches!(solution.stop, Stop::Floor | Stop::Stalled | Stop::Diverged),
-        Err(error) => matches!(
-            error,
-            Error::Problem(sr_algos::Error::Indefinite { .. } | sr_algos::Error::NotFinite)
-        ),
+    let task = Task { subject, request, given, goal, trial: None };
+    // A shortcut is taken only if it ends well. Where there may be no solution, the nearest to one
+    // depends on the norm, and the user's is the plain one.
+    let (first, acceptable): (_, &[Stop]) =
+        match (&preconditioner, task.trial().filter(|_| all_the_way)) {
+            (Some(_), _) if request.precondition.is_none() => {
+                (Some(task), &[Stop::Converged, Stop::StepLimit, Stop::Interrupted])
+            }
+            (None, trial) => (trial, &[Stop::Converged, Stop::Interrupted]),
+            _ => (None, &[]),
+        };
+    let mut solution = match first.map(|task| task.run(preconditioner.as_ref(), observer)) {
+        None => task.run(preconditioner.as_ref(), observer)?,
+        Some(Ok(solution)) if acceptable.contains(&solution.stop) => solution,
+        Some(Ok(dropped)) => {
+            let solution = task.run(None, observer)?;
+            Solution {
+                probe_products: solution.probe_products
+                    + dropped.probe_products
+                    + dropped.products as usize,
+                ..solution
+            }
+        }
+        Some(Err(Error::Problem(
+            sr_algos::Error::Indefinite { .. } | sr_algos::Error::NotFinite,
+        ))) => task.run(None, observer)?,
+        Some(Err(error)) => return Err(error),
     };
-    if in_doubt && preconditioner.is_some() && request.precondition.is_none() {
-        result = task.run(None, observer);
-    }
-    let mut solution = result?;
     solution.rounding = Errors::of(subject)?.map(|errors| errors.after_solving(&solution.solution));
     if let Some(held_out) = subject.held_out.as_ref().filter(|_| solution.stop != Stop::Diverged) {
         (solution.predictions, solution.held_out) = held_out.predict(&solution.solution)?;
     }
     Ok(solution)
-}
-
-struct Task<'a> {
-    subject: &'a Subject<'a>,
-    request: &'a SolveRequest,
-    /// The goal that the request gives, and the one that the run has.
-    given: Option<Goal>,
-    goal: Goal,
-}
-
-/// Calls `work` with the subject's matrix and targets.
-fn with_problem<T>(
-    subject: &Subject,
-    work: impl FnOnce(&Problem) -> Result<T, sr_algos::Error>,
-) -> Result<T, Error> {
-    Ok(match &subject.source {
-        Source::Matrix(problem) => work(problem)?,
-        Source::Spectrum(measure) => {
-            let (eigenvalues, target) =
-                measure.atoms().rev().map(|(x, mass)| (x, mass.sqrt())).unzip();
-            work(&Problem::gram(Diagonal::new(eigenvalues)?, target)?)?
-        }
-        Source::Saved(_) => return Err(Error::Options(
-            "a saved probe can be analysed, but solving needs the matrix; name the problem itself"
-                .into(),
-        )),
-    })
-}
-
-impl Task<'_> {
-    fn method(&self) -> Result<(Spec, Option<&'static str>), Error> {
-        if let Some(method) = &self.request.method {
-            return Ok((method.clone(), None));
-        }
-        Ok(match with_problem(self.subject, |problem| Ok(Method::fastest(problem)))? {
-            Method::StableCg => {
-                (Name::StableCg.into(), Some("a product costs more than its basis does"))
-            }
-            _ => (Name::Cg.into(), Some("products are cheap, so a basis would not pay")),
-        })
-    }
-
-    fn run(
-        &self,
-        preconditioner: Option<&Preconditioner>,
-        observer: Observer,
-    ) -> Result<Solution, Error> {
-        let Self { request, goal, .. } = *self;
-        let (method, chosen_because) = self.method()?;
-        let preconditioned = preconditioner
-            .map(|preconditioner| self.subject.preconditioned(preconditioner, true))
-            .transpose()?;
-        let subject = preconditioned.as_ref().unwrap_or(self.subject);
-        let observer = RefCell::new(observer);
-        let mut on_probe = |progress| observer.borrow_mut()(progress);
-        let mut inquiry = Inquiry::new(subject, request.products, request.seed, &mut on_probe)?;
-        // A run of a given length gets the parameters that its forecast had.
-        let default = if request.steps.is_some() {
-            subject.default_goal()
-        } else {
-            subject.default_residual()
-        };
-        let plan = Planner::new(Purpose::new(self.given, default, request.steps))
-            .plan(&mut inquiry, &method)?;
-
-        let steps = request.steps.unwrap_or(subject.default_step_limit());
-        let settings = Settings { goal, steps, history: request.history || request.forecast };
-        let watch_growth = request.noise.is_none()
-            && subject.ridge == 0.0
-            && !subject.is_model
-            && matches!(subject.source, Source::Matrix(_));
-        let mut watches = vec![(Pace::default(), Growth::default()); subject.description.targets];
-        let outcome = with_problem(subject, |problem| {
-            solve_observed(problem, &plan.method, settings, |step| {
-                let (pace, growth) = &mut watches[step.job];
-                pace.note(step.step, step.record, goal);
-                if watch_growth {
-                    growth.note(step, subject.description.form);
-                }
-                let progress =
-                    Progress::Solving { step: step.step, residual: step.record.residual };
-                if step.step == 0 {
-                    ControlFlow::Continue(())
-                } else {
-                    observer.borrow_mut()(progress)
-                }
-            })
-        })?;
-
-        let interrupted = outcome.stop == Stop::Interrupted;
-        let chart = (request.forecast && !interrupted)
-            .then(|| self.chart(&mut inquiry, &plan, &outcome, preconditioner))
-            .transpose()?;
-        let shortfall = if is_done(outcome.stop, goal) || interrupted {
-            Shortfall::default()
-        } else {
-            let remaining = watches.iter().filter_map(|watch| watch.0.remaining()).max();
-            explain(&mut inquiry, &plan, &outcome, goal, remaining, preconditioner.is_some())?
-        };
-        let Outcome { solution, stop, steps, products, last, history, .. } = outcome;
-        Ok(Solution {
-            schema: 1,
-            problem: subject.description.clone(),
-            method,
-            spec: plan.spec,
-            chosen_because,
-            goal,
-            noise: request.noise,
-            stop,
-            steps,
-            products,
-            probe_products: inquiry.products().0.max(inquiry.products().1),
-            last,
-            shortfall,
-            warning: watches
-                .iter()
-                .find_map(|watch| watch.1.warning())
-                .filter(|_| stop != Stop::Diverged),
-            held_out: None,
-            rounding: None,
-            predictions: Vec::new(),
-            solution,
-            history,
-            chart,
-        })
-    }
-
-    fn chart(
-        &self,
-        inquiry: &mut Inquiry,
-        plan: &Plan,
-        outcome: &Outcome,
-        preconditioner: Option<&Preconditioner>,
-    ) -> Result<Chart, Error> {
-        let preconditioned = preconditioner
-            .map(|preconditioner| self.subject.preconditioned(preconditioner, false))
-            .transpose()?;
-        let (subject, name) = (preconditioned.as_ref().unwrap_or(self.subject), plan.spec.name());
-        let aim = if self.goal.is_zero() { subject.default_goal() } else { self.goal };
-        measure(inquiry, std::slice::from_ref(plan), &[outcome.steps.min(name.step_limit())], aim)?;
-        // The forecast is in the preconditioner's norm, and of targets that all keep stepping. If the
-        // run's own history is not, it is run again.
-        let differs =
-            preconditioner.is_some() || (name.is_adaptive() && subject.description.targets > 1);
-        let settings = Settings { goal: Goal::Residual(0.0), steps: outcome.steps, history: true };
-        let again = differs
-            .then(|| {
-                with_problem(subject, |problem| sr_algos::solve(problem, &plan.method, settings))
-            })
-            .transpose()?;
-        run_over_forecast(
-            subject,
-            inquiry.survey()?,
-            plan,
-            self.goal,
-            &again.as_ref().unwrap_or(outcome).history,
-        )
-    }
 }

@@ -27,7 +27,7 @@ Examples:
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The method to run [default: stable-cg for a dense matrix, else cg]
+    /// The method to run [default: cg or stable-cg, whichever should be faster]
     #[arg(long, value_name = "SPEC", long_help = METHODS)]
     method: Option<Spec>,
     /// The most steps to take [default: 1e4 to 1e6, by the matrix's size]

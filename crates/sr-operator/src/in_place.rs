@@ -1,12 +1,10 @@
 //! A symmetric matrix that is used where it lies.
 
-use rayon::prelude::*;
-
 use crate::band::{equal_area, stretches};
 use crate::operator::block_width;
 use crate::parallel::{Outputs, Scratch, parts};
 use crate::strip::{Piece, Product};
-use crate::{ApplyError, Dense, Error, Operator, Symmetric};
+use crate::{ApplyError, Dense, Error, Operator, Symmetric, vector};
 
 /// Rows that share a block on the diagonal, which is read whole.
 const HEIGHT: usize = 32;
@@ -21,28 +19,20 @@ impl<'a> Dense<&'a [f64]> {
     /// The operator for a symmetric matrix. If its halves differ by more than rounding, it is that of
     /// [`Symmetric::from_dense`], and otherwise nothing is copied.
     pub fn into_symmetric(self) -> Result<Box<dyn Operator + Send + Sync + 'a>, Error> {
-        let (size, entries) = (Error::check_square(self.shape())?, self.entries());
-        let roots: Vec<f64> =
-            (0..size).map(|i| (8.0 * f64::EPSILON * entries[i * size + i].abs()).sqrt()).collect();
-        // In squares, so that the mirror entries stay in the cache.
-        let agrees = |band: usize| {
-            let rows = band * HEIGHT..size.min((band + 1) * HEIGHT);
-            (0..rows.end).step_by(HEIGHT).all(|left| {
-                let close = |row: usize, col: usize| {
-                    (entries[row * size + col] - entries[col * size + row]).abs()
-                        <= roots[row] * roots[col]
-                };
-                rows.clone().all(|row| {
-                    (left..row.min(left + HEIGHT)).fold(true, |all, col| all & close(row, col))
-                })
-            })
+        let size = Error::check_square(self.shape())?;
+        // Two products are much faster than comparing each entry with its mirror image, and on an
+        // irregular vector they agree only if the halves do.
+        let irregular = |i: usize| {
+            let turn = ((i * i + 1) as f64 * std::f64::consts::SQRT_2).fract() - 0.5;
+            turn + 1.5_f64.copysign(turn)
         };
-        let mut bands = 0..size.div_ceil(HEIGHT);
-        let symmetric = if parts(size * size) == 1 {
-            bands.all(agrees)
-        } else {
-            bands.into_par_iter().all(agrees)
-        };
+        let (x, [mut direct, mut mirrored]): (Vec<f64>, _) =
+            ((0..size).map(irregular).collect(), [(); 2].map(|()| vec![0.0; size]));
+        self.product::<true, false>(size, &x, &mut direct);
+        self.product::<false, true>(size, &x, &mut mirrored);
+        let roots: Vec<f64> = (0..size).map(|i| self.row(i)[i].abs().sqrt()).collect();
+        let rounding = 64.0 * f64::EPSILON * vector::norm(&roots);
+        let symmetric = (0..size).all(|i| (direct[i] - mirrored[i]).abs() <= rounding * roots[i]);
         Ok(if symmetric {
             Box::new(Lower { matrix: self, scratch: Scratch::default() })
         } else {

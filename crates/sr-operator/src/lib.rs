@@ -35,6 +35,7 @@ mod sparse;
 mod strip;
 mod symmetric;
 pub mod vector;
+mod wide;
 
 pub use band::Float;
 pub use basis::Basis;

@@ -7,6 +7,10 @@ use bytemuck::Pod;
 use pulp::{Simd, WithSimd};
 
 use crate::parallel::Outputs;
+use crate::wide::{COLUMN_STEP, ROW_STEP, Wide};
+
+/// How many entries ahead of a stream its cache lines are asked for.
+const AHEAD: usize = 384;
 
 /// A type of entry. All arithmetic is in `f64`.
 pub(crate) trait Element: Pod + Into<f64> {}
@@ -15,13 +19,28 @@ impl Element for f32 {}
 
 /// A vector of the first entries, and zeros after them if they are too few.
 #[inline(always)]
-fn load<S: Simd, T: Element>(simd: S, entries: &[T]) -> S::f64s {
+pub(crate) fn load<S: Simd, T: Element>(simd: S, entries: &[T]) -> S::f64s {
     let mut vector = simd.splat_f64s(0.0);
     let lanes: &mut [f64] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut vector));
     for (lane, &entry) in lanes.iter_mut().zip(entries) {
         *lane = entry.into();
     }
     vector
+}
+
+/// Starts to bring a cache line from memory, into the nearest cache or the next. It may lie anywhere.
+#[inline(always)]
+pub(crate) fn prefetch<T, const NEAREST: bool>(_place: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it reads nothing that the program can see.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if NEAREST {
+            _mm_prefetch::<_MM_HINT_T0>(_place.cast())
+        } else {
+            _mm_prefetch::<_MM_HINT_T1>(_place.cast())
+        }
+    }
 }
 
 /// A row-major piece of a matrix, whose first entry is `(top, left)` of the whole.
@@ -48,79 +67,104 @@ pub(crate) struct Product<'a, 'y, T, const DIRECT: bool, const TRANSPOSED: bool>
     pub y_start: usize,
 }
 
+/// A product by strips.
+struct Narrow<'p, 'a, 'y, T, const DIRECT: bool, const TRANSPOSED: bool>(
+    &'p mut Product<'a, 'y, T, DIRECT, TRANSPOSED>,
+);
+
 impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool> WithSimd
-    for Product<'_, '_, T, DIRECT, TRANSPOSED>
+    for Narrow<'_, '_, '_, T, DIRECT, TRANSPOSED>
 {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        if S::REGISTER_COUNT >= 32 { self.strips::<S, 8>(simd) } else { self.strips::<S, 4>(simd) }
+        match S::REGISTER_COUNT {
+            32.. => self.0.strips::<S, 8>(simd),
+            _ => self.0.strips::<S, 4>(simd),
+        }
     }
 }
 
 impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
     Product<'_, '_, T, DIRECT, TRANSPOSED>
 {
-    pub fn run(self) {
-        pulp::Arch::new().dispatch(self);
+    pub fn run(mut self) {
+        let (arch, whole) = (pulp::Arch::new(), self.piece);
+        let (rows, cols) =
+            (whole.rows - whole.rows % ROW_STEP, whole.cols - whole.cols % COLUMN_STEP);
+        if self.y.width() > 2 && rows > 0 && cols > 0 {
+            self.piece = Piece { rows, cols, ..whole };
+            arch.dispatch(Wide(&mut self));
+            // What is left: a few columns on the right, and a few rows below.
+            self.piece = Piece {
+                data: &whole.data[cols..],
+                left: whole.left + cols,
+                rows,
+                cols: whole.cols - cols,
+                ..whole
+            };
+            arch.dispatch(Narrow(&mut self));
+            let data = whole.data.get(rows * whole.stride..).unwrap_or_default();
+            self.piece = Piece { data, top: whole.top + rows, rows: whole.rows - rows, ..whole };
+        }
+        arch.dispatch(Narrow(&mut self));
     }
 
     #[inline(always)]
-    fn strips<S: Simd, const R: usize>(mut self, simd: S) {
-        let Piece { rows, cols, .. } = self.piece;
-        // With many vectors, a strip is read from memory once and then from the cache.
-        let reach = if self.y.width() > 2 { 2048 } else { cols.max(1) };
-        for from in (0..cols).step_by(reach) {
-            let to = cols.min(from + reach);
-            let whole = rows - rows % R;
-            for row in (0..whole).step_by(R) {
-                self.groups::<S, R>(simd, row, from, to);
+    fn strips<S: Simd, const R: usize>(&mut self, simd: S) {
+        let (rows, count) = (self.piece.rows, self.piece.rows / R);
+        // With a strip's rows spread apart, each stream runs on into its next row, and so does
+        // its prefetching.
+        let spread = size_of::<T>() == 4;
+        for strip in 0..count {
+            if spread {
+                self.groups::<S, R>(simd, strip, count)
+            } else {
+                self.groups::<S, R>(simd, strip * R, 1)
             }
-            for row in whole..rows {
-                self.groups::<S, 1>(simd, row, from, to);
-            }
+        }
+        for row in count * R..rows {
+            self.groups::<S, 1>(simd, row, 1);
         }
     }
 
     #[inline(always)]
-    fn groups<S: Simd, const R: usize>(&mut self, simd: S, row: usize, from: usize, to: usize) {
-        let to = if DIRECT && TRANSPOSED {
-            to.min((self.piece.top + row + R).saturating_sub(self.piece.left))
+    fn groups<S: Simd, const R: usize>(&mut self, simd: S, row: usize, gap: usize) {
+        let Piece { top, left, cols, .. } = self.piece;
+        let len = if DIRECT && TRANSPOSED {
+            cols.min((top + row + (R - 1) * gap + 1).saturating_sub(left))
         } else {
-            to
+            cols
         };
-        if from >= to {
-            return;
-        }
-        let width = self.y.width();
+        let width = if len == 0 { 0 } else { self.y.width() };
         for first in (0..width - width % 2).step_by(2) {
-            self.strip::<S, R, 2>(simd, row, from, to, first);
+            self.strip::<S, R, 2>(simd, row, gap, len, first);
         }
         if width % 2 == 1 {
-            self.strip::<S, R, 1>(simd, row, from, to, width - 1);
+            self.strip::<S, R, 1>(simd, row, gap, len, width - 1);
         }
     }
 
-    /// `R` rows from `row`, over the columns `from..to`, against `K` vectors from `first`.
+    /// `R` rows that are `gap` apart, over their first `len` columns, against `K` vectors from `first`.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "the indices unroll into registers")]
     fn strip<S: Simd, const R: usize, const K: usize>(
         &mut self,
         simd: S,
         row: usize,
-        from: usize,
-        to: usize,
+        gap: usize,
+        len: usize,
         first: usize,
     ) {
         let Piece { data, stride, top, left, .. } = self.piece;
-        let (len, count) = (to - from, (to - from) / S::F64_LANES);
+        let count = len / S::F64_LANES;
         let zero = simd.splat_f64s(0.0);
         let mut y = self.y.vectors::<K>(first);
 
         let mut a: [(&[T], &[T]); R] = [(&[], &[]); R];
         for r in 0..R {
-            a[r] = data[(row + r) * stride + from..][..len].split_at(count * S::F64_LANES);
+            a[r] = data[(row + r * gap) * stride..][..len].split_at(count * S::F64_LANES);
         }
         let mut along: [(&[S::f64s], &[f64]); K] = [(&[], &[]); K];
         let mut out: [(&mut [S::f64s], &mut [f64]); K] =
@@ -129,14 +173,14 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
         for (k, y) in y.iter_mut().enumerate() {
             let x = &self.x[(first + k) * self.x_len..][..self.x_len];
             if DIRECT {
-                let (body, tail) = S::as_simd_f64s(&x[left + from..][..len]);
+                let (body, tail) = S::as_simd_f64s(&x[left..][..len]);
                 along[k] = (&body[..count], tail);
             }
             if TRANSPOSED {
-                let (body, tail) = S::as_mut_simd_f64s(&mut y[left + from - self.y_start..][..len]);
+                let (body, tail) = S::as_mut_simd_f64s(&mut y[left - self.y_start..][..len]);
                 out[k] = (&mut body[..count], tail);
                 for r in 0..R {
-                    across[k][r] = simd.splat_f64s(x[top + row + r]);
+                    across[k][r] = simd.splat_f64s(x[top + row + r * gap]);
                 }
             }
         }
@@ -145,6 +189,10 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
         let (mut entries, mut xs, mut ys) = ([zero; R], [zero; K], [zero; K]);
         for j in 0..count {
             for r in 0..R {
+                // The processor's own prefetching keeps up with doubles, but not with half lines.
+                if size_of::<T>() == 4 {
+                    prefetch::<_, true>(a[r].0.as_ptr().wrapping_add(j * S::F64_LANES + AHEAD));
+                }
                 // SAFETY: each body holds `count` whole vectors.
                 entries[r] = load(simd, unsafe {
                     a[r].0.get_unchecked(j * S::F64_LANES..(j + 1) * S::F64_LANES)
@@ -177,7 +225,7 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
         }
         for k in 0..if DIRECT { K } else { 0 } {
             for r in 0..R {
-                y[k][top + row + r - self.y_start] += simd.reduce_sum_f64s(dots[k][r]);
+                y[k][top + row + r * gap - self.y_start] += simd.reduce_sum_f64s(dots[k][r]);
             }
         }
     }
