@@ -135,8 +135,10 @@ def machine(build: Path, rounds: int) -> tuple[float, float, str]:
         bandwidth,
         rate,
         (
-            f"{os.cpu_count()} cores of {found[1] if found else platform.machine()}, which read {bandwidth / 1e9:.0f} GB/s "
-            f"and multiply matrices at {rate / 1e9:.0f} GFLOP/s.\nRust {rust}, Python {platform.python_version()}, "
+            f"{os.cpu_count()} cores of {found[1] if found else platform.machine()}, "
+            f"which read {bandwidth / 1e9:.0f} GB/s "
+            f"and multiply matrices at {rate / 1e9:.0f} GFLOP/s.\n"
+            f"Rust {rust}, Python {platform.python_version()}, "
             f"NumPy {np.__version__}, SciPy {scipy.__version__}. Medians of up to {rounds} rounds."
         ),
     )

@@ -2,7 +2,8 @@
 //!
 //! Steepest descent and plain CG are forecast by simulating them on the probe's Radau rule.
 
-use rayon::prelude::*;
+mod targets;
+
 use sr_measure::{Basis, Effort, Estimate, Form, Goal, Outlook, Steps, Survey};
 use sr_poly::Schedule;
 
@@ -10,11 +11,6 @@ use crate::simulation::Simulation;
 use crate::{Error, Method, Outcome, Record, Stop};
 
 impl Method {
-    /// The targets' own surveys, if there are several and this method treats each on its own.
-    fn parts<'a>(&self, survey: &'a Survey) -> Option<&'a [Survey]> {
-        Some(survey.each()).filter(|parts| parts.len() > 1 && !matches!(self, Self::Scheduled(_)))
-    }
-
     /// The loss at each of `steps`.
     pub fn forecast(
         &self,
@@ -22,12 +18,8 @@ impl Method {
         steps: &[u64],
         effort: Effort,
     ) -> Result<Vec<Estimate>, Error> {
-        if let Some(parts) = self.parts(survey) {
-            let losses = parts
-                .par_iter()
-                .map(|part| self.forecast(part, steps, effort))
-                .collect::<Result<_, _>>()?;
-            return Ok(total(losses, |sum, _, loss| sum + loss));
+        if self.is_separate(survey) {
+            return self.total_losses(survey, steps, effort);
         }
         let mut estimates = self.losses(survey, steps, effort)?;
         // At a floor that is not firm, an adaptive method may go on to what the probe cannot see.
@@ -57,15 +49,8 @@ impl Method {
         steps: &[u64],
         effort: Effort,
     ) -> Result<Vec<Estimate>, Error> {
-        if let Some(parts) = self.parts(survey) {
-            let residuals = parts
-                .par_iter()
-                .map(|part| self.forecast_residual(part, steps, effort))
-                .collect::<Result<_, _>>()?;
-            let share = |part: usize| {
-                parts[part].initial_residual() / survey.initial_residual().max(f64::MIN_POSITIVE)
-            };
-            return Ok(total(residuals, |sum, part, residual| sum.hypot(share(part) * residual)));
+        if self.is_separate(survey) {
+            return self.total_residuals(survey, steps, effort);
         }
         Ok(match self {
             Self::Scheduled(schedule) => steps
@@ -153,16 +138,15 @@ impl Method {
         })
     }
 
-    /// The first step that reaches `goal`. With several targets, an adaptive method must reach it for each.
+    /// The first step that reaches `goal`.
     pub fn steps_to_goal(
         &self,
         survey: &Survey,
         goal: Goal,
         effort: Effort,
     ) -> Result<Steps, Error> {
-        if let Some(parts) = self.parts(survey) {
-            let each = parts.par_iter().map(|part| self.steps_to_goal(part, goal, effort));
-            return each.try_reduce(|| Steps::between(0, 0, Some(0)), |x, y| Ok(x.later(y)));
+        if self.is_separate(survey) {
+            return self.total_steps(survey, goal, effort);
         }
         let least = match self {
             Self::Scheduled(schedule) => return Ok(survey.steps_to_goal(schedule, goal, effort)?),
@@ -203,26 +187,6 @@ impl Method {
             },
         ))
     }
-}
-
-/// Combines each step's estimates for the targets, by `add(sum so far, target, value)`.
-fn total(parts: Vec<Vec<Estimate>>, add: impl Fn(f64, usize, f64) -> f64) -> Vec<Estimate> {
-    let at = |step: usize| {
-        let sum = |side: fn(Estimate) -> Option<f64>| {
-            parts
-                .iter()
-                .enumerate()
-                .try_fold(0.0, |sum, (i, part)| Some(add(sum, i, side(part[step])?)))
-        };
-        let measured = parts.iter().all(|part| part[step].basis == Basis::Measured);
-        Estimate {
-            loss: sum(|part| part.loss),
-            lower: sum(|part| part.lower),
-            upper: sum(|part| part.upper),
-            basis: if measured { Basis::Measured } else { Basis::Extrapolated },
-        }
-    };
-    (0..parts[0].len()).map(at).collect()
 }
 
 /// In the long run steepest descent is about as fast as gradient descent at its stability limit.

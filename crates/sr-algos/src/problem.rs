@@ -122,6 +122,7 @@ impl<'a> Problem<'a> {
             targets.iter_mut().zip(&self.targets).filter(|_| self.form() != Form::Design)
         {
             s.apply(own, target).map_err(Error::Apply)?;
+            Self::check_target(target, own.len()).map_err(|_| Error::PreconditionedRange)?;
         }
         let both_sides = || Box::new(Chain::new(s, Chain::new(self.operator(), s)));
         let matrix = match &self.matrix {
@@ -142,6 +143,16 @@ impl<'a> Problem<'a> {
     /// problem that it was made from.
     pub fn in_plain_norm(self) -> Self {
         Self { plain_norm: true, ..self }
+    }
+
+    /// A Hessian's system in the gram form, where adaptive methods minimise the residual. Any other
+    /// problem stays as it is.
+    pub fn as_gram(&self) -> Problem<'_> {
+        let matrix = match &self.matrix {
+            Matrix::Design(matrix) => Matrix::Design(Box::new(matrix)),
+            Matrix::Gram(matrix) | Matrix::Hessian(matrix) => Matrix::Gram(Box::new(matrix)),
+        };
+        Problem { matrix, targets: self.targets.clone(), ..*self }
     }
 
     /// The targets end to end, as one target of a block-diagonal matrix.

@@ -12,6 +12,7 @@ use std::ops::{ControlFlow, Range};
 
 use serde::Serialize;
 use sr_measure::Goal;
+use sr_operator::memory::Buffer;
 use sr_operator::{Operator, Preconditioner, memory, vector};
 
 use self::run::{Run, Want};
@@ -158,18 +159,29 @@ pub fn solve_together(
     problem: &Problem,
     jobs: &[Job],
     settings: Settings,
+    callback: impl FnMut(&Step) -> ControlFlow<()>,
+) -> Result<Vec<Outcome>, Error> {
+    run_jobs(problem, jobs, settings, None, callback)
+}
+
+/// With a `total`, all the jobs are interrupted once their losses add up to that share of their start.
+fn run_jobs(
+    problem: &Problem,
+    jobs: &[Job],
+    settings: Settings,
+    total: Option<f64>,
     mut callback: impl FnMut(&Step) -> ControlFlow<()>,
 ) -> Result<Vec<Outcome>, Error> {
     settings.goal.check(problem.form())?;
     let (rows, cols) = problem.operator().shape();
     memory::check("the run", 32.0 * ((rows + cols) * jobs.len()) as f64)?;
-    let mut blocks = Blocks::new(problem, jobs.len());
+    let mut blocks = Blocks::new(problem, jobs.len())?;
     let mut runs = Vec::new();
     for (slot, job) in jobs.iter().enumerate() {
         runs.push(Run::new(problem, (slot, jobs.len()), job, settings, &mut blocks.vectors(slot))?);
     }
     let mut outcomes: Vec<Option<Outcome>> = vec![None; jobs.len()];
-    let mut first = true;
+    let (mut first, mut initial_loss) = (true, None);
     while !runs.is_empty() {
         // From 0, the first product is known to be 0.
         let skip = std::mem::take(&mut first) && jobs.iter().all(|job| job.start.is_none());
@@ -199,6 +211,18 @@ pub fn solve_together(
                 outcomes[job] = Some(run.finish(stop));
             }
         }
+        if let Some(share) = total {
+            let loss: f64 = runs
+                .iter()
+                .map(Run::loss)
+                .chain(outcomes.iter().flatten().map(|outcome| outcome.last.loss))
+                .sum();
+            if loss <= share * *initial_loss.get_or_insert(loss) {
+                runs.iter_mut()
+                    .enumerate()
+                    .for_each(|(slot, run)| run.interrupt(&mut blocks.vectors(slot)));
+            }
+        }
     }
     Ok(outcomes.into_iter().flatten().collect())
 }
@@ -207,19 +231,26 @@ pub fn solve_together(
 struct Blocks {
     rows: usize,
     cols: usize,
-    input: Vec<f64>,
-    image: Vec<f64>,
-    misfit: Vec<f64>,
+    input: Buffer,
+    image: Buffer,
+    misfit: Buffer,
     /// Empty unless the problem is in the design form.
-    descent: Vec<f64>,
+    descent: Buffer,
 }
 
 impl Blocks {
-    fn new(problem: &Problem, slots: usize) -> Self {
+    fn new(problem: &Problem, slots: usize) -> Result<Self, Error> {
         let (rows, cols) = problem.operator().shape();
-        let zeros = |len: usize| vec![0.0; len * slots];
-        let descent = zeros(if matches!(problem.matrix, Matrix::Design(_)) { cols } else { 0 });
-        Self { rows, cols, input: zeros(cols), image: zeros(rows), misfit: zeros(rows), descent }
+        let zeros = |len: usize| Buffer::zeros(slots, len);
+        let descent = zeros(if matches!(problem.matrix, Matrix::Design(_)) { cols } else { 0 })?;
+        Ok(Self {
+            rows,
+            cols,
+            input: zeros(cols)?,
+            image: zeros(rows)?,
+            misfit: zeros(rows)?,
+            descent,
+        })
     }
 
     fn span(&self, slots: Range<usize>, len: usize) -> Range<usize> {

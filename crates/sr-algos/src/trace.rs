@@ -181,6 +181,11 @@ impl Trace {
         Ok(self)
     }
 
+    /// The trace of [`Problem::as_gram`](crate::Problem::as_gram).
+    pub fn into_gram(self) -> Self {
+        Self { form: if self.form == Form::Hessian { Form::Gram } else { self.form }, ..self }
+    }
+
     /// What it tells of the problem.
     pub fn survey(&self) -> Result<Survey, Error> {
         let probe = |recurrence: &Recurrence, mass: f64| {

@@ -62,6 +62,12 @@ fn the_total_loss_of_several_targets_stays_inside_its_bracket() {
                 format!("{place}, method {i}"),
                 Goal::Residual(10f64.powf(rng.random_range(-4.0..0.0))),
             );
+            let goal = match goal {
+                Goal::Residual(share) if problem.form() != Form::Hessian && rng.random() => {
+                    Goal::Loss(share.sqrt())
+                }
+                goal => goal,
+            };
             let outcome = solve(&problem, method, Settings { goal, ..fixed(300) }).unwrap();
             let reached = (outcome.stop == Stop::Converged).then_some(outcome.steps as usize);
             check_steps(

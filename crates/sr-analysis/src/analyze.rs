@@ -52,6 +52,8 @@ pub fn log_spaced(last: u64) -> Vec<u64> {
 /// Forecasts each method's loss and its steps to the goal. The probe goes on until all of these are
 /// measured or its budget ends.
 pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Result<Report, Error> {
+    let for_noise = subject.for_noise(request.noise);
+    let subject = for_noise.as_ref().unwrap_or(subject);
     let preconditioner =
         request.precondition.map_or(Ok(None), |kind| kind.build(subject, request.seed))?;
     let preconditioned = preconditioner
@@ -77,7 +79,11 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
     );
     purpose.goal.check(subject.description.form)?;
     let methods: Vec<Spec> = if request.methods.is_empty() {
-        Name::usual().map(Spec::from).collect()
+        // The ν-method is a Jacobi schedule by another name, which only inverse problems use.
+        Name::all()
+            .filter(|&name| name != Name::NuMethod || request.noise.is_some())
+            .map(Spec::from)
+            .collect()
     } else {
         request.methods.clone()
     };

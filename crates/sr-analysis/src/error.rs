@@ -31,8 +31,9 @@ impl Error {
         match *self {
             Self::Problem(Indefinite { lowest, highest }) if -lowest < 1e-6 * highest => {
                 format!(
-                    "; if its entries were rounded, add a ridge such as {}",
-                    option("ridge", &format!("{:.0e}", -10.0 * lowest))
+                    "; if its entries were rounded, add a ridge such as {}, or give {}",
+                    option("ridge", &format!("{:.0e}", (-10.0 * lowest).max(1e-7 * highest))),
+                    option("precision", "single")
                 )
             }
             Self::Problem(Indefinite { .. } | Operator(NotSquare { .. } | NotSymmetric { .. })) => {

@@ -79,9 +79,12 @@ impl<'a> HeldOut<'a> {
         Ok(Self { map, classes: Classes::of(&targets), targets, offsets })
     }
 
-    /// The same for the iterates of a preconditioned problem.
-    pub fn through<'b>(&'b self, preconditioner: &'b Preconditioner) -> HeldOut<'b> {
-        let map = Box::new(Chain::new(&self.map, preconditioner));
+    /// The same, borrowed, for the iterates of the problem with this preconditioner, if any.
+    pub fn through<'b>(&'b self, preconditioner: Option<&'b Preconditioner>) -> HeldOut<'b> {
+        let map: Box<dyn Operator> = match preconditioner {
+            Some(preconditioner) => Box::new(Chain::new(&self.map, preconditioner)),
+            None => Box::new(&self.map),
+        };
         HeldOut {
             map,
             targets: self.targets.clone(),

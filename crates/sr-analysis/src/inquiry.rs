@@ -37,6 +37,8 @@ pub type Observer<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
 pub(crate) struct Inquiry<'a> {
     subject: &'a Subject<'a>,
     prober: Option<Prober<'a>>,
+    /// It passes to the probe.
+    observer: Option<Observer<'a>>,
     seed: u64,
     pub budget: usize,
     /// The longest survey so far, and its products.
@@ -62,27 +64,41 @@ impl<'a> Inquiry<'a> {
                 "from 1 to 20000",
             )?;
         }
-        let mut inquiry =
-            Self { subject, prober: None, seed, budget: 0, longest: None, mean: None, shift: 0.0 };
-        match &subject.source {
-            Source::Spectrum(_) => {}
-            Source::Saved(probe) => {
-                inquiry.budget = probe.trace.products().min(budget.unwrap_or(usize::MAX)).max(1)
-            }
+        let budget = match &subject.source {
+            Source::Spectrum(_) => 0,
+            Source::Saved(probe) => probe.trace.products().min(budget.unwrap_or(usize::MAX)).max(1),
             Source::Matrix(problem) => {
-                let budget = budget
-                    .unwrap_or(((1e11 / problem.step_cost() as f64) as usize).clamp(300, 2500));
-                let observer = move |products| observer(Progress::Probing { products, budget });
-                (inquiry.prober, inquiry.budget) =
-                    (Some(Prober::new(problem, seed)?.observed(observer)), budget);
+                budget.unwrap_or(((1e11 / problem.step_cost() as f64) as usize).clamp(300, 2500))
             }
+        };
+        Ok(Self {
+            subject,
+            prober: None,
+            observer: Some(observer),
+            seed,
+            budget,
+            longest: None,
+            mean: None,
+            shift: 0.0,
+        })
+    }
+
+    /// The matrix's probe, which is set up when it is first needed.
+    fn prober(&mut self) -> Result<Option<&mut Prober<'a>>, Error> {
+        if let (Source::Matrix(problem), Some(observer)) =
+            (&self.subject.source, self.observer.take())
+        {
+            let budget = self.budget;
+            let observer = move |products| observer(Progress::Probing { products, budget });
+            self.prober = Some(Prober::new(problem, self.seed)?.observed(observer));
         }
-        Ok(inquiry)
+        Ok(self.prober.as_mut())
     }
 
     /// Has the probe follow the subject's held-out predictions too, if it has any.
     pub fn with_held_out(mut self) -> Result<Self, Error> {
         if let Some(held_out) = &self.subject.held_out {
+            self.prober()?;
             self.prober = self
                 .prober
                 .map(|prober| prober.with_readout(&*held_out.map, self.budget))
@@ -106,7 +122,7 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn lambda_max(&mut self) -> Result<f64, Error> {
-        match &mut self.prober {
+        match self.prober()? {
             Some(prober) => Ok(prober.lambda_max()? + self.shift),
             None => Ok(self.survey()?.lambda_max()),
         }
@@ -221,7 +237,8 @@ impl<'a> Inquiry<'a> {
     }
 
     fn trace(&mut self, products: usize) -> Result<Trace, Error> {
-        match (&mut self.prober, &self.subject.source) {
+        let source = &self.subject.source;
+        match (self.prober()?, source) {
             (Some(prober), _) => Ok(prober.trace(products)?),
             (_, Source::Saved(probe)) => Ok(probe.trace.first(products)),
             _ => Err(Error::Options(

@@ -34,6 +34,23 @@ struct Answer {
 }
 
 impl Page {
+    /// The names that charts have, apart from further ones of many methods' forecasts.
+    pub const CHARTS: [&str; 13] = [
+        "forecast",
+        "held-out",
+        "held-out-accuracy",
+        "ridges",
+        "ridges-held-out",
+        "ridges-held-out-accuracy",
+        "measure",
+        "eigenvalues",
+        "bounds",
+        "bounds-2",
+        "learning-rate",
+        "momentum",
+        "run",
+    ];
+
     /// The page as HTML that needs no other file.
     pub fn html(&self) -> String {
         self.render().expect("writing text to memory does not fail")

@@ -38,8 +38,9 @@ impl FromStr for Preconditioning {
         let lower = text.trim().to_lowercase().replace('ö', "o");
         let rank = lower
             .strip_prefix("nystrom:rank=")
-            .and_then(|rank| rank.parse().ok())
-            .filter(|&rank| rank > 0);
+            .and_then(|rank| rank.parse::<f64>().ok())
+            .filter(|rank| *rank >= 1.0 && rank.fract() == 0.0)
+            .map(|rank| rank as usize);
         match lower.as_str() {
             "none" => Ok(Self::None),
             "diagonal" | "jacobi" => Ok(Self::Diagonal),
@@ -147,7 +148,7 @@ impl Subject<'_> {
         Ok(Subject {
             source: Source::Matrix(if plain { problem.in_plain_norm() } else { problem }),
             description,
-            held_out: self.held_out.as_ref().map(|held_out| held_out.through(preconditioner)),
+            held_out: self.held_out.as_ref().map(|held_out| held_out.through(Some(preconditioner))),
             ridges: Vec::new(),
             ..*self
         })

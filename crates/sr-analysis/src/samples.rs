@@ -208,7 +208,7 @@ impl Subject<'static> {
         };
         let held_out = held_out.map(between).transpose()?;
         let (matrix, storage) =
-            storage::build(host, name.with(lengthscale), samples, options.float, targets.len())?;
+            storage::build(host, name.with(lengthscale), samples, options, targets.len())?;
         let mut subject =
             Self::new(Problem::with_targets(targets, |first| Problem::gram(matrix, first))?);
         subject.is_model = true;

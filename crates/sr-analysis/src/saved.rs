@@ -70,6 +70,10 @@ impl SavedProbe {
         if sound { Ok(probe) } else { Err(damaged(&"its form, ridge or costs are impossible")) }
     }
 
+    pub(crate) fn into_gram(self) -> Self {
+        Self { trace: self.trace.into_gram(), ..self }
+    }
+
     pub(crate) fn with_ridge(self, ridge: f64) -> Result<Self, Error> {
         if self.problem.preconditioner.is_some() && ridge > 0.0 {
             return Err(Error::Options("a preconditioned probe cannot take another ridge; probe the matrix again with that ridge".into()));

@@ -63,10 +63,14 @@ pub(crate) fn explain(
 ) -> Result<Shortfall, Error> {
     let say = |message: String| Shortfall { message: Some(message), ..Shortfall::default() };
     // The explanation may cost about as much as the run did.
-    inquiry.budget = inquiry.budget.min((outcome.steps as usize).max(300));
+    let least = if outcome.solution.len() > 1000 { 100 } else { 300 };
+    inquiry.budget = inquiry.budget.min((outcome.steps as usize).max(least));
     // This also refuses a matrix that is not semidefinite.
     let (top, form) = (inquiry.survey()?.lambda_max(), inquiry.survey()?.form());
     let floor = |floor: Option<f64>| {
+        if floor.is_some_and(|floor| outcome.last.loss < 0.99 * floor) {
+            return say(STALLED.into());
+        }
         // A preconditioned kernel problem levels off at the least loss in another norm.
         let floor = floor.filter(|_| !preconditioned || form == Form::Design);
         let message = match floor {

@@ -104,6 +104,8 @@ pub fn solve(
     observer: Observer,
 ) -> Result<Solution, Error> {
     subject.check_one_ridge()?;
+    let for_noise = subject.for_noise(request.noise);
+    let subject = for_noise.as_ref().unwrap_or(subject);
     let given = subject.given_goal(request.goal, request.noise)?;
     let goal = given.unwrap_or(subject.default_residual()).check(subject.description.form)?;
     if goal.is_zero() && request.steps.is_none() {
@@ -149,10 +151,10 @@ pub fn solve(
                 ..solution
             }
         }
-        Some(Err(Error::Problem(
-            sr_algos::Error::Indefinite { .. } | sr_algos::Error::NotFinite,
-        ))) => task.run(None, observer)?,
-        Some(Err(error)) => return Err(error),
+        Some(Err(
+            error @ Error::Problem(sr_algos::Error::Apply(_) | sr_algos::Error::Interrupted),
+        )) => return Err(error),
+        Some(Err(_)) => task.run(None, observer)?,
     };
     solution.rounding = Errors::of(subject)?.map(|errors| errors.after_solving(&solution.solution));
     if let Some(held_out) = subject.held_out.as_ref().filter(|_| solution.stop != Stop::Diverged) {

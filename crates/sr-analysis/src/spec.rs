@@ -57,11 +57,6 @@ impl Name {
         METHODS.iter().map(|method| method.0)
     }
 
-    /// Those that an analysis compares unasked. The ν-method is a Jacobi schedule by another name.
-    pub(crate) fn usual() -> impl Iterator<Item = Self> {
-        Self::all().filter(|&name| name != Self::NuMethod)
-    }
-
     /// The name in a spec.
     pub fn key(self) -> &'static str {
         METHODS[self as usize].1

@@ -2,11 +2,11 @@
 
 use std::str::FromStr;
 
-use sr_operator::memory::{self, Budget};
+use sr_operator::memory::{self, Budget, in_words as size};
 use sr_operator::{Dense, Float, Kernel, Layout, Operator};
 
-use crate::Error;
 use crate::text::number;
+use crate::{Error, KernelOptions};
 
 /// Vectors for each target that the kernel leaves room for: those of a probe, or of stable CG.
 const VECTORS: f64 = 600.0;
@@ -59,14 +59,6 @@ impl FromStr for PrecisionName {
     }
 }
 
-fn size(bytes: f64) -> String {
-    if bytes < 1e9 {
-        format!("{} MB", number(1e-6 * bytes, 3))
-    } else {
-        format!("{} GB", number(1e-9 * bytes, 3))
-    }
-}
-
 fn duration(seconds: f64) -> String {
     let units = [(7200.0, 3600.0, "hours"), (120.0, 60.0, "minutes")];
     let (_, unit, name) =
@@ -79,7 +71,7 @@ pub(crate) fn build(
     host: &dyn Host,
     kernel: Kernel,
     samples: Dense,
-    float: Float,
+    KernelOptions { float, images, .. }: KernelOptions,
     targets: usize,
 ) -> Result<(Box<dyn Operator>, Vec<String>), Error> {
     let (rows, features) = samples.shape();
@@ -97,7 +89,8 @@ pub(crate) fn build(
     let most = |value: &dyn Fn(&Layout) -> f64| layouts.iter().map(value).fold(0.0, f64::max);
     let [stored, whole] = [Layout::bytes, Layout::whole_bytes]
         .map(|bytes| layouts.iter().map(bytes).fold(0.0, |sum, bytes| sum + bytes));
-    let [start, product] = [0, 1].map(|i| most(&|layout| layout.seconds(features)[i]));
+    let [start, product] = [0, 1]
+        .map(|i| most(&|layout| layout.seconds(if images { features / 2 } else { features })[i]));
     if product > PATIENCE && !Budget::is_set() {
         return Err(Error::Options(format!(
             "the kernel needs {}, of which {} fit in memory, so each product would take about {}; use fewer rows with --rows, \
@@ -122,12 +115,15 @@ pub(crate) fn build(
         notes.extend((layouts.len() > 1).then(|| {
             format!("{} ranks, each storing at most {}", layouts.len(), size(most(&Layout::bytes)))
         }));
-        notes.push(format!(
-            "expect about {} to build it and {} a product, so {} for 150",
-            duration(start),
-            duration(product),
-            duration(start + 150.0 * product)
-        ));
+        let timely = stored < whole || Budget::is_set() || start + 150.0 * product >= 1.0;
+        notes.extend(timely.then(|| {
+            format!(
+                "expect about {} to build it and {} a product, so {} for 150",
+                duration(start),
+                duration(product),
+                duration(start + 150.0 * product)
+            )
+        }));
     }
     Ok((
         host.build(

@@ -172,7 +172,7 @@ impl<'a> Subject<'a> {
         if self.ridges.is_empty() {
             Ok(())
         } else {
-            Err(Error::Options("only analyze takes a list of ridges, and only with no preconditioner; give one ridge".into()))
+            Err(Error::Options("a list of ridges can only be analysed, and only with no preconditioner; give one ridge".into()))
         }
     }
 
@@ -192,6 +192,24 @@ impl<'a> Subject<'a> {
         } else {
             Goal::Loss(noise * noise)
         })
+    }
+
+    /// For a noise level on a Hessian, the same system in the gram form. Schedules take the same steps
+    /// there. Classical CG's residual can stay above the level until it has fitted the noise, and
+    /// this form's CG minimises the residual.
+    pub(crate) fn for_noise(&self, noise: Option<f64>) -> Option<Subject<'_>> {
+        let source = match (&self.source, noise.and(Some(self.description.form))?) {
+            (Source::Matrix(problem), Form::Hessian) => Source::Matrix(problem.as_gram()),
+            (Source::Saved(probe), Form::Hessian) => Source::Saved(probe.clone().into_gram()),
+            _ => return None,
+        };
+        let mut description = Description { form: Form::Gram, ..self.description.clone() };
+        description.notes.push(
+            "treated as a Gram matrix, so that CG minimises the residual and stops at the noise"
+                .into(),
+        );
+        let held_out = self.held_out.as_ref().map(|held_out| held_out.through(None));
+        Some(Subject { source, description, held_out, ridges: self.ridges.clone(), ..*self })
     }
 
     /// The goal that was given, directly or as a noise level.

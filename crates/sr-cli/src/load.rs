@@ -61,7 +61,8 @@ impl ProblemArgs {
         if let (Some(whole), Some(other)) = (whole.first(), others.first()) {
             bail!("{other} cannot be used with {whole}, which is a whole problem; drop it");
         }
-        let from_stdin = self.inputs().iter().filter(|path| *path == Path::new("-")).count();
+        let from_stdin =
+            self.inputs().iter().filter(|path| *path == Path::new("/dev/stdin")).count();
         ensure!(from_stdin < 2, "only one file can come from standard input; save the others");
         Ok(())
     }
@@ -99,7 +100,7 @@ impl ProblemArgs {
             rows: self.rows,
             square: self.gram.is_some() || self.hessian.is_some(),
         };
-        let Dataset { matrix, images, targets, mut notes, layout } =
+        let Dataset { matrix, images, single, targets, mut notes, layout } =
             read_dataset(path, &selection)?;
         let target_file = self.target.as_deref().unwrap_or(path);
         for target in &targets {
@@ -116,7 +117,9 @@ impl ProblemArgs {
                 .map(|note| format!("held-out data: {note}")),
         );
 
-        let float = self.precision.unwrap_or_default().0;
+        // A matrix that was saved in single precision loses nothing by staying in it.
+        let saved = if single && self.data.is_none() { Float::Single } else { Float::Double };
+        let float = self.precision.map_or(saved, |name| name.0);
         let symmetric = if float == Float::Single {
             Matrix::into_single_symmetric
         } else {
@@ -156,9 +159,17 @@ impl ProblemArgs {
                 None => Ok(subject),
             }
         };
+        // A header of bare numbers would be read back as data.
+        let name = |name: &String| {
+            if layout.has_classes() && name.parse::<f64>().is_ok() {
+                format!("class {name}")
+            } else {
+                name.clone()
+            }
+        };
         let mut subject = build().map_err(|error| explain(error, self))?;
         subject.description.notes.splice(..0, notes);
-        Ok(Loaded { subject, target_names: layout.target_names().to_vec() })
+        Ok(Loaded { subject, target_names: layout.target_names().iter().map(name).collect() })
     }
 }
 

@@ -36,8 +36,9 @@ impl PictureArgs {
             std::fs::create_dir_all(folder).with_context(|| {
                 format!("{}: cannot make this folder; choose another", folder.display())
             })?;
-            // An input that shares a plot's name is refused when that plot is written.
-            Destination::new(&folder.join("forecast.svg"), &["svg"], keep)?;
+            for name in Page::CHARTS {
+                Destination::new(&folder.join(format!("{name}.csv")), &["csv"], keep)?;
+            }
         }
         let report =
             self.report.as_deref().map(|path| Destination::new(path, &["html", "htm"], keep));

@@ -74,7 +74,7 @@ pub struct ProblemArgs {
     /// For --data: standard, rms or none [default: rms for images, else standard]
     #[arg(long, value_name = "NAME")]
     pub scale: Option<Scaling>,
-    /// Store the kernel or the symmetric matrix in single or double precision [default: double]
+    /// Store the kernel or the symmetric matrix in single or double precision [default: double, or a matrix's own]
     #[arg(long, value_name = "NAME", conflicts_with = "design")]
     pub precision: Option<PrecisionName>,
     /// The most memory to take, such as 500MB. What does not fit of a kernel is recomputed [default: what is free]
@@ -125,7 +125,11 @@ impl ProblemArgs {
 
     /// The files that no output may replace.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        self.files().map(|(_, path)| sr_io::file_of(path)).collect()
+        // Standard input may be a file too.
+        let file = |path: &Path| {
+            if path == Path::new("-") { "/dev/stdin".into() } else { sr_io::file_of(path) }
+        };
+        self.files().map(|(_, path)| file(path)).collect()
     }
 
     /// The names of the input files, for the top of a page.

@@ -247,7 +247,7 @@ fn flags_that_do_not_go_together_are_refused() {
 fn a_kernel_that_cannot_fit_is_refused_with_its_size() {
     let folder = Folder::with(&[]);
     folder.write("long.txt", "1 2\n3 5\n".repeat(1_000_000));
-    folder.refuses("analyze --data long.txt --target-column 2", "needs 16000 GB");
+    folder.refuses("analyze --data long.txt --target-column 2", "needs 16003 GB");
     folder.refuses("analyze --data long.txt --target-column 2", "use fewer rows with --rows");
 }
 
@@ -255,4 +255,34 @@ fn a_kernel_that_cannot_fit_is_refused_with_its_size() {
 fn completions_know_the_flags() {
     let script = Folder::with(&[]).run("completions bash");
     assert!(script.status == 0 && script.stdout.contains("--target-column"));
+}
+
+#[test]
+fn several_targets_reach_a_loss_together() {
+    let folder = Folder::with(&[]);
+    // The second target alone keeps half of its loss, but the two together keep 1/104 of theirs.
+    folder.write("j.txt", "1 0\n0 0.1\n0 0\n");
+    folder.write("y.txt", "10 1\n1.4142135623730951 0\n0 1\n");
+    let problem = "--design j.txt --target y.txt --method stable-cg";
+    for (goal, steps) in [("--goal 0.1", 1), ("--noise 0.1", 2)] {
+        assert_eq!(folder.json(&format!("solve {problem} {goal}"), 0)["steps"], steps);
+        assert_eq!(
+            folder.json(&format!("analyze {problem} {goal}"), 0)["forecasts"][0]["steps_to_goal"]["step"],
+            steps
+        );
+    }
+    close(&folder.json(&format!("solve {problem} --goal 1e-3"), 1)["loss_floor"], 0.5, 1e-12);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_on_standard_input_is_not_overwritten() {
+    let folder = tables();
+    let input = std::fs::File::open(folder.0.path().join("train.csv")).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_sr"));
+    command
+        .args("solve --design - --target-column u --out train.csv".split(' '))
+        .current_dir(folder.0.path());
+    assert_eq!(command.stdin(input).output().unwrap().status.code(), Some(2));
+    assert_eq!(folder.read("train.csv"), table(0, 300));
 }

@@ -101,6 +101,10 @@ fn inverse_problem() {
             && !outputs[2].contains("Warning")
     );
 
+    // The blur is symmetric, and classical CG on it would pass the noise level by.
+    folder.json("solve --hessian blur.txt --target measured.txt --noise 0.01 --out system.csv", 0);
+    assert!(error("system.csv") < 1.5 * best);
+
     for method in ["gd", "nu-method", "stable-cg"] {
         let problem =
             format!("--design blur.txt --target measured.txt --noise 0.01 --method {method}");

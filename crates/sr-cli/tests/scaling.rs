@@ -65,6 +65,13 @@ fn single_precision_reports_its_effect() {
 }
 
 #[test]
+fn nystrom_copes_with_a_singular_kernel_in_single_precision() {
+    let folder = samples(1000);
+    let report = folder.json("analyze --data x.txt --target-column 4 --precision single --precondition nystrom --method stable-cg", 0);
+    assert!(report["forecasts"][0]["steps_to_goal"]["lower"].is_u64());
+}
+
+#[test]
 fn definiteness_is_judged_by_the_precision() {
     let folder =
         Folder::with(&[("k.mtx", &[&[1.0, 1.0], &[1.0, 1.0 - 1e-7]]), ("y.mtx", &[&[1.0, 1.0]])]);

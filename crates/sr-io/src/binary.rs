@@ -92,7 +92,8 @@ impl Array {
                 gather(rows.min(wanted), cols, |row, col| matrix.entries()[starts[col] + row])?;
         }
         let finite = self.class != Class::Float || matrix.check_finite().is_ok();
-        let images = later_axes.len() >= 2;
-        Ok(Frame { rows_in_file, images, finite, ..Frame::new(Matrix::Dense(matrix)) })
+        let (images, single) =
+            (later_axes.len() >= 2, self.class == Class::Float && self.bytes == 4);
+        Ok(Frame { rows_in_file, images, single, finite, ..Frame::new(Matrix::Dense(matrix)) })
     }
 }

@@ -42,6 +42,7 @@ pub(crate) struct Frame {
     pub finite: bool,
     pub rows_in_file: usize,
     pub images: bool,
+    pub single: bool,
     /// Empty if the columns are only numbered, from 1.
     pub columns: Vec<Column>,
     /// The line of each row, in a table or a LIBSVM file.
@@ -71,6 +72,7 @@ impl Frame {
             rows_in_file: matrix.shape().0,
             matrix,
             images: false,
+            single: false,
             columns: Vec::new(),
             lines: Vec::new(),
             words: Vec::new(),

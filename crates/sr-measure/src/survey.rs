@@ -146,10 +146,18 @@ impl Survey {
 
     /// Whether [`Self::loss_floor`] binds the adaptive methods too. In the design form they can work
     /// on singular values whose squares the probe cannot tell from 0, so it must rule those out.
+    /// Nor does it bind them if coarse rounding has blurred the smallest eigenvalues.
     pub fn floor_is_firm(&self) -> bool {
-        self.gradient
-            .as_ref()
-            .is_none_or(|gradient| gradient.is_complete() && gradient.null_share() == 0.0)
+        !self.is_blurred()
+            && self
+                .gradient
+                .as_ref()
+                .is_none_or(|gradient| gradient.is_complete() && gradient.null_share() == 0.0)
+    }
+
+    /// Whether what counts as null reaches well above the rounding of double precision.
+    fn is_blurred(&self) -> bool {
+        self.target.noise > 1e-12
     }
 
     /// The loss at which the methods level off, if the probe has found any.
@@ -211,7 +219,15 @@ impl Survey {
         effort: Effort,
     ) -> Result<Steps, Error> {
         let (probe, share) = self.goal_probe(goal)?;
-        probe.steps_to(schedule, share, effort)
+        let steps = probe.steps_to(schedule, share, effort)?;
+        if steps.outlook != Outlook::LevelsOff || !self.is_blurred() {
+            return Ok(steps);
+        }
+        let to_floor = probe.steps_to(schedule, 1.01 * probe.null_share(), effort)?.lower;
+        Ok(Steps {
+            outlook: Outlook::Rounding,
+            ..Steps::estimated(to_floor.unwrap_or(0).max(1), None)
+        })
     }
 
     /// The loss of CG in exact arithmetic at each of `steps`. Stable CG follows it, and no
@@ -245,7 +261,11 @@ impl Survey {
             return steps;
         }
         let to_floor = probe.conjugate_steps(Quantity::Least, 1.01 * probe.null_share()).lower;
-        let outlook = if self.is_complete() { Outlook::Rounding } else { Outlook::Unresolved };
+        let outlook = if self.is_complete() || self.is_blurred() {
+            Outlook::Rounding
+        } else {
+            Outlook::Unresolved
+        };
         Steps { outlook, ..Steps::estimated(to_floor.unwrap_or(0).max(1), None) }
     }
 

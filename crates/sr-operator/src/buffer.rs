@@ -6,16 +6,19 @@ use memmap2::MmapMut;
 
 use crate::{Error, memory};
 
-/// Numbers on the heap, or in pages of their own.
+/// Numbers that, if they are many, lie in huge pages. That speeds up their first use, and random access.
 #[derive(Debug)]
-pub enum Buffer {
+pub struct Buffer(Place);
+
+#[derive(Debug)]
+enum Place {
     Heap(Vec<f64>),
     Pages(MmapMut),
 }
 
 impl Buffer {
     /// `rows × cols` zeros, if they fit in memory.
-    pub(crate) fn zeros(rows: usize, cols: usize) -> Result<Self, Error> {
+    pub fn zeros(rows: usize, cols: usize) -> Result<Self, Error> {
         memory::check("the matrix", 8.0 * rows as f64 * cols as f64)?;
         Self::reserved(rows, cols)
     }
@@ -25,17 +28,24 @@ impl Buffer {
     pub(crate) fn reserved(rows: usize, cols: usize) -> Result<Self, Error> {
         let bytes = rows.saturating_mul(cols).saturating_mul(size_of::<f64>());
         if bytes < 1 << 18 {
-            return Ok(Self::Heap(vec![0.0; rows * cols]));
+            return Ok(vec![0.0; rows * cols].into());
         }
         let pages = MmapMut::map_anon(bytes).map_err(|_| Error::Memory {
             what: "the matrix",
-            gigabytes: 1e-9 * bytes as f64,
-            free: 1e-9 * memory::available(),
+            bytes: bytes as f64,
+            free: memory::free(),
+            budget: false,
         })?;
         // Only a hint: a kernel without huge pages refuses it, and all is well.
         #[cfg(target_os = "linux")]
         let _ = pages.advise(memmap2::Advice::HugePage);
-        Ok(Self::Pages(pages))
+        Ok(Self(Place::Pages(pages)))
+    }
+}
+
+impl From<Vec<f64>> for Buffer {
+    fn from(numbers: Vec<f64>) -> Self {
+        Self(Place::Heap(numbers))
     }
 }
 
@@ -43,18 +53,18 @@ impl Deref for Buffer {
     type Target = [f64];
 
     fn deref(&self) -> &[f64] {
-        match self {
-            Self::Heap(numbers) => numbers,
-            Self::Pages(pages) => bytemuck::cast_slice(pages),
+        match &self.0 {
+            Place::Heap(numbers) => numbers,
+            Place::Pages(pages) => bytemuck::cast_slice(pages),
         }
     }
 }
 
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [f64] {
-        match self {
-            Self::Heap(numbers) => numbers,
-            Self::Pages(pages) => bytemuck::cast_slice_mut(pages),
+        match &mut self.0 {
+            Place::Heap(numbers) => numbers,
+            Place::Pages(pages) => bytemuck::cast_slice_mut(pages),
         }
     }
 }

@@ -25,7 +25,7 @@ pub struct Dense<S = Buffer> {
 impl Dense {
     /// Takes the entries row after row. All must be finite.
     pub fn new(rows: usize, cols: usize, data: Vec<f64>) -> Result<Self, Error> {
-        Self::checked(rows, cols, Buffer::Heap(data))
+        Self::checked(rows, cols, data.into())
     }
 
     /// A matrix of zeros, to be filled through [`Self::entries_mut`].

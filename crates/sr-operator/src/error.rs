@@ -1,5 +1,7 @@
 //! Why an operator cannot be built or applied.
 
+use crate::memory::in_words;
+
 /// Bad input to an operator. Rows and columns in messages count from 1.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
@@ -24,10 +26,8 @@ pub enum Error {
         "sample {row} is too large for its kernel values to fit in double precision; scale the data down"
     )]
     Overflow { row: usize },
-    #[error(
-        "{what} needs {gigabytes:.2} GB, but only {free:.2} GB of memory is free; use fewer rows"
-    )]
-    Memory { what: &'static str, gigabytes: f64, free: f64 },
+    #[error("{what} needs {}, but only {} of {} is free; use fewer rows", in_words(*bytes), in_words(*free), if *budget { "the memory budget" } else { "memory" })]
+    Memory { what: &'static str, bytes: f64, free: f64, budget: bool },
     #[error("the new samples have {new} features, but the old ones have {old}; they must match")]
     Features { new: usize, old: usize },
     #[error(

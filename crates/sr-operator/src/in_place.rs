@@ -22,12 +22,8 @@ impl<'a> Dense<&'a [f64]> {
         let size = Error::check_square(self.shape())?;
         // Two products are much faster than comparing each entry with its mirror image, and on an
         // irregular vector they agree only if the halves do.
-        let irregular = |i: usize| {
-            let turn = ((i * i + 1) as f64 * std::f64::consts::SQRT_2).fract() - 0.5;
-            turn + 1.5_f64.copysign(turn)
-        };
-        let (x, [mut direct, mut mirrored]): (Vec<f64>, _) =
-            ((0..size).map(irregular).collect(), [(); 2].map(|()| vec![0.0; size]));
+        let (x, [mut direct, mut mirrored]) =
+            (vector::irregular(size), [(); 2].map(|()| vec![0.0; size]));
         self.product::<true, false>(size, &x, &mut direct);
         self.product::<false, true>(size, &x, &mut mirrored);
         let roots: Vec<f64> = (0..size).map(|i| self.row(i)[i].abs().sqrt()).collect();

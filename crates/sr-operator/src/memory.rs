@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::Error;
+pub use crate::buffer::Buffer;
 
 /// Smaller requests are granted without asking the system.
 fn negligible() -> f64 {
@@ -46,7 +47,7 @@ pub fn check(what: &'static str, bytes: f64) -> Result<(), Error> {
     if bytes <= free {
         Ok(())
     } else {
-        Err(Error::Memory { what, gigabytes: 1e-9 * bytes, free: 1e-9 * free })
+        Err(Error::Memory { what, bytes, free, budget: Budget::is_set() })
     }
 }
 
@@ -85,6 +86,12 @@ impl Drop for Budget {
     fn drop(&mut self) {
         LIMIT.set(self.0);
     }
+}
+
+/// A size to about three digits, such as `1.63 GB`.
+pub fn in_words(bytes: f64) -> String {
+    let (size, unit) = if bytes < 1e9 { (1e-6 * bytes, "MB") } else { (1e-9 * bytes, "GB") };
+    format!("{size:.*} {unit}", usize::from(size < 100.0) + usize::from(size < 10.0))
 }
 
 /// The bytes in a size such as `500MB`, `1.5 GiB` or `2e9`. A `G` alone is `GB`.

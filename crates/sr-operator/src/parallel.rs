@@ -7,6 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use faer::MatMut;
 use rayon::prelude::*;
 
+use crate::buffer::Buffer;
+
 /// How many parts to cut a job into, given the numbers that it reads. Small jobs get one.
 pub(crate) fn parts(cost: usize) -> usize {
     const PART_COST: usize = 1 << 16;
@@ -75,16 +77,17 @@ impl<'a> Outputs<'a> {
 
 /// Working memory that an operator keeps between products.
 #[derive(Debug, Default)]
-pub(crate) struct Scratch(Mutex<Vec<f64>>);
+pub(crate) struct Scratch(Mutex<Option<Buffer>>);
 
 impl Scratch {
     /// Lends `len` numbers. The lock is not held meanwhile, so concurrent products cannot deadlock.
     pub fn with<T>(&self, len: usize, job: impl FnOnce(&mut [f64]) -> T) -> T {
         let slot = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut numbers = std::mem::take(&mut *slot());
-        numbers.resize(len.max(numbers.len()), 0.0);
+        let kept = slot().take().filter(|numbers| numbers.len() >= len);
+        let mut numbers =
+            kept.or_else(|| Buffer::reserved(len, 1).ok()).unwrap_or_else(|| vec![0.0; len].into());
         let result = job(&mut numbers[..len]);
-        *slot() = numbers;
+        *slot() = Some(numbers);
         result
     }
 

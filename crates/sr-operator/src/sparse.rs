@@ -1,14 +1,14 @@
-//! A sparse matrix in compressed rows.
+//! A sparse matrix.
 
+mod compressed;
 mod diagonals;
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
+use self::compressed::Compressed;
 use self::diagonals::Diagonals;
 use crate::operator::block_width;
-use crate::parallel::{Outputs, parts};
-use crate::{ApplyError, Error, Operator, Transpose};
+use crate::{ApplyError, Error, Operator, Transpose, vector};
 
 /// `(row, column, value)`, counting from 0.
 pub type Entry = (u32, u32, f64);
@@ -20,15 +20,6 @@ pub struct Sparse {
     by_rows: Compressed,
     by_columns: OnceLock<Compressed>,
     by_diagonals: OnceLock<Option<Diagonals>>,
-}
-
-/// Every index is below `cols`, and ascends within its row.
-#[derive(Debug)]
-struct Compressed {
-    cols: usize,
-    starts: Vec<usize>,
-    indices: Vec<u32>,
-    values: Vec<f64>,
 }
 
 impl Sparse {
@@ -63,11 +54,33 @@ impl Sparse {
         for &(row, col, value) in &entries {
             Error::check_finite(row as usize, col as usize, value)?;
         }
-        Ok(Self {
-            by_rows: Compressed::gather(rows, cols, entries.iter().copied()),
-            by_columns: OnceLock::new(),
-            by_diagonals: OnceLock::new(),
-        })
+        Ok(Self::of(Compressed::gather(rows, cols, entries.iter().copied())))
+    }
+
+    fn of(by_rows: Compressed) -> Self {
+        Self { by_rows, by_columns: OnceLock::new(), by_diagonals: OnceLock::new() }
+    }
+
+    /// Takes compressed rows: row `i` has the entries from `starts[i]` to `starts[i + 1]`. They may be in any
+    /// order, as for [`Self::new`].
+    pub fn from_rows(
+        cols: usize,
+        starts: Vec<usize>,
+        indices: Vec<u32>,
+        values: Vec<f64>,
+    ) -> Result<Self, Error> {
+        let (rows, len) = (starts.len().saturating_sub(1), values.len());
+        Error::check_shape(rows, cols)?;
+        if !starts.is_sorted() || starts[0] != 0 || starts[rows] != len || indices.len() != len {
+            return Err(Error::Length { rows, cols, len });
+        }
+        let in_order = |span: &[usize]| {
+            let row = &indices[span[0]..span[1]];
+            row.is_sorted_by(|x, y| x < y) && row.last().is_none_or(|&last| (last as usize) < cols)
+        };
+        let ready = starts.windows(2).all(in_order) && vector::largest(&values).is_finite();
+        let matrix = Compressed { cols, starts, indices, values };
+        if ready { Ok(Self::of(matrix)) } else { Self::new(rows, cols, matrix.entries().collect()) }
     }
 
     fn product(&self, transposed: bool, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
@@ -89,6 +102,9 @@ impl Sparse {
     pub fn symmetrized(self) -> Result<Self, Error> {
         let size = Error::check_square(self.shape())?;
         let matrix = &self.by_rows;
+        if matrix.is_symmetric() {
+            return Ok(self);
+        }
         let roots: Vec<f64> = (0..size as u32).map(|i| matrix.get(i, i).abs().sqrt()).collect();
         let mut corrections = Vec::new();
         for (row, col, value) in matrix.entries() {
@@ -99,117 +115,7 @@ impl Sparse {
                 corrections.extend((mirror == 0.0).then_some((col, row, mean)));
             }
         }
-        if corrections.is_empty() {
-            Ok(self)
-        } else {
-            Self::new(size, size, matrix.entries().chain(corrections).collect())
-        }
-    }
-}
-
-impl Compressed {
-    /// Groups entries by row, keeping their order.
-    fn gather(rows: usize, cols: usize, entries: impl Iterator<Item = Entry> + Clone) -> Self {
-        let mut starts = vec![0; rows + 2];
-        entries.clone().for_each(|(row, _, _)| starts[row as usize + 2] += 1);
-        (2..starts.len()).for_each(|i| starts[i] += starts[i - 1]);
-        let count = starts[rows + 1];
-        let (mut indices, mut values) = (vec![0; count], vec![0.0; count]);
-        entries.for_each(|(row, col, value)| {
-            assert!((col as usize) < cols, "products rely on this");
-            let slot = &mut starts[row as usize + 1];
-            (indices[*slot], values[*slot]) = (col, value);
-            *slot += 1;
-        });
-        starts.pop();
-        Self { cols, starts, indices, values }
-    }
-
-    fn rows(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    fn entries(&self) -> impl Iterator<Item = Entry> + Clone + '_ {
-        let row = move |(row, span): (u32, &[usize])| {
-            (span[0]..span[1]).map(move |k| (row, self.indices[k], self.values[k]))
-        };
-        (0..).zip(self.starts.windows(2)).flat_map(row)
-    }
-
-    fn transposed(&self) -> Self {
-        Self::gather(
-            self.cols,
-            self.rows(),
-            self.entries().map(|(row, col, value)| (col, row, value)),
-        )
-    }
-
-    fn get(&self, row: u32, col: u32) -> f64 {
-        let span = self.starts[row as usize]..self.starts[row as usize + 1];
-        self.indices[span.clone()].binary_search(&col).map_or(0.0, |k| self.values[span.start + k])
-    }
-
-    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-        let (rows, count) = (self.rows(), self.values.len());
-        // An indexed entry costs about four dense ones.
-        let parts = parts(4 * count * block_width((rows, self.cols), x, y)?);
-        let start = |part: usize| match part {
-            _ if part == parts => rows,
-            _ => self.starts.partition_point(|&start| start < count * part / parts),
-        };
-        Outputs::new(y, rows).split(0..parts, &start, &|rows, mut y| {
-            let width = y.width();
-            // A few rows at a time, so that every group of vectors finds them in the cache.
-            for top in rows.clone().step_by(1024) {
-                let span = top..rows.end.min(top + 1024);
-                for first in (0..width - width % 2).step_by(2) {
-                    self.multiply(
-                        span.clone(),
-                        &x[first * self.cols..],
-                        y.vectors::<2>(first),
-                        rows.start,
-                    );
-                }
-                if width % 2 == 1 {
-                    self.multiply(
-                        span,
-                        &x[(width - 1) * self.cols..],
-                        y.vectors::<1>(width - 1),
-                        rows.start,
-                    );
-                }
-            }
-        });
-        Ok(())
-    }
-
-    fn multiply<const K: usize>(
-        &self,
-        rows: Range<usize>,
-        x: &[f64],
-        mut y: [&mut [f64]; K],
-        y_start: usize,
-    ) {
-        let x: [&[f64]; K] = std::array::from_fn(|k| &x[k * self.cols..][..self.cols]);
-        let add = |sums: &mut [f64; K], index: u32, value: f64| {
-            for (sum, x) in sums.iter_mut().zip(x) {
-                // SAFETY: `gather` checked that every index is below `cols`, the length of `x`.
-                *sum += value * unsafe { x.get_unchecked(index as usize) };
-            }
-        };
-        for (row, span) in rows.clone().zip(self.starts[rows.start..].windows(2)) {
-            let (indices, last_indices) = self.indices[span[0]..span[1]].as_chunks::<4>();
-            let (values, last_values) = self.values[span[0]..span[1]].as_chunks::<4>();
-            let mut sums = [[0.0; K]; 2];
-            for (indices, values) in indices.iter().zip(values) {
-                (0..4).for_each(|i| add(&mut sums[i % 2], indices[i], values[i]));
-            }
-            last_indices
-                .iter()
-                .zip(last_values)
-                .for_each(|(&index, &value)| add(&mut sums[0], index, value));
-            y.iter_mut().enumerate().for_each(|(k, y)| y[row - y_start] = sums[0][k] + sums[1][k]);
-        }
+        Self::new(size, size, matrix.entries().chain(corrections).collect())
     }
 }
 

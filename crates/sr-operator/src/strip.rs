@@ -209,9 +209,12 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
         }
         if count * S::F64_LANES < len {
             for r in 0..R {
-                entries[r] = match bytemuck::try_cast_slice(a[r].1) {
-                    Ok(doubles) if size_of::<T>() == 8 => simd.partial_load_f64s(doubles),
-                    _ => load(simd, a[r].1),
+                // A whole vector is much the faster load. Its spare lanes meet zeros, or are not stored.
+                let whole =
+                    data[(row + r * gap) * stride + count * S::F64_LANES..].get(..S::F64_LANES);
+                entries[r] = match whole {
+                    Some(whole) => load(simd, whole),
+                    None => load(simd, a[r].1),
                 };
             }
             for k in 0..K {

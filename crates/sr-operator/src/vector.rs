@@ -114,6 +114,16 @@ pub fn scale(x: &mut [f64], factor: f64) {
     fused([x], [], move |[x], []| ([factor * x], []));
 }
 
+/// Numbers of size 1 to 2, of both signs, with no pattern that a matrix could share.
+pub(crate) fn irregular(len: usize) -> Vec<f64> {
+    let entry = |i: usize| {
+        let hash = (i as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash = (hash ^ (hash >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
+        f64::from_bits(1.0_f64.to_bits() | ((hash << 1) >> 12) | (hash & (1 << 63)))
+    };
+    (0..len).map(entry).collect()
+}
+
 /// The largest magnitude, or NaN if there is one.
 pub fn largest(x: &[f64]) -> f64 {
     // Magnitudes order as their bits do, with NaN on top, and integer maxima vectorise.

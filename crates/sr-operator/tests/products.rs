@@ -193,3 +193,19 @@ fn sparse_on_a_few_diagonals() {
         );
     }
 }
+
+#[test]
+fn compressed_rows_are_checked_and_put_in_order() {
+    let rows = |starts: &[usize], indices: &[u32]| {
+        Sparse::from_rows(3, starts.to_vec(), indices.to_vec(), vec![1.0, 2.0, 4.0])
+    };
+    check_both(&rows(&[0, 2, 3], &[0, 2, 1]).unwrap(), |i, j| {
+        [[1.0, 0.0, 2.0], [0.0, 4.0, 0.0]][i][j]
+    });
+    check_both(&rows(&[0, 3], &[2, 0, 2]).unwrap(), |_, j| [2.0, 0.0, 5.0][j]);
+    assert!(
+        rows(&[0, 3], &[0, 1, 3]).is_err()
+            && rows(&[0, 4, 3], &[0, 1, 2]).is_err()
+            && rows(&[], &[]).is_err()
+    );
+}

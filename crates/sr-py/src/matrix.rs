@@ -14,8 +14,13 @@ pub enum Matrix<'py> {
     Dense(PyReadonlyArray2<'py, f64>),
     /// The same in single precision, which only a symmetric matrix is.
     Single(PyReadonlyArray2<'py, f32>),
-    /// The shape, and the row, column and value of each entry.
-    Sparse((usize, usize), [PyReadonlyArray1<'py, u32>; 2], PyReadonlyArray1<'py, f64>),
+    /// The shape, where each row starts, and the column and value of each entry.
+    Sparse(
+        (usize, usize),
+        PyReadonlyArray1<'py, usize>,
+        PyReadonlyArray1<'py, u32>,
+        PyReadonlyArray1<'py, f64>,
+    ),
     Callback(Callback),
 }
 
@@ -29,7 +34,8 @@ impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
             "single" => Self::Single(item(1)?.extract()?),
             "sparse" => Self::Sparse(
                 item(1)?.extract()?,
-                [item(2)?.extract()?, item(3)?.extract()?],
+                item(2)?.extract()?,
+                item(3)?.extract()?,
                 item(4)?.extract()?,
             ),
             _ => Self::Callback(item(1)?.extract()?),
@@ -42,7 +48,7 @@ impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
 pub enum View<'a> {
     Dense { shape: (usize, usize), by_columns: bool, entries: &'a [f64] },
     Single { shape: (usize, usize), by_columns: bool, entries: &'a [f32] },
-    Sparse { shape: (usize, usize), places: [&'a [u32]; 2], values: &'a [f64] },
+    Sparse { shape: (usize, usize), places: (&'a [usize], &'a [u32]), values: &'a [f64] },
     Callback(&'a Callback),
 }
 
@@ -59,9 +65,9 @@ impl Matrix<'_> {
                 by_columns: !array.is_c_contiguous(),
                 entries: array.as_slice()?,
             },
-            Self::Sparse(shape, [rows, cols], values) => View::Sparse {
+            Self::Sparse(shape, starts, cols, values) => View::Sparse {
                 shape: *shape,
-                places: [rows.as_slice()?, cols.as_slice()?],
+                places: (starts.as_slice()?, cols.as_slice()?),
                 values: values.as_slice()?,
             },
             Self::Callback(callback) => View::Callback(callback),
@@ -93,13 +99,11 @@ fn untransposed(error: Error) -> Error {
 }
 
 fn sparse(
-    (rows, cols): (usize, usize),
-    places: [&[u32]; 2],
+    (_, cols): (usize, usize),
+    (starts, indices): (&[usize], &[u32]),
     values: &[f64],
 ) -> Result<Sparse, Error> {
-    let entries =
-        places[0].iter().zip(places[1]).zip(values).map(|((&row, &col), &value)| (row, col, value));
-    Sparse::new(rows, cols, entries.collect())
+    Sparse::from_rows(cols, starts.to_vec(), indices.to_vec(), values.to_vec())
 }
 
 impl<'a> View<'a> {

@@ -19,7 +19,11 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
             .map_or_else(|other| PyValueError::new_err(other.to_string()), |raised| *raised),
         error => PyValueError::new_err(format!(
             "{error}{}",
-            error.remedy(|name, value| format!("{name}={value}"))
+            error.remedy(|name, value| if value.starts_with(char::is_alphabetic) {
+                format!("{name}={value:?}")
+            } else {
+                format!("{name}={value}")
+            })
         )),
     }
 }

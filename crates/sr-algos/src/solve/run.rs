@@ -266,6 +266,16 @@ impl<'a> Run<'a> {
         })
     }
 
+    pub fn loss(&self) -> f64 {
+        self.record().loss
+    }
+
+    /// Ends the run at the step that it has taken, once its misfit is recomputed.
+    pub fn interrupt(&mut self, v: &mut Vectors) {
+        self.want = Want::Check(Some(Stop::Interrupted));
+        v.input.copy_from_slice(&self.state.iterate);
+    }
+
     /// The squared descent at 0 and now, in the norm of the records.
     fn descent_squares(&self) -> (f64, f64) {
         self.plain

@@ -67,7 +67,7 @@ impl Report {
             number(self.initial_loss, 6)
         ));
         problem.extend(
-            self.loss_floor.map(|floor| if self.loss_floor_is_firm { format!("no method takes it below {}", number(floor, 6)) } else { format!("it levels off at {}, unless CG can use singular values under 1e-7 of the largest", number(floor, 6)) }),
+            self.loss_floor.map(|floor| if self.loss_floor_is_firm { format!("no method takes it below {}", number(floor, 6)) } else { format!("it levels off at {}, unless CG can use what is too small for the probe to resolve", number(floor, 6)) }),
         );
         let top = format!("largest eigenvalue lambda_max = {}", number(self.lambda_max, 6));
         vec![

@@ -59,9 +59,9 @@ pub fn read_held_out(
     let rows = limit.usable_rows(&frame, &skipped, target.as_ref(), &mut notes)?;
     let targets =
         target.map_or(Ok(Vec::new()), |target| targets::encode(&target, &rows, layout))?;
-    let images = frame.images;
+    let (images, single) = (frame.images, frame.single);
     let matrix = features::encode(frame, &skipped, &rows, layout, &mut notes)?;
-    Ok(Dataset { matrix, images, targets, notes, layout: layout.clone() })
+    Ok(Dataset { matrix, images, single, targets, notes, layout: layout.clone() })
 }
 
 /// Gives a LIBSVM matrix the training width. The features beyond it were zero in every training row.

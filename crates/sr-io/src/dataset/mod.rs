@@ -45,6 +45,8 @@ pub struct Dataset {
     pub matrix: Matrix,
     /// Whether each row was an image.
     pub images: bool,
+    /// Whether the file was an array of `f32`.
+    pub single: bool,
     /// The target columns, or a 0/1 column for each class. Empty only for held-out data without any.
     pub targets: Vec<Vec<f64>>,
     /// A short line for each choice that was made for the user.
@@ -114,9 +116,10 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
         labels_unused: frame.labels.is_some(),
         drop_missing,
     };
-    let (images, targets) = (frame.images, targets::encode(&target, &rows, &layout)?);
+    let (images, single, targets) =
+        (frame.images, frame.single, targets::encode(&target, &rows, &layout)?);
     let matrix = features::encode(frame, &layout.skipped, &rows, &layout, &mut notes)?;
-    Ok(Dataset { matrix, images, targets, notes, layout })
+    Ok(Dataset { matrix, images, single, targets, notes, layout })
 }
 
 fn training_target(

@@ -95,7 +95,7 @@ impl Steps {
     pub fn is_settled(self, width: f64) -> bool {
         let narrow = |(lower, upper): (u64, u64)| (upper - lower) as f64 <= width * lower as f64;
         self.basis == Basis::Measured
-            || matches!(self.outlook, Outlook::Distant | Outlook::Estimated)
+            || matches!(self.outlook, Outlook::Distant | Outlook::Estimated | Outlook::Rounding)
             || self.lower.zip(self.upper).is_some_and(narrow)
     }
 }

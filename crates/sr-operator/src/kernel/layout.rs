@@ -7,7 +7,7 @@ use crate::band::{Band, Float, equal_area};
 // What one thread does in a second, for the estimates: bytes read, floating-point operations in a
 // matrix multiplication, and entries given the kernel's profile.
 const BYTES: f64 = 27e9;
-const OPERATIONS: f64 = 90e9;
+const OPERATIONS: f64 = 105e9;
 const ENTRIES: f64 = 0.7e9;
 /// More threads than this read memory no faster.
 const READERS: usize = 6;
@@ -57,7 +57,7 @@ impl Layout {
     }
 
     /// A model of the seconds that building the stored rows takes, and of those that a product takes,
-    /// for samples with this many features.
+    /// for samples with this many features. Pixels count as half, since they are multiplied in single precision.
     pub fn seconds(&self, features: usize) -> [f64; 2] {
         let threads = rayon::current_num_threads();
         let compute = |rows: &Range<usize>| {

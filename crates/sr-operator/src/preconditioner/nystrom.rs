@@ -29,7 +29,11 @@ pub(super) fn spectrum(
     let unit =
         Some(crate::vector::largest(&left)).filter(|top| top.is_normal()).unwrap_or(1.0).recip();
     left.iter_mut().for_each(|entry| *entry = ((*entry - ridge) * unit).max(0.0));
-    let least = (LEAST_SHIFT * left.iter().sum::<f64>()).max(ridge * unit).max(LEAST_SHIFT);
+    // Rounded entries move the eigenvalues by about their error times the root of the size.
+    let rounding = matrix.precision().entries;
+    let least = (LEAST_SHIFT * left.iter().sum::<f64>())
+        .max(ridge * unit)
+        .max(LEAST_SHIFT.max(200.0 * rounding * (size as f64).sqrt()));
 
     let rank = rank.clamp(1, size);
     let (mut factor, mut used, mut rng) =
@@ -57,7 +61,7 @@ pub(super) fn spectrum(
         let corner = Dense::from_fn(pivots.len(), pivots.len(), |i, j| columns.row(i)[pivots[j]])?;
         let added = whiten(
             &corner,
-            1e-13 * BLOCK as f64,
+            rounding.max(1e-13) * BLOCK as f64,
             columns.view(),
             factor.view_mut().subrows_mut(used, pivots.len()),
         )?

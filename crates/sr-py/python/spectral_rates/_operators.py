@@ -25,12 +25,11 @@ def stored(matrix: Any, name: str) -> tuple[Tagged, bool]:
     if is_sparse(matrix):
         if matrix.ndim != 2 or max(matrix.shape) > 200_000_000:
             raise ValueError(f"{name} has the shape {matrix.shape}; give two axes, of at most 2e8")
-        entries = matrix.tocoo(copy=False)
-        values = as_real(entries.data, name)
-        places = (
-            np.ascontiguousarray(index, dtype=np.uint32) for index in (entries.row, entries.col)
-        )
-        return ("sparse", entries.shape, *places, doubles(values)), is_single(values.dtype)
+        rows = matrix.tocsr(copy=False)
+        values, indices = as_real(rows.data[: rows.nnz], name), rows.indices[: rows.nnz]
+        indices = indices.view(np.uint32) if indices.dtype == np.int32 else indices
+        places = rows.indptr.astype(np.uintp), np.ascontiguousarray(indices, dtype=np.uint32)
+        return ("sparse", rows.shape, *places, doubles(values)), is_single(values.dtype)
     array = as_real(matrix, name)
     if array.ndim != 2:
         raise ValueError(f"{name} has the shape {array.shape}; give a matrix, with two axes")

@@ -1,0 +1,142 @@
+//! Compressed rows.
+
+use std::ops::Range;
+
+use super::Entry;
+use crate::operator::block_width;
+use crate::parallel::{Outputs, parts};
+use crate::{ApplyError, vector};
+
+/// Every index is below `cols`, and ascends within its row.
+#[derive(Debug)]
+pub(super) struct Compressed {
+    pub cols: usize,
+    pub starts: Vec<usize>,
+    pub indices: Vec<u32>,
+    pub values: Vec<f64>,
+}
+
+impl Compressed {
+    /// Groups entries by row, keeping their order.
+    pub fn gather(rows: usize, cols: usize, entries: impl Iterator<Item = Entry> + Clone) -> Self {
+        let mut starts = vec![0; rows + 2];
+        entries.clone().for_each(|(row, _, _)| starts[row as usize + 2] += 1);
+        (2..starts.len()).for_each(|i| starts[i] += starts[i - 1]);
+        let count = starts[rows + 1];
+        let (mut indices, mut values) = (vec![0; count], vec![0.0; count]);
+        entries.for_each(|(row, col, value)| {
+            assert!((col as usize) < cols, "products rely on this");
+            let slot = &mut starts[row as usize + 1];
+            (indices[*slot], values[*slot]) = (col, value);
+            *slot += 1;
+        });
+        starts.pop();
+        Self { cols, starts, indices, values }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = Entry> + Clone + '_ {
+        let row = move |(row, span): (u32, &[usize])| {
+            (span[0]..span[1]).map(move |k| (row, self.indices[k], self.values[k]))
+        };
+        (0..).zip(self.starts.windows(2)).flat_map(row)
+    }
+
+    pub fn transposed(&self) -> Self {
+        Self::gather(
+            self.cols,
+            self.rows(),
+            self.entries().map(|(row, col, value)| (col, row, value)),
+        )
+    }
+
+    /// Whether the product with an irregular vector is that of the transpose, up to rounding. This is
+    /// much faster than looking up each entry's mirror image.
+    pub fn is_symmetric(&self) -> bool {
+        let x = vector::irregular(self.cols);
+        // For each row: its entry of x, of the difference, and of the sum of magnitudes.
+        let mut rows: Vec<[f64; 3]> = x.into_iter().map(|x| [x, 0.0, 0.0]).collect();
+        for (row, span) in self.starts.windows(2).enumerate() {
+            let (own, mut sum, mut size) = (rows[row][0], 0.0, 0.0);
+            for (&col, value) in self.indices[span[0]..span[1]].iter().zip(&self.values[span[0]..])
+            {
+                let other = &mut rows[col as usize];
+                (sum, size, other[1]) =
+                    (sum + value * other[0], size + value.abs(), other[1] - value * own);
+            }
+            (rows[row][1], rows[row][2]) = (rows[row][1] + sum, size);
+        }
+        rows.iter().all(|[_, difference, size]| difference.abs() <= 32.0 * f64::EPSILON * size)
+    }
+
+    pub fn get(&self, row: u32, col: u32) -> f64 {
+        let span = self.starts[row as usize]..self.starts[row as usize + 1];
+        self.indices[span.clone()].binary_search(&col).map_or(0.0, |k| self.values[span.start + k])
+    }
+
+    pub fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        let (rows, count) = (self.rows(), self.values.len());
+        // An indexed entry costs about four dense ones.
+        let parts = parts(4 * count * block_width((rows, self.cols), x, y)?);
+        let start = |part: usize| match part {
+            _ if part == parts => rows,
+            _ => self.starts.partition_point(|&start| start < count * part / parts),
+        };
+        Outputs::new(y, rows).split(0..parts, &start, &|rows, mut y| {
+            let width = y.width();
+            // A few rows at a time, so that every group of vectors finds them in the cache.
+            for top in rows.clone().step_by(1024) {
+                let span = top..rows.end.min(top + 1024);
+                for first in (0..width - width % 2).step_by(2) {
+                    self.multiply(
+                        span.clone(),
+                        &x[first * self.cols..],
+                        y.vectors::<2>(first),
+                        rows.start,
+                    );
+                }
+                if width % 2 == 1 {
+                    self.multiply(
+                        span,
+                        &x[(width - 1) * self.cols..],
+                        y.vectors::<1>(width - 1),
+                        rows.start,
+                    );
+                }
+            }
+        });
+        Ok(())
+    }
+
+    fn multiply<const K: usize>(
+        &self,
+        rows: Range<usize>,
+        x: &[f64],
+        mut y: [&mut [f64]; K],
+        y_start: usize,
+    ) {
+        let x: [&[f64]; K] = std::array::from_fn(|k| &x[k * self.cols..][..self.cols]);
+        let add = |sums: &mut [f64; K], index: u32, value: f64| {
+            for (sum, x) in sums.iter_mut().zip(x) {
+                // SAFETY: the constructors checked that every index is below `cols`, the length of `x`.
+                *sum += value * unsafe { x.get_unchecked(index as usize) };
+            }
+        };
+        for (row, span) in rows.clone().zip(self.starts[rows.start..].windows(2)) {
+            let (indices, last_indices) = self.indices[span[0]..span[1]].as_chunks::<4>();
+            let (values, last_values) = self.values[span[0]..span[1]].as_chunks::<4>();
+            let mut sums = [[0.0; K]; 2];
+            for (indices, values) in indices.iter().zip(values) {
+                (0..4).for_each(|i| add(&mut sums[i % 2], indices[i], values[i]));
+            }
+            last_indices
+                .iter()
+                .zip(last_values)
+                .for_each(|(&index, &value)| add(&mut sums[0], index, value));
+            y.iter_mut().enumerate().for_each(|(k, y)| y[row - y_start] = sums[0][k] + sums[1][k]);
+        }
+    }
+}
