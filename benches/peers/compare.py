@@ -114,25 +114,18 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
 
 
-def machine(build: Path, rounds: int) -> tuple[float, float, str]:
-    """The bytes and the operations in a second, and a paragraph that states them."""
-    stream, dgemv, dgemm = (
-        Side("sum", [build / "worker", "bandwidth"]),
-        part("", "dgemv"),
-        part("", "multiplication"),
-    )
-    race([stream, dgemv, dgemm], rounds, None)
-    bandwidth, rate = (
-        max(TRIANGLE / stream.seconds, 2 * TRIANGLE / dgemv.seconds),
-        2 * 3000**3 / dgemm.seconds,
-    )
+def machine(build: Path, rounds: int) -> tuple[float, str]:
+    """The operations in a second, and a paragraph on the machine."""
+    stream = Side("sum", [build / "worker", "bandwidth"], checked=False)
+    dgemm = part("dgemm", "multiplication")
+    race([dgemm, stream], rounds, 1e-9)
+    bandwidth, rate = TRIANGLE / stream.seconds, 2 * 3000**3 / dgemm.seconds
     info = Path("/proc/cpuinfo")
     found = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
     rust = subprocess.run(
         ["rustc", "--version"], capture_output=True, text=True, check=True
     ).stdout.split()[1]
     return (
-        bandwidth,
         rate,
         (
             f"{os.cpu_count()} cores of {found[1] if found else platform.machine()}, "
@@ -184,7 +177,7 @@ def main() -> None:
             *(mnist_rows(args.build, args.mnist, Path(folder)) if args.mnist else ()),
             *other_rows(args.build),
         ]
-        bandwidth, rate, hardware = machine(args.build, args.rounds)
+        rate, hardware = machine(args.build, args.rounds)
         lines = [
             hardware,
             "",
@@ -194,8 +187,10 @@ def main() -> None:
         print("\n".join(lines), flush=True)
         for row in rows:
             if row.number in (args.rows or range(13)):
-                race([row.ours, *row.peers], args.rounds, row.tolerance)
-                lines.append(line(row, bandwidth, rate))
+                # Bandwidth varies from minute to minute, so each row has its own.
+                stream = Side("sum", [args.build / "worker", "bandwidth"], checked=False)
+                race([row.ours, *row.peers, stream], args.rounds, row.tolerance)
+                lines.append(line(row, TRIANGLE / stream.seconds, rate))
                 print(lines[-1], flush=True)
     if args.rows or not args.mnist:
         print(f"{PAGE.name} is written only for all the rows, of which 1 to 4 need --mnist DIR.")

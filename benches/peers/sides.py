@@ -26,6 +26,8 @@ class Side:
     """Reads the answer from the command's JSON."""
     rounds: int | None = None
     """The most rounds, for a slow side."""
+    checked: bool = True
+    """Whether its answer must agree with the first side's."""
     times: list[float] = field(default_factory=list)
     megabytes: float = 0.0
     _process: subprocess.Popen[str] | None = None
@@ -76,16 +78,14 @@ class Side:
         return answer
 
 
-def race(sides: Sequence[Side], rounds: int, tolerance: float | None) -> None:
-    """Times the sides in turn. Their answers must agree to `tolerance`, if there is one."""
+def race(sides: Sequence[Side], rounds: int, tolerance: float) -> None:
+    """Times the sides in turn. Their answers must agree to `tolerance`."""
     for turn in range(rounds):
         running = [side for side in sides if turn < (side.rounds or rounds)]
         answers = [side.run() for side in running]
         for side, answer in zip(running, answers, strict=True):
             pairs = zip(answer, answers[0], strict=True)
-            if tolerance is not None and not all(
-                abs(x - y) <= tolerance * abs(y) for x, y in pairs
-            ):
+            if side.checked and not all(abs(x - y) <= tolerance * abs(y) for x, y in pairs):
                 sys.exit(f"{side.name} gives {answer}, but {sides[0].name} gives {answers[0]}")
     for side in sides:
         side.stop()

@@ -171,8 +171,9 @@ impl Trace {
     /// The trace that the same problem would have given with this much more ridge.
     pub fn with_ridge(mut self, ridge: f64) -> Result<Self, Error> {
         self.lambda_max += require("ridge", ridge, ridge >= 0.0, "finite and at least 0")?;
-        for run in &mut self.runs {
-            if self.form == Form::Design {
+        // The new coefficients are rounded once more.
+self.precision += if ridge > 0.0 { f64::EPSILON } else { 0.0 };
+for run in &mut self.runs { if self.form == Form::Design {
                 run.stack(ridge)
             } else {
                 run.alpha.iter_mut().for_each(|alpha| *alpha += ridge)

@@ -5,7 +5,7 @@ use sr_measure::Basis;
 
 use crate::charts::Sections;
 use crate::plot::Chart;
-use crate::text::{Facts, RANKING, count, goal_in_words, score_in_words, steps_in_words};
+use crate::text::{Facts, RANKING, count, goal_in_words, number, score_in_words, steps_in_words};
 use crate::{Error, Report, Solution, Spec};
 
 /// A result with its charts.
@@ -66,7 +66,14 @@ impl Report {
     /// The answer, the forecast curves, the spectrum, the theorem bounds and the schedule. It takes
     /// no further product with the matrix.
     pub fn page(&self) -> Result<Page, Error> {
-        let goal = goal_in_words(self.goal, self.noise);
+        let at = |report: &Report| {
+            if self.ridges.is_empty() {
+                String::new()
+            } else {
+                format!(", with ridge {}", number(report.ridge, 6))
+            }
+        };
+        let goal = goal_in_words(self.goal, self.noise) + &at(self);
         let answer = |question, spec: &Spec| {
             let forecast = self.forecasts.iter().find(|forecast| forecast.spec == *spec)?;
             let [steps, basis] = steps_in_words(forecast.steps_to_goal);
@@ -100,7 +107,13 @@ impl Report {
                 spec: None,
             }],
         };
-        if let Some((forecast, held_out)) = self.by_held_out_loss().first() {
+        let each = [self]
+            .into_iter()
+            .chain(&self.ridges)
+            .filter_map(|report| Some((report, *report.by_held_out_loss().first()?)));
+        if let Some((report, (forecast, held_out))) =
+            each.min_by(|x, y| x.1.1.best.score.loss.total_cmp(&y.1.1.best.score.loss))
+        {
             let falling =
                 if held_out.is_still_falling() { ", and still falling there" } else { "" };
             let guess = if held_out.best.basis == Basis::Measured { "" } else { " (extrapolated)" };
@@ -111,7 +124,11 @@ impl Report {
                     forecast.spec.name().title(),
                     count(held_out.best.step)
                 ),
-                detail: format!("{}{falling}{guess}", score_in_words(held_out.best.score)),
+                detail: format!(
+                    "{}{}{falling}{guess}",
+                    score_in_words(held_out.best.score),
+                    at(report)
+                ),
                 spec: Some(forecast.spec.to_string()),
             });
         }

@@ -79,10 +79,7 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool> WithSimd
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        match S::REGISTER_COUNT {
-            32.. => self.0.strips::<S, 8>(simd),
-            _ => self.0.strips::<S, 4>(simd),
-        }
+        if S::REGISTER_COUNT >= 32 { self.0.strips::<S, 8>(simd) } else { self.0.strips::<S, 4>(simd) }
     }
 }
 

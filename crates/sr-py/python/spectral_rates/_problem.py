@@ -106,7 +106,10 @@ def problem(keywords: Mapping[str, Any]) -> Problem:
     if len(sources) != 1:
         raise TypeError(f"name one problem, with {', '.join(_SOURCES[:-1])} or probe")
     result = Problem(sources[0], listed(given.pop("ridge", None)))
-    for name, number in [*(("ridge", ridge) for ridge in result.ridges), ("lengthscale", given.get("lengthscale", 1))]:
+    for name, number in [
+        *(("ridge", ridge) for ridge in result.ridges),
+        ("lengthscale", given.get("lengthscale", 1)),
+    ]:
         as_real(number, name)
     value, memory = given.pop(result.source), given.pop("memory", None)
     result.memory = memory if memory is None else str(memory)
