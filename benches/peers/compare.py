@@ -92,18 +92,18 @@ def other_rows(build: Path) -> Iterator[Row]:
     yield Row(6, "The same, stored in `f32`", ours("single"), peers, 2, 1e-5, (TRIANGLE / 2, 0))
     peers = [part("`dgemm`", "dgemm"), part("`dsymm`", "dsymm")]
     yield Row(7, "The same, ten vectors in `f64`", ours("block"), peers, 3, 1e-9, (0, 2e9))
-    # Three diagonals, and each vector read and written once.
-    job, work = "A CG step, 2-D Poisson, 1e6 unknowns", (11 * 8e6, 0)
+    # Three diagonals of `f32`, and each vector read and written once.
+    job, work = "A CG step, 2-D Poisson, 1e6 unknowns", (9.5 * 8e6, 0)
     peers = [part("SciPy `cg`, CSR", "cg-csr"), part("SciPy `cg`, DIA", "cg-dia")]
     yield Row(8, job, ours("cg"), peers, 2.5, 1e-7, work)
     yield Row(
         8, "The same", ours("cg"), [Side("faer's CG", [build / "worker", "faer"])], 2, 1e-7, work
     )
     peers = [part("SciPy `lsqr`, CSR", "lsqr-csr"), part("SciPy `lsqr`, DIA", "lsqr-dia")]
-    yield Row(9, "A least-squares CG step on it", ours("cgls"), peers, 3, 1e-7, (16 * 8e6, 0))
-    # Five instructions for each atom and step, each in the place of a multiply-add.
+    yield Row(9, "A least-squares CG step on it", ours("cgls"), peers, 3, 1e-7, (13 * 8e6, 0))
+
     job, peers = "A loss curve, 1e6 atoms, 1e4 steps", [part("NumPy and BLAS", "curve", rounds=1)]
-    yield Row(10, job, ours("curve"), peers, 25, 1e-8, (0, 1e11))
+    yield Row(10, job, ours("curve"), peers, 25, 1e-8)
     peers = [part("SciPy `roots_jacobi`", "rule", rounds=2)]
     yield Row(11, "Gauss-Jacobi rule, 1e4 nodes", ours("rule"), peers, 20, 1e-6)
     job = "Solve a 200 x 200 system from Python"

@@ -172,8 +172,9 @@ impl Trace {
     pub fn with_ridge(mut self, ridge: f64) -> Result<Self, Error> {
         self.lambda_max += require("ridge", ridge, ridge >= 0.0, "finite and at least 0")?;
         // The new coefficients are rounded once more.
-self.precision += if ridge > 0.0 { f64::EPSILON } else { 0.0 };
-for run in &mut self.runs { if self.form == Form::Design {
+        self.precision += if ridge > 0.0 { f64::EPSILON } else { 0.0 };
+        for run in &mut self.runs {
+            if self.form == Form::Design {
                 run.stack(ridge)
             } else {
                 run.alpha.iter_mut().for_each(|alpha| *alpha += ridge)

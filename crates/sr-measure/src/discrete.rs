@@ -3,6 +3,7 @@
 use sr_poly::{Rule, Schedule, Sweep, require};
 
 use crate::Error;
+use crate::thinning::{is_tame, thinned};
 
 /// Finitely many eigenvalues, each with its mass.
 #[derive(Clone, Debug, PartialEq)]
@@ -94,7 +95,14 @@ impl Discrete {
     /// The loss at each of the steps `0..=steps`.
     pub fn loss_curve(&self, schedule: &Schedule, steps: usize) -> Vec<f64> {
         let mut curve = vec![1.0; steps + 1];
-        Sweep::real(schedule, self.shares()).advance(&mut curve[1..]);
+        let top = self.eigenvalues().last().copied().unwrap_or(0.0);
+        // Thinning costs about as much as a thousand steps.
+        let worth_it = steps > 1000
+            && self.eigenvalues().len() > 20 * steps
+            && top > 0.0
+            && is_tame(schedule, steps as u64, top);
+        let fewer = worth_it.then(|| thinned(self, steps as u64, top));
+        Sweep::real(schedule, fewer.as_ref().unwrap_or(self).shares()).advance(&mut curve[1..]);
         curve.iter_mut().for_each(|share| *share *= 0.5 * self.mass);
         curve
     }

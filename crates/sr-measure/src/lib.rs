@@ -29,6 +29,7 @@ mod power_law;
 mod probe;
 mod search;
 mod survey;
+mod thinning;
 mod tuning;
 
 pub use conditions::{EigenvalueDecay, Measure, Rescaling, Source, TargetExpansion};

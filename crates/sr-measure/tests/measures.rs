@@ -102,3 +102,26 @@ fn a_large_measure_is_forecast_as_if_atom_by_atom() {
         assert_eq!(steps.step, measure.steps_to(&schedule, 1e-3, u64::MAX));
     }
 }
+
+#[test]
+fn a_long_curve_on_many_atoms_is_that_of_the_atoms_one_by_one() {
+    let atom = |k: u32| {
+        (7.0 * f64::from(k).powf(-0.8), (f64::from(k).powi(2).sin() / f64::from(k)).powi(2))
+    };
+    let measure = Discrete::new((1..60_000).map(atom)).unwrap();
+    // The last falls by far more than rounding could hide.
+    for schedule in [
+        sr_poly::Schedule::gradient_descent(0.2),
+        sr_poly::Schedule::uniform(0.0, 7.0),
+        sr_poly::Schedule::chebyshev(1e-3, 7.0),
+    ] {
+        let schedule = schedule.unwrap();
+        let curve = measure.loss_curve(&schedule, 2000);
+        for step in [1, 300, 2000] {
+            assert!(
+                (curve[step] / measure.loss(&schedule, step as u64) - 1.0).abs() < 1e-10,
+                "{schedule:?} at {step}"
+            );
+        }
+    }
+}

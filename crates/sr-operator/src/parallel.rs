@@ -23,6 +23,12 @@ pub(crate) fn parts(cost: usize) -> usize {
     }
 }
 
+/// The same for a product with `width` vectors, of which each part has its own copy to add up.
+pub(crate) fn summed_parts(cost: usize, width: usize) -> usize {
+    let parts = parts(cost * width);
+    if width > 2 && parts > 1 { parts.min(rayon::current_num_threads()) } else { parts }
+}
+
 /// The `part`-th of `parts` nearly equal stretches of `0..len`.
 pub(crate) fn stretch(len: usize, parts: usize, part: usize) -> Range<usize> {
     len * part / parts..len * (part + 1) / parts

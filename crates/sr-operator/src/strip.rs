@@ -79,7 +79,11 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool> WithSimd
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        if S::REGISTER_COUNT >= 32 { self.0.strips::<S, 8>(simd) } else { self.0.strips::<S, 4>(simd) }
+        if S::REGISTER_COUNT >= 32 {
+            self.0.strips::<S, 8>(simd)
+        } else {
+            self.0.strips::<S, 4>(simd)
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::band::{Band, Float, Format, Tile, equal_area};
 use crate::operator::block_width;
-use crate::parallel::{Scratch, parts};
+use crate::parallel::{Scratch, summed_parts};
 use crate::{ApplyError, Dense, Error, Operator, Precision, vector};
 
 /// A dense symmetric matrix, of which one triangle is stored.
@@ -91,7 +91,8 @@ impl Operator for Symmetric {
     }
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-        let (band, parts) = (&self.band, parts(self.cost() * block_width(self.shape(), x, y)?));
+        let (band, parts) =
+            (&self.band, summed_parts(self.cost(), block_width(self.shape(), x, y)?));
         self.scratch.sum_parts(parts, y, |part, y| {
             band.add_product(equal_area(&band.rows, parts, part), band.rows.end, x, y)
         });

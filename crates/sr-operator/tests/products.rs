@@ -182,7 +182,8 @@ fn sparse_on_a_few_diagonals() {
         // Two of the diagonals mirror each other, and one has gaps.
         let entry = |i: usize, j: usize| match j as i64 - i as i64 {
             -1 | 1 => (i.min(j) as f64).sin(),
-            0 | 30 if i % 9 != 4 => (j as f64).cos(),
+            0 if i % 9 != 4 => (j as f64).cos(),
+            30 => (j % 5) as f64,
             _ => 0.0,
         };
         let places =

@@ -21,7 +21,14 @@ pub(super) struct Diagonals {
     shape: (usize, usize),
     /// The row and the column at which each starts, and its index in `values`.
     starts: Vec<(usize, usize, usize)>,
-    values: Vec<Vec<f64>>,
+    values: Vec<Values>,
+}
+
+/// A diagonal, in single precision if that is exact, as for most stencils.
+#[derive(Debug, PartialEq)]
+enum Values {
+    Double(Vec<f64>),
+    Single(Vec<f32>),
 }
 
 impl Diagonals {
@@ -52,6 +59,12 @@ impl Diagonals {
         }
         let mut result = Self { shape: (rows, cols), starts: Vec::new(), values: Vec::new() };
         for (offset, diagonal) in diagonals {
+            let exact = diagonal.iter().all(|&value| f64::from(value as f32) == value);
+            let diagonal = if exact {
+                Values::Single(diagonal.iter().map(|&value| value as f32).collect())
+            } else {
+                Values::Double(diagonal)
+            };
             let index =
                 result.values.iter().position(|other| *other == diagonal).unwrap_or_else(|| {
                     result.values.push(diagonal);
@@ -105,16 +118,29 @@ impl pulp::WithSimd for Rows<'_> {
         let Self { matrix, transposed, rows, x, y } = self;
         y.fill(0.0);
         for &(top, left, index) in &matrix.starts {
-            let ((top, left), values) =
-                (if transposed { (left, top) } else { (top, left) }, &matrix.values[index]);
-            let (first, end) = (rows.start.max(top), rows.end.min(top + values.len()));
-            if first < end {
-                let terms = values[first - top..].iter().zip(&x[first - top + left..]);
-                for (y, (value, x)) in y[first - rows.start..end - rows.start].iter_mut().zip(terms)
-                {
-                    *y += value * x;
-                }
+            let start = if transposed { (left, top) } else { (top, left) };
+            match &matrix.values[index] {
+                Values::Double(values) => add(start, values, &rows, x, y),
+                Values::Single(values) => add(start, values, &rows, x, y),
             }
+        }
+    }
+}
+
+/// Adds a diagonal's terms to `y`, which holds these `rows`.
+#[inline(always)]
+fn add<T: Copy + Into<f64>>(
+    (top, left): (usize, usize),
+    values: &[T],
+    rows: &Range<usize>,
+    x: &[f64],
+    y: &mut [f64],
+) {
+    let (first, end) = (rows.start.max(top), rows.end.min(top + values.len()));
+    if first < end {
+        let terms = values[first - top..].iter().zip(&x[first - top + left..]);
+        for (y, (&value, x)) in y[first - rows.start..end - rows.start].iter_mut().zip(terms) {
+            *y += value.into() * x;
         }
     }
 }
