@@ -122,7 +122,7 @@ impl Step<'_> {
         self.unit
             * self.preconditioner.map_or_else(
                 || vector::norm(self.iterate),
-                |preconditioner| vector::norm(&mapped(preconditioner, self.iterate)),
+                |preconditioner| preconditioner.image_square(self.iterate).sqrt(),
             )
     }
 }
@@ -183,7 +183,7 @@ fn run_jobs(
     let mut outcomes: Vec<Option<Outcome>> = vec![None; jobs.len()];
     let (mut first, mut initial_loss) = (true, None);
     while !runs.is_empty() {
-        // From 0, the first product is known to be 0.
+        // From 0, the first product is known to be 0, and each run has its first gradient.
         let skip = std::mem::take(&mut first) && jobs.iter().all(|job| job.start.is_none());
         if !skip {
             let (input, image) =
@@ -196,7 +196,7 @@ fn run_jobs(
         for (slot, run) in runs.iter_mut().enumerate() {
             run.absorb(&mut blocks.vectors(slot), !skip);
         }
-        if let Matrix::Design(matrix) = &problem.matrix {
+        if let (Matrix::Design(matrix), false) = (&problem.matrix, skip) {
             let (misfit, descent) =
                 (blocks.span(0..runs.len(), blocks.rows), blocks.span(0..runs.len(), blocks.cols));
             matrix

@@ -69,7 +69,8 @@ impl Preconditioning {
         let Source::Matrix(problem) = &subject.source else { return Self::None };
         let ((rows, cols), form) = (problem.operator().shape(), problem.form());
         let cheap = Method::fastest(problem) == Method::Cg;
-        let Some(diagonal) = (cheap || cols >= LARGE).then(|| problem.diagonal()).flatten() else {
+        let worth_a_look = (cheap || cols >= LARGE) && rows >= cols;
+        let Some(diagonal) = worth_a_look.then(|| problem.diagonal()).flatten() else {
             return Self::None;
         };
         let positive = || diagonal.iter().copied().filter(|&entry| entry > 0.0);
@@ -79,7 +80,7 @@ impl Preconditioning {
             Form::Gram if !cheap && problem.operator().cost() >= rows * cols / 2 => {
                 Self::Nystrom { rank: None }
             }
-            Form::Design if rows >= cols && spread > UNEVEN * UNEVEN => Self::Diagonal,
+            Form::Design if spread > UNEVEN * UNEVEN => Self::Diagonal,
             Form::Gram | Form::Hessian if spread > UNEVEN => Self::Diagonal,
             _ => Self::None,
         }

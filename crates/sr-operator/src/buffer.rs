@@ -2,33 +2,47 @@
 
 use std::ops::{Deref, DerefMut};
 
+use bytemuck::Pod;
 use memmap2::MmapMut;
+use rayon::prelude::*;
 
 use crate::{Error, memory};
 
+/// The bytes of a huge page.
+const PAGE: usize = 1 << 21;
+
 /// Numbers that, if they are many, lie in huge pages. That speeds up their first use, and random access.
 #[derive(Debug)]
-pub struct Buffer(Place);
+pub struct Buffer<T = f64>(Place<T>);
 
 #[derive(Debug)]
-enum Place {
-    Heap(Vec<f64>),
+enum Place<T> {
+    Heap(Vec<T>),
     Pages(MmapMut),
 }
 
-impl Buffer {
+impl<T: Pod + Send + Sync> Buffer<T> {
     /// `rows × cols` zeros, if they fit in memory.
     pub fn zeros(rows: usize, cols: usize) -> Result<Self, Error> {
-        memory::check("the matrix", 8.0 * rows as f64 * cols as f64)?;
+        memory::check("the matrix", size_of::<T>() as f64 * rows as f64 * cols as f64)?;
         Self::reserved(rows, cols)
     }
 
-    /// The same, for a buffer that may never be filled. Large buffers take memory only as they are
+    /// A copy, if it fits in memory.
+    pub(crate) fn copy_of(numbers: &[T]) -> Result<Self, Error> {
+        let (mut copy, page) = (Self::zeros(numbers.len(), 1)?, PAGE / size_of::<T>());
+        copy.par_chunks_mut(page)
+            .zip(numbers.par_chunks(page))
+            .for_each(|(to, from)| to.copy_from_slice(from));
+        Ok(copy)
+    }
+
+    /// Zeros for a buffer that may never be filled. Large buffers take memory only as they are
     /// written, and ask for huge pages, which cuts the cost of that first write severalfold.
     pub(crate) fn reserved(rows: usize, cols: usize) -> Result<Self, Error> {
-        let bytes = rows.saturating_mul(cols).saturating_mul(size_of::<f64>());
+        let bytes = rows.saturating_mul(cols).saturating_mul(size_of::<T>());
         if bytes < 1 << 18 {
-            return Ok(vec![0.0; rows * cols].into());
+            return Ok(vec![T::zeroed(); rows * cols].into());
         }
         let pages = MmapMut::map_anon(bytes).map_err(|_| Error::Memory {
             what: "the matrix",
@@ -43,16 +57,16 @@ impl Buffer {
     }
 }
 
-impl From<Vec<f64>> for Buffer {
-    fn from(numbers: Vec<f64>) -> Self {
+impl<T> From<Vec<T>> for Buffer<T> {
+    fn from(numbers: Vec<T>) -> Self {
         Self(Place::Heap(numbers))
     }
 }
 
-impl Deref for Buffer {
-    type Target = [f64];
+impl<T: Pod> Deref for Buffer<T> {
+    type Target = [T];
 
-    fn deref(&self) -> &[f64] {
+    fn deref(&self) -> &[T] {
         match &self.0 {
             Place::Heap(numbers) => numbers,
             Place::Pages(pages) => bytemuck::cast_slice(pages),
@@ -60,8 +74,8 @@ impl Deref for Buffer {
     }
 }
 
-impl DerefMut for Buffer {
-    fn deref_mut(&mut self) -> &mut [f64] {
+impl<T: Pod> DerefMut for Buffer<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
         match &mut self.0 {
             Place::Heap(numbers) => numbers,
             Place::Pages(pages) => bytemuck::cast_slice_mut(pages),

@@ -197,10 +197,14 @@ impl<S: Deref<Target = [f64]> + Sync> Transpose for Dense<S> {
     }
 
     fn column_squares(&self) -> Option<Vec<f64>> {
-        let mut squares = vec![0.0; self.cols];
-        self.data
-            .chunks(self.cols)
-            .for_each(|row| squares.iter_mut().zip(row).for_each(|(sum, x)| *sum += x * x));
+        let (mut squares, parts) = (vec![0.0; self.cols], parts(self.data.len()));
+        self.scratch.sum_parts(parts, &mut squares, |part, squares| {
+            pulp::Arch::new().dispatch(|| {
+                for row in stretch(self.rows, parts, part) {
+                    squares.iter_mut().zip(self.row(row)).for_each(|(sum, x)| *sum += x * x);
+                }
+            })
+        });
         Some(squares)
     }
 }

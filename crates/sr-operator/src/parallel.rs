@@ -15,11 +15,11 @@ pub(crate) fn parts(cost: usize) -> usize {
     if cost < 2 * PART_COST {
         return 1;
     }
-    // Several parts to a thread, so that a thread that is held up does not hold up the rest.
+    // Two parts to a thread, so that a thread that is held up does not hold up the rest.
     match rayon::current_num_threads() {
         1 => 1,
         threads if cost < 16 * threads * PART_COST => threads.min(cost / PART_COST),
-        threads => 4 * threads,
+        threads => 2 * threads,
     }
 }
 

@@ -72,18 +72,30 @@ impl Preconditioner {
 
     /// `‖M^½ x‖²`, summed over a block.
     pub fn undone_square(&self, x: &[f64]) -> f64 {
+        self.square(x, f64::recip)
+    }
+
+    /// `‖M^−½ x‖²`, likewise.
+    pub fn image_square(&self, x: &[f64]) -> f64 {
+        self.square(x, |factor| factor)
+    }
+
+    /// The same for the operator that has `map` of each of this one's eigenvalues.
+    fn square(&self, x: &[f64], map: impl Fn(f64) -> f64 + Copy + Send) -> f64 {
         match &self.kind {
             Kind::Diagonal(factors) => {
-                let square = |x| fused([], [x, factors], |[], [x, s]| ([], [(x / s).powi(2)]))[0];
+                let square =
+                    |x| fused([], [x, factors], move |[], [x, s]| ([], [(x * map(s)).powi(2)]))[0];
                 x.chunks(factors.len()).map(square).sum()
             }
             Kind::LowRank { rows, factors, unit } => {
                 self.scratch.with(x.len() / self.shape().0 * factors.len(), |overlaps| {
                     rows.product::<true, false>(factors.len(), x, overlaps);
-                    let gain =
-                        |(along, factor): (&f64, &f64)| along * along * (factor.powi(-2) - 1.0);
+                    let gain = |(along, factor): (&f64, &f64)| {
+                        along * along * (map(*factor).powi(2) - 1.0)
+                    };
                     (dot(x, x) + overlaps.iter().zip(factors.iter().cycle()).map(gain).sum::<f64>())
-                        / (unit * unit)
+                        * map(*unit).powi(2)
                 })
             }
         }

@@ -5,8 +5,11 @@ mod diagonals;
 
 use std::sync::OnceLock;
 
-use self::compressed::Compressed;
+use rayon::prelude::*;
+
+use self::compressed::{Compressed, ROWS};
 use self::diagonals::Diagonals;
+use crate::buffer::Buffer;
 use crate::operator::block_width;
 use crate::{ApplyError, Error, Operator, Transpose, vector};
 
@@ -65,12 +68,19 @@ impl Sparse {
     /// order, as for [`Self::new`].
     pub fn from_rows(
         cols: usize,
-        starts: Vec<usize>,
-        indices: Vec<u32>,
-        values: Vec<f64>,
+        starts: &[usize],
+        indices: &[u32],
+        values: &[f64],
     ) -> Result<Self, Error> {
         let (rows, len) = (starts.len().saturating_sub(1), values.len());
         Error::check_shape(rows, cols)?;
+        let matrix = Compressed {
+            cols,
+            starts: Buffer::copy_of(starts)?,
+            indices: Buffer::copy_of(indices)?,
+            values: Buffer::copy_of(values)?,
+        };
+        let Compressed { starts, indices, values, .. } = &matrix;
         if !starts.is_sorted() || starts[0] != 0 || starts[rows] != len || indices.len() != len {
             return Err(Error::Length { rows, cols, len });
         }
@@ -78,8 +88,8 @@ impl Sparse {
             let row = &indices[span[0]..span[1]];
             row.is_sorted_by(|x, y| x < y) && row.last().is_none_or(|&last| (last as usize) < cols)
         };
-        let ready = starts.windows(2).all(in_order) && vector::largest(&values).is_finite();
-        let matrix = Compressed { cols, starts, indices, values };
+        let ready = starts.par_windows(2).with_min_len(ROWS).all(in_order)
+            && vector::largest(values).is_finite();
         if ready { Ok(Self::of(matrix)) } else { Self::new(rows, cols, matrix.entries().collect()) }
     }
 
@@ -102,7 +112,7 @@ impl Sparse {
     pub fn symmetrized(self) -> Result<Self, Error> {
         let size = Error::check_square(self.shape())?;
         let matrix = &self.by_rows;
-        if matrix.is_symmetric() {
+        if matrix.is_mirrored() || matrix.is_symmetric() {
             return Ok(self);
         }
         let roots: Vec<f64> = (0..size as u32).map(|i| matrix.get(i, i).abs().sqrt()).collect();
@@ -134,7 +144,13 @@ impl Operator for Sparse {
 
     fn diagonal(&self) -> Option<Vec<f64>> {
         let size = Error::check_square(self.shape()).ok()?;
-        Some((0..size as u32).map(|i| self.by_rows.get(i, i)).collect())
+        Some(
+            (0..size as u32)
+                .into_par_iter()
+                .with_min_len(ROWS)
+                .map(|i| self.by_rows.get(i, i))
+                .collect(),
+        )
     }
 }
 

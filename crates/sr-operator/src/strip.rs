@@ -10,7 +10,7 @@ use crate::parallel::Outputs;
 use crate::wide::{COLUMN_STEP, ROW_STEP, Wide};
 
 /// How many entries ahead of a stream its cache lines are asked for.
-const AHEAD: usize = 384;
+const AHEAD: usize = 256;
 
 /// A type of entry. All arithmetic is in `f64`.
 pub(crate) trait Element: Pod + Into<f64> {}
@@ -117,13 +117,8 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
         let (rows, count) = (self.piece.rows, self.piece.rows / R);
         // With a strip's rows spread apart, each stream runs on into its next row, and so does
         // its prefetching.
-        let spread = size_of::<T>() == 4;
         for strip in 0..count {
-            if spread {
-                self.groups::<S, R>(simd, strip, count)
-            } else {
-                self.groups::<S, R>(simd, strip * R, 1)
-            }
+            self.groups::<S, R>(simd, strip, count);
         }
         for row in count * R..rows {
             self.groups::<S, 1>(simd, row, 1);

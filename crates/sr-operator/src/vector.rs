@@ -114,11 +114,16 @@ pub fn scale(x: &mut [f64], factor: f64) {
     fused([x], [], move |[x], []| ([factor * x], []));
 }
 
+/// Mixes the bits, one to one.
+pub(crate) fn hash(bits: u64) -> u64 {
+    let round = |bits: u64, factor: u64| (bits ^ (bits >> 32)).wrapping_mul(factor);
+    round(round(round(bits, 0x9e37_79b9_7f4a_7c15), 0xd6e8_feb8_6659_fd93), 1)
+}
+
 /// Numbers of size 1 to 2, of both signs, with no pattern that a matrix could share.
 pub(crate) fn irregular(len: usize) -> Vec<f64> {
     let entry = |i: usize| {
-        let hash = (i as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let hash = (hash ^ (hash >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
+        let hash = hash(i as u64 + 1);
         f64::from_bits(1.0_f64.to_bits() | ((hash << 1) >> 12) | (hash & (1 << 63)))
     };
     (0..len).map(entry).collect()
@@ -126,6 +131,11 @@ pub(crate) fn irregular(len: usize) -> Vec<f64> {
 
 /// The largest magnitude, or NaN if there is one.
 pub fn largest(x: &[f64]) -> f64 {
+    if x.len() > 4 * GRAIN {
+        let (head, tail) = x.split_at(x.len() / 2);
+        let (head, tail) = rayon::join(|| largest(head), || largest(tail));
+        return largest(&[head, tail]);
+    }
     // Magnitudes order as their bits do, with NaN on top, and integer maxima vectorise.
     f64::from_bits(
         pulp::Arch::new().dispatch(|| x.iter().fold(0, |top, x| top.max(x.abs().to_bits()))),

@@ -1,5 +1,6 @@
 //! Monotone bounds on `pₙ²`, cheap at any degree.
 
+use crate::pair::Argument;
 use crate::schedule::Kind;
 use crate::{Jacobi, Rates, Residual, Schedule, Update};
 
@@ -82,6 +83,27 @@ impl Residual<'_> {
             1.0 + n * (1.0 + radius)
         };
         Some(if radius == 0.0 { 0.0 } else { (terms * radius.powf(n)).powi(2) })
+    }
+
+    /// For constant rates, an upper bound on `|pₖ(z)|²` for all `k ≤ n`, at a complex point `(re, im)`.
+    pub fn peak(self, z: (f64, f64)) -> Option<f64> {
+        let Rates { alpha, beta } = self.schedule.constant_rates()?;
+        let first = (1.0 - alpha * z.0, -alpha * z.1);
+        let (half_sum, product) = match self.schedule.update {
+            Update::HeavyBall => ((0.5 * (first.0 + beta), 0.5 * first.1), (beta, 0.0)),
+            Update::Nesterov => (
+                (0.5 * (1.0 + beta) * first.0, 0.5 * (1.0 + beta) * first.1),
+                (beta * first.0, beta * first.1),
+            ),
+        };
+        // The roots are h ± √d, and the larger has the square |h|² + |d| + 2|Re(h̄ √d)|.
+        let square = Argument::complex(z).times(half_sum, half_sum);
+        let d = (square.0 - product.0, square.1 - product.1);
+        let [h2, size] = [square, d].map(|(re, im)| re.hypot(im));
+        let cross = (2.0 * (h2 * size + square.0 * d.0 + square.1 * d.1)).abs().sqrt();
+        // Roots that nearly meet are known only to the root of the rounding.
+        let (radius, n) = (((h2 + size + cross).sqrt() + 1e-7).max(1.0), self.steps as f64);
+        Some(((1.0 + n * (radius + first.0.hypot(first.1))) * radius.powf(n)).powi(2))
     }
 
     fn before_first_root(self, lambda: f64) -> bool {

@@ -1,7 +1,12 @@
 //! The classical orthogonal families.
 
+use rayon::prelude::*;
+
 use crate::error::{Error, require};
 use crate::{Jacobi, Recurrence, Rule};
+
+/// Points that take a recurrence together.
+const CHUNK: usize = 32;
 
 /// The Laguerre polynomials `Lₙ^(a)`, orthogonal on [0, ∞) under `x^a e^−x`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,12 +20,20 @@ impl Laguerre {
         Ok(Self { a: require("a", a, a > -1.0, "above -1")? })
     }
 
-    fn value(self, n: usize, x: f64) -> f64 {
-        let step = |(below, value): (f64, f64), k: usize| {
-            let k = k as f64;
-            (value, ((2.0 * k + 1.0 + self.a - x) * value - (k + self.a) * below) / (k + 1.0))
-        };
-        (0..n).fold((0.0, 1.0), step).1
+    /// The values at up to `CHUNK` points, followed by padding.
+    fn values(self, n: usize, points: &[f64]) -> [f64; CHUNK] {
+        let (mut x, mut below, mut values) = ([0.0; CHUNK], [0.0; CHUNK], [1.0; CHUNK]);
+        x[..points.len()].copy_from_slice(points);
+        pulp::Arch::new().dispatch(|| {
+            for k in (0..n).map(|k| k as f64) {
+                for ((x, below), value) in x.iter().zip(&mut below).zip(&mut values) {
+                    let next =
+                        ((2.0 * k + 1.0 + self.a - x) * *value - (k + self.a) * *below) / (k + 1.0);
+                    *below = std::mem::replace(value, next);
+                }
+            }
+        });
+        values
     }
 
     fn recurrence(self, n: usize) -> Recurrence {
@@ -58,11 +71,22 @@ impl Family {
 
     /// The polynomial of degree `n` at `x`, in the family's standard normalisation.
     pub fn value(self, n: usize, x: f64) -> f64 {
+        self.values(n, &[x])[0]
+    }
+
+    /// The same at each point, which is much cheaper than one at a time.
+    pub fn values(self, n: usize, points: &[f64]) -> Vec<f64> {
         match (self, self.classify()) {
-            (Self::ChebyshevFirst, Ok(jacobi)) => jacobi.ratio(n, x),
-            (Self::ChebyshevSecond, Ok(jacobi)) => jacobi.ratio(n, x) * (n + 1) as f64,
-            (_, Ok(jacobi)) => jacobi.value(n, x),
-            (_, Err(laguerre)) => laguerre.value(n, x),
+            (Self::ChebyshevFirst, Ok(jacobi)) => jacobi.values(n, points, |_, _| 1.0),
+            (Self::ChebyshevSecond, Ok(jacobi)) => {
+                jacobi.values(n, points, |_, k| if k == n as f64 { k + 1.0 } else { 1.0 })
+            }
+            (_, Ok(jacobi)) => jacobi.values(n, points, |family, k| 1.0 + family.a / k),
+            (_, Err(laguerre)) => points
+                .par_chunks(CHUNK)
+                .with_min_len(1 + 1000 / (n + 1))
+                .flat_map_iter(|points| laguerre.values(n, points).into_iter().take(points.len()))
+                .collect(),
         }
     }
 

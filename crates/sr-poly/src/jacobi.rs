@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use crate::error::{Error, require};
-use crate::{Recurrence, Rule, Schedule};
+use crate::{Family, Recurrence, Rule, Schedule};
 
 /// The Jacobi polynomials `Pₙ^(a,b)`, orthogonal on [−1, 1] under `(1 − x)^a (1 + x)^b`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,15 +36,43 @@ impl Jacobi {
 
     /// `Pₙ(x)/Pₙ(1)`. It stays accurate near `x = 1`, and finite where both values overflow.
     pub fn ratio(self, n: usize, x: f64) -> f64 {
-        Schedule::jacobi_unit(self).residual(n as u64).value(0.5 * (1.0 - x))
+        self.ratios(n, [x])[0]
+    }
+
+    fn ratios(self, n: usize, points: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        let points: Vec<f64> = points.into_iter().map(|x| 0.5 * (1.0 - x)).collect();
+        Schedule::jacobi_unit(self).residual(n as u64).values(&points)
     }
 
     /// `Pₙ(x)`, in the standard normalisation `Pₙ(1) = C(n + a, n)`.
     pub fn value(self, n: usize, x: f64) -> f64 {
-        if x < 0.0 {
-            return self.mirrored().value(n, -x) * if n.is_multiple_of(2) { 1.0 } else { -1.0 };
-        }
-        (1..=n).fold(self.ratio(n, x), |value, k| value * (1.0 + self.a / k as f64))
+        Family::Jacobi(self).value(n, x)
+    }
+
+    /// `Pₙ` at each point, from the nearer end of the interval. `at_one` gives the factors of a
+    /// family's value at 1.
+    pub(crate) fn values(
+        self,
+        n: usize,
+        points: &[f64],
+        at_one: impl Fn(Self, f64) -> f64,
+    ) -> Vec<f64> {
+        let side = |family: Self, negative: bool| {
+            let mut values = family
+                .ratios(n, points.iter().filter(|&&x| (x < 0.0) == negative).map(|x| x.abs()));
+            // The factors are gathered only as far as their product stays in range.
+            let mut factor = if negative && n % 2 == 1 { -1.0_f64 } else { 1.0 };
+            for k in 1..=n {
+                factor *= at_one(family, k as f64);
+                if k == n || factor.abs() > 1e290 {
+                    values.iter_mut().for_each(|value| *value *= factor);
+                    factor = 1.0;
+                }
+            }
+            values.into_iter()
+        };
+        let mut sides = [side(self, false), side(self.mirrored(), true)];
+        points.iter().filter_map(|&x| sides[usize::from(x < 0.0)].next()).collect()
     }
 
     pub(crate) fn recurrence(self, n: usize) -> Recurrence {

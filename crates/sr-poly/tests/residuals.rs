@@ -167,3 +167,21 @@ fn flattening_and_envelopes_enclose_a_dense_grid() {
         }
     }
 }
+
+#[test]
+fn the_peak_lies_above_every_earlier_step_off_the_axis() {
+    let mut rng = ChaCha8Rng::seed_from_u64(21);
+    for _ in 0..300 {
+        let (schedule, steps) = (random_schedule(&mut rng), 300);
+        let z = (rng.random_range(-0.01..1.01), 10f64.powf(rng.random_range(-8.0..-1.0)));
+        let peak = schedule.residual(steps).peak(z);
+        assert_eq!(peak.is_some(), schedule.constant_rates().is_some());
+        let mut squares = [0.0; 300];
+        Sweep::complex(&schedule, [(z, 1.0)]).advance(&mut squares);
+        let largest = squares.into_iter().fold(1.0, f64::max);
+        assert!(
+            peak.is_none_or(|peak| largest <= peak && peak <= 1e9 * largest),
+            "{schedule:?} at {z:?}: {peak:?}, {largest}"
+        );
+    }
+}

@@ -103,10 +103,20 @@ fn sparse(
     (starts, indices): (&[usize], &[u32]),
     values: &[f64],
 ) -> Result<Sparse, Error> {
-    Sparse::from_rows(cols, starts.to_vec(), indices.to_vec(), values.to_vec())
+    Sparse::from_rows(cols, starts, indices, values)
 }
 
 impl<'a> View<'a> {
+    /// The numbers that are stored, or `None` for a callback.
+    pub fn numbers(self) -> Option<usize> {
+        match self {
+            Self::Dense { entries, .. } => Some(entries.len()),
+            Self::Single { entries, .. } => Some(entries.len()),
+            Self::Sparse { values, .. } => Some(4 * values.len()),
+            Self::Callback(_) => None,
+        }
+    }
+
     pub fn rectangular(self) -> Result<Box<dyn Transpose + 'a>, Error> {
         Ok(match self {
             Self::Dense { shape, by_columns: false, entries } => {

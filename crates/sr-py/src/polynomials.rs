@@ -2,7 +2,7 @@
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use rayon::prelude::*;
+
 use sr_analysis::Error;
 use sr_poly::{Family, Jacobi, Laguerre, require};
 
@@ -44,15 +44,7 @@ pub fn orthogonal<'py>(
     points: PyReadonlyArray1<f64>,
 ) -> PyResult<Array<'py>> {
     let points = points.as_slice()?;
-    let values = work(py, |_| {
-        family(name, a, b, degree).map(|family| {
-            points
-                .par_iter()
-                .with_min_len(1 + 20_000 / (degree + 1))
-                .map(|&x| family.value(degree, x))
-                .collect()
-        })
-    })?;
+    let values = work(py, |_| Ok(family(name, a, b, degree)?.values(degree, points)))?;
     Ok(PyArray1::from_vec(py, values))
 }
 

@@ -8,7 +8,10 @@ use sr_measure::Discrete;
 use sr_operator::{Float, memory};
 
 use crate::matrix::{Matrix, View};
-use crate::work::{raise, work};
+use crate::work::{Place, raise, work_in};
+
+/// From this many numbers on, products use several threads.
+const LARGE: usize = 1 << 17;
 
 /// The attributes of the Python side's `Problem`.
 #[derive(FromPyObject)]
@@ -70,7 +73,16 @@ impl Given<'_> {
             &self.probe,
         );
         let limit = self.memory.as_deref().map(memory::parse_size).transpose().map_err(raise)?;
-        work(py, move |observer| {
+        let numbers = match (matrix, power_law) {
+            _ if source == "data" => targets.first().map(|target| target.len().pow(2) / 2),
+            (Some(matrix), _) => matrix.numbers(),
+            (_, power_law) => power_law.map(|(.., size)| size),
+        };
+        // A callback and a budget both belong to the calling thread.
+        let free = limit.is_none()
+            && held_out.as_ref().is_none_or(|(matrix, _)| matrix.numbers().is_some());
+        let place = if free && numbers >= Some(LARGE) { Place::Pool } else { Place::Here };
+        work_in(place, py, move |observer| {
             let _budget = limit.map(|bytes| memory::Budget::new(memory::in_use() + bytes));
             let subject = match (matrix, power_law, probe, &targets[..]) {
                 (Some(matrix), ..) if source == "data" => {

@@ -1,7 +1,7 @@
 //! Long work: it releases the GIL, stops on Ctrl-C, and raises Python's exceptions.
 
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyValueError;
@@ -41,21 +41,66 @@ fn survive_fork() {
     }
 }
 
+/// The thread that a job runs on.
+#[derive(PartialEq)]
+pub enum Place {
+    /// The caller's.
+    Here,
+    /// One of the pool's, if that is idle. Each parallel step then saves two changes of thread.
+    Pool,
+}
+
 /// Runs `job` without the GIL. Its observer stops it if a signal handler raises.
 pub fn work<T: Send>(
     py: Python,
     job: impl FnOnce(Observer) -> Result<T, Error> + Send,
 ) -> PyResult<T> {
+    work_in(Place::Here, py, job)
+}
+
+/// The same, on a given thread.
+pub fn work_in<T: Send>(
+    place: Place,
+    py: Python,
+    job: impl FnOnce(Observer) -> Result<T, Error> + Send,
+) -> PyResult<T> {
+    static POOL: Mutex<()> = Mutex::new(());
     survive_fork();
-    let (mut due, mut raised) = (Instant::now() + PATIENCE, Ok(()));
+    let raised = OnceLock::new();
+    let look = || {
+        if raised.get().is_none()
+            && let Err(error) = Python::attach(|py| py.check_signals())
+        {
+            raised.get_or_init(|| error);
+        }
+    };
+    let verdict =
+        || if raised.get().is_none() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
     let result = py.detach(|| {
-        job(&mut |_| {
-            if raised.is_ok() && Instant::now() >= due {
-                (raised, due) =
-                    (Python::attach(|py| py.check_signals()), Instant::now() + PATIENCE);
+        let Some(_turn) = (place == Place::Pool && rayon::current_num_threads() > 1)
+            .then(|| POOL.try_lock().ok())
+            .flatten()
+        else {
+            let mut due = Instant::now() + PATIENCE;
+            return Some(job(&mut |_| {
+                if Instant::now() >= due {
+                    look();
+                    due = Instant::now() + PATIENCE;
+                }
+                verdict()
+            }));
+        };
+        rayon::in_place_scope(|scope| {
+            let (sender, receiver) = mpsc::channel();
+            scope.spawn(move |_| drop(sender.send(job(&mut |_| verdict()))));
+            loop {
+                match receiver.recv_timeout(PATIENCE) {
+                    Err(mpsc::RecvTimeoutError::Timeout) => look(),
+                    result => break result.ok(),
+                }
             }
-            if raised.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })
     });
-    raised.and(result.map_err(raise))
+    let result = result.expect("the scope passes on a job's panic");
+    raised.into_inner().map_or(result.map_err(raise), Err)
 }

@@ -80,14 +80,14 @@ impl<'a> Run<'a> {
         }
 
         let mut unit = power_of_two(norm(&target));
-        if let Matrix::Design(matrix) = &problem.matrix {
+        if let (Matrix::Design(matrix), Some(gradient)) = (&problem.matrix, &mut v.gradient) {
             // With Jᵀy of order 1, the squares of y and of JJᵀy lie evenly on either side.
-            matrix.apply_transpose(&target, v.input).map_err(Error::Apply)?;
-            unit = Some(norm(v.input)).filter(|&norm| norm > 0.0).map_or(unit, power_of_two);
-            scale(v.input, unit.recip());
+            matrix.apply_transpose(&target, gradient).map_err(Error::Apply)?;
+            unit = Some(norm(gradient)).filter(|&norm| norm > 0.0).map_or(unit, power_of_two);
+            scale(gradient, unit.recip());
         }
         scale(&mut target, unit.recip());
-        let descent = if form == Form::Design { &*v.input } else { &target };
+        let descent = v.gradient.as_deref().unwrap_or(&target);
         let reference = (dot(&target, &target), dot(descent, descent));
         let plain = problem
             .preconditioner

@@ -155,9 +155,16 @@ impl Contour {
         self.terms(schedule, step).iter().sum()
     }
 
-    /// The bound at every step.
-    pub fn sweep<'a>(&self, schedule: &'a Schedule) -> Sweep<'a> {
-        Sweep::complex(schedule, self.0.iter().copied())
+    /// The bound at every step up to `last`, less at most `spare`. Where the probe has resolved the
+    /// spectrum, which is nearly everywhere, a point's term never matters.
+    pub fn sweep<'a>(&self, schedule: &'a Schedule, last: u64, spare: f64) -> Sweep<'a> {
+        let negligible = |&(z, weight): &(Complex, f64)| {
+            schedule
+                .residual(last)
+                .peak(z)
+                .is_some_and(|peak| weight * peak < spare / self.0.len() as f64)
+        };
+        Sweep::complex(schedule, self.0.iter().copied().filter(|point| !negligible(point)))
     }
 
     fn terms(&self, schedule: &Schedule, step: u64) -> Vec<f64> {

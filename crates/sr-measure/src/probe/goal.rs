@@ -215,14 +215,16 @@ impl Search<'_> {
         });
         let mut radau =
             probe.partial.as_ref().map(|partial| Sweep::real(schedule, partial.radau.shares()));
-        let (mut gauss, mut radius) =
-            (Sweep::real(schedule, rule.shares()), contour.map(|c| c.sweep(schedule)));
+
         let slack_at = |step: u64| probe.integrate(rule, schedule, step, Square).slack;
         // The allowance grows with the step, but dips where the residual happens to be small.
         let slack = [1, 2]
             .iter()
             .map(|back| slack_at(guess.step.min(end).saturating_sub(back - 1)))
             .sum::<f64>();
+
+        let (mut gauss, spare) = (Sweep::real(schedule, rule.shares()), 1e-3 * slack);
+        let mut radius = contour.map(|contour| contour.sweep(schedule, end, spare));
 
         let (mut lower, mut curves) = (None, [[0.0; STRETCH]; 3]);
         for start in (0..end).step_by(STRETCH) {
@@ -235,7 +237,7 @@ impl Search<'_> {
             for (i, step) in (start + 1..=end).take(STRETCH).enumerate() {
                 let (value, error) = match (radau.is_some(), step <= exact) {
                     (true, true) => (curves[2][i], slack),
-                    _ => (curves[0][i], curves[1][i] + slack),
+                    _ => (curves[0][i], curves[1][i] + spare + slack),
                 };
                 let clear = value - error > share;
                 if !clear {

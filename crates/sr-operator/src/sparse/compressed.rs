@@ -1,19 +1,27 @@
 //! Compressed rows.
 
+use std::num::Wrapping;
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::Entry;
+use crate::buffer::Buffer;
 use crate::operator::block_width;
 use crate::parallel::{Outputs, parts};
+
 use crate::{ApplyError, vector};
+
+/// The fewest rows that are worth a thread, for one look at each.
+pub(super) const ROWS: usize = 1 << 14;
 
 /// Every index is below `cols`, and ascends within its row.
 #[derive(Debug)]
 pub(super) struct Compressed {
     pub cols: usize,
-    pub starts: Vec<usize>,
-    pub indices: Vec<u32>,
-    pub values: Vec<f64>,
+    pub starts: Buffer<usize>,
+    pub indices: Buffer<u32>,
+    pub values: Buffer,
 }
 
 impl Compressed {
@@ -31,7 +39,7 @@ impl Compressed {
             *slot += 1;
         });
         starts.pop();
-        Self { cols, starts, indices, values }
+        Self { cols, starts: starts.into(), indices: indices.into(), values: values.into() }
     }
 
     pub fn rows(&self) -> usize {
@@ -51,6 +59,27 @@ impl Compressed {
             self.rows(),
             self.entries().map(|(row, col, value)| (col, row, value)),
         )
+    }
+
+    /// Whether each entry has exactly its mirror image: if so, the hashes of the two halves cancel.
+    pub fn is_mirrored(&self) -> bool {
+        let (indices, values) = (&self.indices[..], &self.values[..]);
+        let row = |(row, span): (usize, &[usize])| {
+            let entry = |(&col, value): (&u32, &f64)| {
+                let (row, col) = (row as u64, u64::from(col));
+                let hash = vector::hash(
+                    vector::hash((row.min(col) << 32) | row.max(col)) ^ value.to_bits(),
+                );
+                Wrapping(hash) * Wrapping(row.cmp(&col) as u64)
+            };
+            indices[span[0]..span[1]]
+                .iter()
+                .zip(&values[span[0]..])
+                .map(entry)
+                .sum::<Wrapping<u64>>()
+        };
+        self.starts.par_windows(2).enumerate().with_min_len(ROWS).map(row).sum::<Wrapping<u64>>().0
+            == 0
     }
 
     /// Whether the product with an irregular vector is that of the transpose, up to rounding. This is
@@ -125,9 +154,10 @@ impl Compressed {
                 *sum += value * unsafe { x.get_unchecked(index as usize) };
             }
         };
+        let (indices, values) = (&self.indices[..], &self.values[..]);
         for (row, span) in rows.clone().zip(self.starts[rows.start..].windows(2)) {
-            let (indices, last_indices) = self.indices[span[0]..span[1]].as_chunks::<4>();
-            let (values, last_values) = self.values[span[0]..span[1]].as_chunks::<4>();
+            let (indices, last_indices) = indices[span[0]..span[1]].as_chunks::<4>();
+            let (values, last_values) = values[span[0]..span[1]].as_chunks::<4>();
             let mut sums = [[0.0; K]; 2];
             for (indices, values) in indices.iter().zip(values) {
                 (0..4).for_each(|i| add(&mut sums[i % 2], indices[i], values[i]));
