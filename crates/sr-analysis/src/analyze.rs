@@ -133,14 +133,12 @@ fn report(
 
     // Asked first, the survey shares its passes with the search for the largest eigenvalue.
     inquiry.survey()?;
-    let mut planner = Planner::new(purpose);
-    let plans =
-        methods.iter().map(|spec| planner.plan(inquiry, spec)).collect::<Result<Vec<_>, _>>()?;
+    let plans = Planner::new(purpose).plan_all(inquiry, methods)?;
     let answered = measure(inquiry, &plans, &request.steps, goal)?;
 
     let ((products, lambda_max_products), budget) = (inquiry.products(), inquiry.budget);
     let survey = inquiry.survey()?;
-    let jobs = methods.par_iter().cloned().zip(&plans);
+    let jobs = methods.par_iter().cloned().zip(&plans).with_max_len(1);
     let mut forecasts = jobs
         .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal))
         .collect::<Result<Vec<_>, _>>()?;

@@ -3,6 +3,9 @@
 //! What a spec gets depends only on the problem, the goal, the horizon, the seed and the budget. So
 //! a forecast and a run with the same flags use the same schedule.
 
+use std::sync::Arc;
+
+use rayon::prelude::*;
 use sr_algos::Method;
 use sr_measure::{Aim, Density, Discrete, Effort, Form, Goal};
 use sr_poly::Schedule;
@@ -19,6 +22,9 @@ pub(crate) struct Plan {
     pub spec: Spec,
     pub method: Method,
 }
+
+/// What is left of making a plan, once it needs no more of the probe.
+type Draft = Box<dyn FnOnce() -> Result<Plan, Error> + Send>;
 
 /// What the parameters are chosen for.
 #[derive(Clone, Copy)]
@@ -50,7 +56,7 @@ struct Course {
 
 pub(crate) struct Planner {
     purpose: Purpose,
-    course: Option<Course>,
+    course: Option<Arc<Course>>,
 }
 
 fn thinned(measure: Discrete) -> Discrete {
@@ -63,19 +69,40 @@ impl Planner {
     }
 
     pub fn plan(&mut self, inquiry: &mut Inquiry, spec: &Spec) -> Result<Plan, Error> {
+        self.draft(inquiry, spec)?()
+    }
+
+    /// Probes for each in turn, and then makes all their searches at once.
+    pub fn plan_all(&mut self, inquiry: &mut Inquiry, specs: &[Spec]) -> Result<Vec<Plan>, Error> {
+        let drafts =
+            specs.iter().map(|spec| self.draft(inquiry, spec)).collect::<Result<Vec<_>, _>>()?;
+        let plans: Vec<_> = drafts.into_par_iter().with_max_len(1).map(|draft| draft()).collect();
+        plans.into_iter().collect()
+    }
+
+    fn draft(&mut self, inquiry: &mut Inquiry, spec: &Spec) -> Result<Draft, Error> {
         let mut spec = spec.clone();
         if spec.is_absolute() {
-            return Ok(Plan { method: spec.method(1.0)?, spec });
+            return Ok(Box::new(|| Ok(Plan { method: spec.method(1.0)?, spec })));
         }
         let top = inquiry.lambda_max()?;
+        let finish =
+            move |spec: Spec| Ok(Plan { method: spec.method(top)?, spec: spec.completed() });
         if spec.name() == Name::Tuned {
             return self.tuned(inquiry, spec);
         } else if spec.omits("beta") {
-            let beta = self.course(inquiry)?.momentum(&spec, top)?;
-            spec = spec.or("beta", beta.unwrap_or(0.9));
+            let course = self.course(inquiry)?;
+            return Ok(Box::new(move || {
+                let beta = course.momentum(&spec, top)?;
+                finish(spec.or("beta", beta.unwrap_or(0.9)))
+            }));
         } else if spec.omits("a") {
-            let a = self.course(inquiry)?.exponent(&spec, top)?;
-            spec = spec.clone().or("a", a.unwrap_or(spec.get("b").unwrap_or(0.0).max(1.0)));
+            let course = self.course(inquiry)?;
+            return Ok(Box::new(move || {
+                let a =
+                    course.exponent(&spec, top)?.unwrap_or(spec.get("b").unwrap_or(0.0).max(1.0));
+                finish(spec.or("a", a))
+            }));
         } else if spec.omits("lambda_min") {
             let lowest = self.course(inquiry)?.lowest.unwrap_or(top);
             // Rounded down, so that it stays below the top.
@@ -93,11 +120,11 @@ impl Planner {
             };
             spec = spec.or("mean", rounded(mean, 3));
         }
-        Ok(Plan { method: spec.method(top)?, spec: spec.completed() })
+        Ok(Box::new(move || finish(spec)))
     }
 
     /// Probes until gradient descent's steps to the goal are known to 2%.
-    fn course(&mut self, inquiry: &mut Inquiry) -> Result<&Course, Error> {
+    fn course(&mut self, inquiry: &mut Inquiry) -> Result<Arc<Course>, Error> {
         let course = match self.course.take() {
             Some(course) => course,
             None => {
@@ -113,24 +140,26 @@ impl Planner {
                     .atoms()
                     .find(|&(x, mass)| x > 0.0 && mass > 1e-28 * measure.mass())
                     .map(|atom| atom.0);
-                Course {
+                Arc::new(Course {
                     measure: thinned(measure),
                     share: (probe.null_share() < share).then_some(share),
                     lowest,
-                }
+                })
             }
         };
-        Ok(self.course.insert(course))
+        Ok(self.course.insert(course).clone())
     }
 
-    fn tuned(&mut self, inquiry: &mut Inquiry, spec: Spec) -> Result<Plan, Error> {
+    fn tuned(&mut self, inquiry: &mut Inquiry, spec: Spec) -> Result<Draft, Error> {
         let top = inquiry.lambda_max()?;
         let Some(steps) = spec.get("steps").map(|steps| steps as u64).or(self.purpose.horizon)
         else {
-            let Course { measure, share, .. } = self.course(inquiry)?;
+            let course = self.course(inquiry)?;
             // If the goal is out of reach, aim for the floor.
-            let aim = share.map_or(Aim::Step(1000), Aim::Share);
-            return Ok(Plan { method: measure.tuned_schedule(aim, top)?.into(), spec });
+            let aim = course.share.map_or(Aim::Step(1000), Aim::Share);
+            return Ok(Box::new(move || {
+                Ok(Plan { method: course.measure.tuned_schedule(aim, top)?.into(), spec })
+            }));
         };
         // Gradient descent reaches as far down the spectrum in n² steps as any schedule does in n.
         let descent = Spec::from(Name::Gd).schedule(top)?;
@@ -147,8 +176,10 @@ impl Planner {
                         * estimate.loss.unwrap_or(0.0).abs()
                         * if survey.form() == Form::Hessian { 1e-3 } else { 1.0 })
         })?;
-        let schedule = thinned(survey.removable()?).tuned_schedule(Aim::Step(steps), top)?;
-        Ok(Plan { method: schedule.into(), spec: spec.or("steps", steps as f64) })
+        Ok(Box::new(move || {
+            let schedule = thinned(survey.removable()?).tuned_schedule(Aim::Step(steps), top)?;
+            Ok(Plan { method: schedule.into(), spec: spec.or("steps", steps as f64) })
+        }))
     }
 }
 

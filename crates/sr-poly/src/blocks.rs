@@ -27,7 +27,11 @@ impl Blocks {
 
     pub fn rates(&self) -> impl Iterator<Item = Rates> + Send + '_ {
         let block = |index: usize| {
-            self.rates[index].get_or_init(|| leja_rates(self.family.unit_gauss(1 << index).nodes))
+            // No lock is held meanwhile: this thread may take up other work on the same schedule.
+            self.rates[index].get().unwrap_or_else(|| {
+                let rates = leja_rates(self.family.unit_gauss(1 << index).nodes);
+                self.rates[index].get_or_init(|| rates)
+            })
         };
         (0..COUNT)
             .chain(std::iter::repeat(COUNT - 1))

@@ -42,10 +42,17 @@ impl Residual<'_> {
     /// `pₙ′(0)`; its negative is the polynomial that maps the target to the iterate.
     pub fn chords(self, points: &[f64]) -> Vec<(f64, f64)> {
         // Away from p = 1 plain division loses nothing, and squaring would lose n ulps.
-        let best = |((p, chord), lambda): (Pair, &f64)| {
-            (p, if (p - 1.0).abs() > 0.1 { (p - 1.0) / lambda } else { chord })
+        let is_far = |p: f64| (p - 1.0).abs() > 0.1;
+        let values = self.values(points);
+        let near: Vec<f64> =
+            points.iter().zip(&values).filter(|(_, p)| !is_far(**p)).map(|(&at, _)| at).collect();
+        let mut near =
+            if near.is_empty() { Vec::new() } else { self.real_pairs(&near, Argument::chord) }
+                .into_iter();
+        let pair = |(p, lambda): (f64, &f64)| {
+            if is_far(p) { Some((p, (p - 1.0) / lambda)) } else { near.next() }
         };
-        self.real_pairs(points, Argument::chord).into_iter().zip(points).map(best).collect()
+        values.into_iter().zip(points).filter_map(pair).collect()
     }
 
     /// `pₙ` at each complex point `(re, im)`.

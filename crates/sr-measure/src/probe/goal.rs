@@ -218,10 +218,13 @@ impl Search<'_> {
 
         let slack_at = |step: u64| probe.integrate(rule, schedule, step, Square).slack;
         // The allowance grows with the step, but dips where the residual happens to be small.
-        let slack = [1, 2]
-            .iter()
-            .map(|back| slack_at(guess.step.min(end).saturating_sub(back - 1)))
-            .sum::<f64>();
+        let at = guess.step.min(end);
+        let slack = if at < 1000 {
+            slack_at(at) + slack_at(at.saturating_sub(1))
+        } else {
+            let (now, before) = rayon::join(|| slack_at(at), || slack_at(at - 1));
+            now + before
+        };
 
         let (mut gauss, spare) = (Sweep::real(schedule, rule.shares()), 1e-3 * slack);
         let mut radius = contour.map(|contour| contour.sweep(schedule, end, spare));
