@@ -19,7 +19,6 @@
 //! ```
 
 mod analyze;
-
 mod bound;
 mod charts;
 mod conditions;
@@ -31,6 +30,7 @@ mod page;
 mod plan;
 pub mod plot;
 mod precondition;
+mod recommend;
 mod report;
 mod rounding;
 mod samples;

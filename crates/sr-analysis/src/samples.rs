@@ -153,6 +153,16 @@ impl Scaling {
 
 impl Subject<'static> {
     /// Kernel regression of one target on the rows of `features`.
+    ///
+    /// ```
+    /// use sr_analysis::{KernelOptions, SolveRequest, Subject, solve};
+    ///
+    /// let features = sr_operator::Dense::from_fn(5, 1, |row, _| row as f64)?;
+    /// let subject = Subject::from_samples(features, vec![0.0, 1.0, 4.0, 9.0, 16.0], KernelOptions::default())?;
+    /// let run = solve(&subject, &SolveRequest::default(), &mut |_| std::ops::ControlFlow::Continue(()))?;
+    /// assert!(run.is_done());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn from_samples(
         features: Dense,
         target: Vec<f64>,

@@ -100,7 +100,7 @@ impl ProblemArgs {
             rows: self.rows,
             square: self.gram.is_some() || self.hessian.is_some(),
         };
-        let Dataset { matrix, images, single, targets, mut notes, layout } =
+        let Dataset { matrix, images, single, targets, mut notes, schema } =
             read_dataset(path, &selection)?;
         let target_file = self.target.as_deref().unwrap_or(path);
         for target in &targets {
@@ -108,7 +108,7 @@ impl ProblemArgs {
                 format!("{} as the target of {}", target_file.display(), path.display())
             })?;
         }
-        let read = |path| read_held_out(path, self.test_target.as_deref(), self.test_rows, &layout);
+        let read = |path| read_held_out(path, self.test_target.as_deref(), self.test_rows, &schema);
         let held_out = self.test_data.as_deref().map(read).transpose()?;
         notes.extend(
             held_out
@@ -161,7 +161,7 @@ impl ProblemArgs {
         };
         // A header of bare numbers would be read back as data.
         let name = |name: &String| {
-            if layout.has_classes() && name.parse::<f64>().is_ok() {
+            if schema.has_classes() && name.parse::<f64>().is_ok() {
                 format!("class {name}")
             } else {
                 name.clone()
@@ -169,7 +169,7 @@ impl ProblemArgs {
         };
         let mut subject = build().map_err(|error| explain(error, self))?;
         subject.description.notes.splice(..0, notes);
-        Ok(Loaded { subject, target_names: layout.target_names().iter().map(name).collect() })
+        Ok(Loaded { subject, target_names: schema.target_names().iter().map(name).collect() })
     }
 }
 

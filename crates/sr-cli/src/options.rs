@@ -10,7 +10,7 @@ gd, hb, nag                  alpha (in units of 1/lambda_max) or lr (absolute); 
 jacobi, jacobi-asymptotic    a, b, r
 scheduled-gd                 a, b, r
 nu-method                    nu: Brakhage's method for inverse problems
-  chebyshev, polyak, uniform   lambda_min, lambda_max
+chebyshev, polyak, uniform   lambda_min, lambda_max
 exponential                  mean
 marchenko-pastur             mean, lambda_max
 tuned                        steps: designed for this problem, and that step or else the goal

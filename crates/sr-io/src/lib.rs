@@ -30,7 +30,7 @@ mod table;
 mod text;
 mod write;
 
-pub use dataset::{Dataset, Layout, Selection, read_dataset, read_held_out};
+pub use dataset::{Dataset, Schema, Selection, read_dataset, read_held_out};
 pub use destination::Destination;
 pub use error::{Cause, Error};
 pub use matrix::{MAX_SIDE, Matrix};

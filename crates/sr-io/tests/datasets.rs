@@ -19,7 +19,7 @@ fn held_out(training: &Dataset, data: &str, target: &str) -> Result<Dataset, Str
         &folder.file("test", data),
         target.as_deref(),
         None,
-        &training.layout,
+        &training.schema,
     ))
 }
 
@@ -37,7 +37,7 @@ fn missing_cells_are_named_or_dropped_and_text_is_encoded() {
             "one-hot encoded column 3 (\"place\") as 2 columns: \"coast\", \"town\""
         ]
     );
-    assert_eq!(data.layout.target_names(), ["price"]);
+    assert_eq!(data.schema.target_names(), ["price"]);
     assert_eq!(data.targets, [[10.0, 30.0]]);
     assert_eq!(cells(data.matrix), [[2.0, 50.0, 1.0, 0.0], [4.0, 90.0, 0.0, 1.0]]);
 
@@ -70,7 +70,7 @@ fn a_target_file_is_a_column_a_row_or_several_columns() {
     }
     let data = dataset(&matrix, ",u,v\n0,5,7\n1,6,8\n", columns("")).unwrap();
     assert_eq!(data.targets, [[5.0, 6.0], [7.0, 8.0]]);
-    assert_eq!(data.layout.target_names(), ["u", "v"]);
+    assert_eq!(data.schema.target_names(), ["u", "v"]);
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn classes_become_indicators() {
     for (target, selection, names) in cases {
         let data = dataset("1\n2\n3\n", target, selection).unwrap();
         assert_eq!(data.targets, [[0.0, 1.0, 1.0], [1.0, 0.0, 0.0]], "{target:?}");
-        assert!(data.layout.has_classes() && data.layout.target_names() == names);
+        assert!(data.schema.has_classes() && data.schema.target_names() == names);
     }
 }
 

@@ -101,7 +101,7 @@ fn exercise(folder: &Folder, files: [Vec<u8>; 2], rng: &mut ChaCha8Rng) {
     if small && let Ok(training) = read_dataset(&paths[0], &selection) {
         check_dataset(&training);
         if let Ok(held_out) =
-            read_held_out(&paths[1], selection.target.as_deref(), rows, &training.layout)
+            read_held_out(&paths[1], selection.target.as_deref(), rows, &training.schema)
         {
             check_dataset(&held_out);
             assert_eq!(held_out.matrix.shape().1, training.matrix.shape().1);

@@ -8,8 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::buffer::Buffer;
-use crate::parallel::Outputs;
-use crate::strip::{Element, Piece, Product};
+use crate::strip::{Element, Piece};
 use crate::{Error, Precision};
 
 /// The most rows and columns of a tile.
@@ -226,14 +225,7 @@ impl Band {
         ) {
             while !rows.is_empty() {
                 let piece = band.piece::<T>(rows.start, rows.end);
-                Product::<T, true, true> {
-                    piece,
-                    x,
-                    x_len: size,
-                    y: Outputs::new(y, size),
-                    y_start: 0,
-                }
-                .run();
+                piece.add_product::<true, true>(size, x, y);
                 rows.start += piece.rows;
             }
         }

@@ -2,8 +2,8 @@
 
 use crate::band::{equal_area, stretches};
 use crate::operator::block_width;
-use crate::parallel::{Outputs, Scratch, parts};
-use crate::strip::{Piece, Product};
+use crate::parallel::{Scratch, parts};
+use crate::strip::Piece;
 use crate::{ApplyError, Dense, Error, Operator, Symmetric, vector};
 
 /// Rows that share a block on the diagonal, which is read whole.
@@ -49,23 +49,9 @@ impl Operator for Lower<'_> {
                 let (top, rows) = (rows.start, rows.len());
                 let data = &self.matrix.entries()[top * size..];
                 let piece = Piece { data, stride: size, top, left: 0, rows, cols: top };
-                Product::<f64, true, true> {
-                    piece,
-                    x,
-                    x_len: size,
-                    y: Outputs::new(y, size),
-                    y_start: 0,
-                }
-                .run();
+                piece.add_product::<true, true>(size, x, y);
                 let piece = Piece { data: &data[top..], left: top, cols: rows, ..piece };
-                Product::<f64, false, true> {
-                    piece,
-                    x,
-                    x_len: size,
-                    y: Outputs::new(y, size),
-                    y_start: 0,
-                }
-                .run();
+                piece.add_product::<false, true>(size, x, y);
             }
         });
         Ok(())

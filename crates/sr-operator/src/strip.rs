@@ -54,6 +54,25 @@ pub(crate) struct Piece<'a, T> {
     pub cols: usize,
 }
 
+impl<T: Element> Piece<'_, T> {
+    /// Runs a [`Product`] on whole vectors of a square matrix.
+    pub fn add_product<const DIRECT: bool, const TRANSPOSED: bool>(
+        self,
+        size: usize,
+        x: &[f64],
+        y: &mut [f64],
+    ) {
+        Product::<T, DIRECT, TRANSPOSED> {
+            piece: self,
+            x,
+            x_len: size,
+            y: Outputs::new(y, size),
+            y_start: 0,
+        }
+        .run();
+    }
+}
+
 /// Adds to `y` the piece's share of `A x` if `DIRECT`, and of `Aᵀ x` if `TRANSPOSED`.
 ///
 /// With both, the piece belongs to a lower triangle, and the zeros right of the diagonal are skipped.

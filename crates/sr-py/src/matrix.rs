@@ -90,7 +90,6 @@ fn stored(
 fn untransposed(error: Error) -> Error {
     match error {
         Error::NotFinite { row, col, value } => Error::NotFinite { row: col, col: row, value },
-
         Error::NotSymmetric { row, col, value, mirror } => {
             Error::NotSymmetric { row, col, value: mirror, mirror: value }
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sr_operator::Dense;
 
-use super::Layout;
+use super::Schema;
 use super::levels::{NOT_A_NUMBER, distinct, first_text, is_text, places};
 use crate::error::Fault;
 use crate::frame::{Frame, has};
@@ -39,16 +39,16 @@ pub(super) fn encode(
     frame: Frame,
     skipped: &[usize],
     rows: &[usize],
-    layout: &Layout,
+    schema: &Schema,
     notes: &mut Vec<String>,
 ) -> Result<Matrix, Error> {
-    check_kinds(&frame, skipped, rows, layout)?;
-    let whole_rows = skipped.is_empty() && layout.levels.is_empty();
+    check_kinds(&frame, skipped, rows, schema)?;
+    let whole_rows = skipped.is_empty() && schema.levels.is_empty();
     let matrix = match frame.matrix {
         matrix if whole_rows && rows.last() == Some(&(rows.len() - 1)) => {
             matrix.first_rows(rows.len())
         }
-        Matrix::Dense(_) => dense(&frame, skipped, rows, layout, notes).map(Matrix::Dense),
+        Matrix::Dense(_) => dense(&frame, skipped, rows, schema, notes).map(Matrix::Dense),
         Matrix::Sparse { cols, mut entries, .. } => {
             entries.retain_mut(|(row, col, _)| {
                 let places =
@@ -68,11 +68,11 @@ fn check_kinds(
     frame: &Frame,
     skipped: &[usize],
     rows: &[usize],
-    layout: &Layout,
+    schema: &Schema,
 ) -> Result<(), Error> {
-    let width = if layout.levels.is_empty() { frame.columns.len() } else { frame.width() };
+    let width = if schema.levels.is_empty() { frame.columns.len() } else { frame.width() };
     for (place, col) in used(width, skipped).enumerate() {
-        match (layout.levels.get(&place), first_text(frame, col, rows)) {
+        match (schema.levels.get(&place), first_text(frame, col, rows)) {
             (None, Some(row)) => return Err(frame.cell_error(row, col, NOT_A_NUMBER)),
             (Some(labels), None) => {
                 let (title, example) = (frame.title(col), quoted(&labels[0]));
@@ -88,13 +88,13 @@ fn dense(
     frame: &Frame,
     skipped: &[usize],
     rows: &[usize],
-    layout: &Layout,
+    schema: &Schema,
     notes: &mut Vec<String>,
 ) -> Result<Dense, sr_operator::Error> {
     // Each used column, with its first column in the result.
     let (mut numbers, mut texts, mut width) = (Vec::new(), Vec::new(), 0);
     for (place, col) in used(frame.width(), skipped).enumerate() {
-        let labels = layout.levels.get(&place);
+        let labels = schema.levels.get(&place);
         match labels {
             Some(labels) => texts.push((col, width, labels)),
             None => numbers.push((col, width)),

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::columns::{Names, describe};
 use super::features::used;
 use super::rows::Limit;
-use super::{Dataset, Layout, features, targets};
+use super::{Dataset, Schema, features, targets};
 use crate::frame::{Frame, Hints, has};
 use crate::read::open;
 use crate::source::check_stdin;
@@ -24,44 +24,44 @@ pub fn read_held_out(
     path: &Path,
     target: Option<&Path>,
     rows: Option<usize>,
-    layout: &Layout,
+    schema: &Schema,
 ) -> Result<Dataset, Error> {
     check_stdin(path, target)?;
-    let limit = Limit { rows, flag: "--test-rows", drop_missing: layout.drop_missing };
-    let classes = layout.target_names.iter().filter(|_| layout.classes);
+    let limit = Limit { rows, flag: "--test-rows", drop_missing: schema.drop_missing };
+    let classes = schema.target_names.iter().filter(|_| schema.classes);
     let levels: Vec<&str> =
-        layout.levels.values().flatten().chain(classes).map(String::as_str).collect();
+        schema.levels.values().flatten().chain(classes).map(String::as_str).collect();
     let hints = Hints {
-        several_columns: layout.width - layout.skipped.len() > 1
-            || (layout.width > 1 && target.is_none()),
+        several_columns: schema.width - schema.skipped.len() > 1
+            || (schema.width > 1 && target.is_none()),
         length: None,
         levels: &levels,
-        index_base: layout.index_base,
+        index_base: schema.index_base,
     };
     let mut frame = open(path, limit.rows_to_read(path)?, hints)?;
     let mut notes = std::mem::take(&mut frame.notes);
-    if frame.index_base.is_some() && layout.index_base.is_some() {
-        resize(&mut frame.matrix, layout.width, &mut notes);
+    if frame.index_base.is_some() && schema.index_base.is_some() {
+        resize(&mut frame.matrix, schema.width, &mut notes);
     }
     let (target_columns, skipped) =
-        if layout.names.is_empty() || frame.names().is_empty() || frame.names() == layout.names {
-            by_place(&frame, layout)?
+        if schema.names.is_empty() || frame.names().is_empty() || frame.names() == schema.names {
+            by_place(&frame, schema)?
         } else {
-            by_name(&mut frame, layout, &mut notes)?
+            by_name(&mut frame, schema, &mut notes)?
         };
     let target = match target {
-        Some(path) => Some(in_order(targets::read(path, &frame, &levels, &mut notes)?, layout)?),
+        Some(path) => Some(in_order(targets::read(path, &frame, &levels, &mut notes)?, schema)?),
         None if !target_columns.is_empty() => {
             Some(frame.select(&target_columns).map_err(|error| frame.error(error))?)
         }
-        None => frame.take_labels().filter(|_| !layout.labels_unused && layout.target_width == 1),
+        None => frame.take_labels().filter(|_| !schema.labels_unused && schema.target_width == 1),
     };
     let rows = limit.usable_rows(&frame, &skipped, target.as_ref(), &mut notes)?;
     let targets =
-        target.map_or(Ok(Vec::new()), |target| targets::encode(&target, &rows, layout))?;
+        target.map_or(Ok(Vec::new()), |target| targets::encode(&target, &rows, schema))?;
     let (images, single) = (frame.images, frame.single);
-    let matrix = features::encode(frame, &skipped, &rows, layout, &mut notes)?;
-    Ok(Dataset { matrix, images, single, targets, notes, layout: layout.clone() })
+    let matrix = features::encode(frame, &skipped, &rows, schema, &mut notes)?;
+    Ok(Dataset { matrix, images, single, targets, notes, schema: schema.clone() })
 }
 
 /// Gives a LIBSVM matrix the training width. The features beyond it were zero in every training row.
@@ -81,8 +81,8 @@ fn resize(matrix: &mut Matrix, width: usize, notes: &mut Vec<String>) {
 
 /// The target columns and the skipped ones, in a file that has all the training columns, all but
 /// the targets, or only the features.
-fn by_place(frame: &Frame, layout: &Layout) -> Result<(Vec<usize>, Vec<usize>), Error> {
-    let Layout { width, target_columns: targets, skipped, .. } = layout;
+fn by_place(frame: &Frame, schema: &Schema) -> Result<(Vec<usize>, Vec<usize>), Error> {
+    let Schema { width, target_columns: targets, skipped, .. } = schema;
     let features = width - skipped.len();
     if frame.width() == *width {
         Ok((targets.clone(), skipped.clone()))
@@ -102,17 +102,17 @@ fn by_place(frame: &Frame, layout: &Layout) -> Result<(Vec<usize>, Vec<usize>), 
 /// Rearranges the frame as the features followed by any targets, which are also what is skipped.
 fn by_name(
     frame: &mut Frame,
-    layout: &Layout,
+    schema: &Schema,
     notes: &mut Vec<String>,
 ) -> Result<(Vec<usize>, Vec<usize>), Error> {
     let names = frame.names();
-    let (here, training) = (Names::new(&names), Names::new(&layout.names));
-    let name = |col: usize| &layout.names[col];
-    let has_targets = layout.target_columns.iter().any(|&col| !here.find(name(col)).is_empty());
-    let targets = if has_targets { &layout.target_columns[..] } else { &[] };
+    let (here, training) = (Names::new(&names), Names::new(&schema.names));
+    let name = |col: usize| &schema.names[col];
+    let has_targets = schema.target_columns.iter().any(|&col| !here.find(name(col)).is_empty());
+    let targets = if has_targets { &schema.target_columns[..] } else { &[] };
     let cols = matching(
         frame,
-        used(layout.width, &layout.skipped).chain(targets.iter().copied()).map(name),
+        used(schema.width, &schema.skipped).chain(targets.iter().copied()).map(name),
     )?;
     let mut sorted = cols.clone();
     sorted.sort_unstable();
@@ -145,8 +145,8 @@ fn matching<'a>(
 }
 
 /// The columns of a target file in the order of the training targets.
-fn in_order(target: Frame, layout: &Layout) -> Result<Frame, Error> {
-    let (width, names) = (layout.target_width, target.names());
+fn in_order(target: Frame, schema: &Schema) -> Result<Frame, Error> {
+    let (width, names) = (schema.target_width, target.names());
     if target.width() != width {
         let found = counted(target.width(), "column");
         Err(target.error(format!(
@@ -154,13 +154,13 @@ fn in_order(target: Frame, layout: &Layout) -> Result<Frame, Error> {
         )))
     } else if width == 1
         || names.is_empty()
-        || layout.target_names.is_empty()
-        || names == layout.target_names
+        || schema.target_names.is_empty()
+        || names == schema.target_names
     {
         Ok(target)
     } else {
         target
-            .select(&matching(&target, layout.target_names.iter())?)
+            .select(&matching(&target, schema.target_names.iter())?)
             .map_err(|error| target.error(error))
     }
 }

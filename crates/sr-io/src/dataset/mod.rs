@@ -52,12 +52,12 @@ pub struct Dataset {
     /// A short line for each choice that was made for the user.
     pub notes: Vec<String>,
     /// How the training file's columns became these.
-    pub layout: Layout,
+    pub schema: Schema,
 }
 
 /// How a file's columns become features and targets, so that held-out data can be read alike.
 #[derive(Clone, Debug, Default)]
-pub struct Layout {
+pub struct Schema {
     width: usize,
     /// Empty without a header.
     names: Vec<String>,
@@ -76,7 +76,7 @@ pub struct Layout {
     drop_missing: bool,
 }
 
-impl Layout {
+impl Schema {
     /// The name or the class label of each target column. Empty if they are unnamed.
     pub fn target_names(&self) -> &[String] {
         &self.target_names
@@ -103,7 +103,7 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
     let target = training_target(&mut frame, selection, &target_columns, &mut notes)?;
     let rows = limit.usable_rows(&frame, &skipped, Some(&target), &mut notes)?;
     let classes = targets::classes(&target, &rows, one_hot, &mut notes)?;
-    let layout = Layout {
+    let schema = Schema {
         width: frame.width(),
         names: frame.names(),
         levels: features::levels(&frame, &skipped, &rows, &mut notes)?,
@@ -117,9 +117,9 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
         drop_missing,
     };
     let (images, single, targets) =
-        (frame.images, frame.single, targets::encode(&target, &rows, &layout)?);
-    let matrix = features::encode(frame, &layout.skipped, &rows, &layout, &mut notes)?;
-    Ok(Dataset { matrix, images, single, targets, notes, layout })
+        (frame.images, frame.single, targets::encode(&target, &rows, &schema)?);
+    let matrix = features::encode(frame, &schema.skipped, &rows, &schema, &mut notes)?;
+    Ok(Dataset { matrix, images, single, targets, notes, schema })
 }
 
 fn training_target(

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sr_operator::memory;
 
-use super::Layout;
+use super::Schema;
 use super::levels::{distinct, first_text, is_text, places};
 use crate::error::Fault;
 use crate::frame::{Column, Frame, Hints, NOT_FINITE};
@@ -71,13 +71,13 @@ pub(super) fn classes(
 pub(super) fn encode(
     target: &Frame,
     rows: &[usize],
-    layout: &Layout,
+    schema: &Schema,
 ) -> Result<Vec<Vec<f64>>, Error> {
-    let labels = &layout.target_names;
-    let width = if layout.classes { labels.len() } else { target.width() };
+    let labels = &schema.target_names;
+    let width = if schema.classes { labels.len() } else { target.width() };
     memory::check("the target", 8.0 * (rows.len() + 3) as f64 * width as f64)
         .map_err(|error| target.error(error))?;
-    if !layout.classes {
+    if !schema.classes {
         let column = |col| match first_text(target, col, rows) {
             Some(row) => Err(target.cell_error(row, col, NOT_FINITE)),
             None => Ok(rows.iter().map(|&row| target.row(row)[col]).collect()),

@@ -8,8 +8,8 @@ use super::Layout;
 use super::tile::Features;
 use crate::band::{Band, Format, TILE, Tile, equal_area, stretches};
 use crate::operator::block_width;
-use crate::parallel::{Outputs, Scratch, parts};
-use crate::strip::{Piece, Product};
+use crate::parallel::{Scratch, parts};
+use crate::strip::Piece;
 use crate::{ApplyError, Error, Operator, Precision, vector};
 
 /// A layout's share of a kernel matrix. The products of all the shares add up to the matrix's, but
@@ -56,14 +56,7 @@ impl Tiled {
                     rows: rows.len(),
                     cols: cols.len(),
                 };
-                Product::<f64, true, true> {
-                    piece,
-                    x,
-                    x_len: size,
-                    y: Outputs::new(y, size),
-                    y_start: 0,
-                }
-                .run();
+                piece.add_product::<true, true>(size, x, y);
             }
         }
     }
