@@ -3,9 +3,9 @@
 //!
 //! ```
 //! use sr_algos::{Problem, Prober};
-//! use sr_measure::{Effort, Goal};
-//! use sr_operator::Diagonal;
-//! use sr_poly::Schedule;
+//! use sr_algos::measure::{Effort, Goal};
+//! use sr_algos::operator::Diagonal;
+//! use sr_algos::poly::Schedule;
 //!
 //! let eigenvalues = (1..=5000).map(|k| 1.0 / f64::from(k)).collect();
 //! let target = (1..=5000).map(|k| 1.0 / f64::from(k)).collect();
@@ -34,6 +34,14 @@ mod solve;
 mod top;
 mod trace;
 
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+
+// The crates whose types appear in this one's API.
+pub use sr_measure as measure;
+pub use sr_operator as operator;
+pub use sr_poly as poly;
+
 pub use density::eigenvalue_density;
 pub use descend::descend;
 pub use ensemble::random_problem;
@@ -41,8 +49,6 @@ pub use error::Error;
 pub use method::Method;
 pub use prober::Prober;
 pub use problem::Problem;
-use rand::SeedableRng;
-use rand::rngs::ChaCha8Rng;
 pub use readout::Readout;
 pub use solve::{
     Job, Outcome, Record, Settings, Step, Stop, solve, solve_observed, solve_together,

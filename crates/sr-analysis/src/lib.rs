@@ -6,7 +6,7 @@
 //!
 //! ```
 //! use sr_analysis::{Request, Subject, analyze};
-//! use sr_measure::Discrete;
+//! use sr_analysis::measure::Discrete;
 //!
 //! let subject = Subject::spectrum(Discrete::diagonal_problem(1.0, 1.5, 10_000)?);
 //! let request = Request { methods: vec!["gd".parse()?, "jacobi".parse()?], ..Request::default() };
@@ -44,6 +44,13 @@ mod subject;
 mod text;
 mod theorems;
 mod theory;
+
+// The crates whose types appear in this one's API.
+pub use sr_algos as algos;
+pub use sr_bounds as bounds;
+pub use sr_measure as measure;
+pub use sr_operator as operator;
+pub use sr_poly as poly;
 
 pub use analyze::{Request, analyze, log_spaced};
 pub use bound::{Bound, BoundPoint, BoundRequest, Catalogue, StepsForLoss, bound};

@@ -7,7 +7,7 @@
 //! absolute. This crate runs no solver: example problems are returned as plain data.
 //!
 //! ```
-//! use sr_measure::PowerLaw;
+//! use sr_bounds::measure::PowerLaw;
 //!
 //! // On the exact power law with ζ = 1, CG's loss is 1/(2(n + 1)²).
 //! let exact = sr_bounds::conjugate_gradients(PowerLaw::new(1.0, 1.0, 1.0)?).exact.unwrap();
@@ -26,6 +26,10 @@ mod prediction;
 mod special;
 mod steepest;
 mod worst_case;
+
+// The crates whose types appear in this one's API.
+pub use sr_measure as measure;
+pub use sr_poly as poly;
 
 pub use classical::{
     Best, BestBounds, LossLaw, best_bound_on_power_law, best_bounds, classical_conjugate,

@@ -30,6 +30,9 @@ mod table;
 mod text;
 mod write;
 
+// The crates whose types appear in this one's API.
+pub use sr_operator as operator;
+
 pub use dataset::{Dataset, Schema, Selection, read_dataset, read_held_out};
 pub use destination::Destination;
 pub use error::{Cause, Error};

@@ -7,7 +7,7 @@
 //!
 //! ```
 //! use sr_measure::{Discrete, Survey};
-//! use sr_poly::Schedule;
+//! use sr_measure::poly::Schedule;
 //!
 //! let measure = Discrete::new([(1.0, 1.0), (0.5, 1.0)])?;
 //! let curve = measure.loss_curve(&Schedule::gradient_descent(0.5)?, 2);
@@ -31,6 +31,9 @@ mod search;
 mod survey;
 mod thinning;
 mod tuning;
+
+// The crates whose types appear in this one's API.
+pub use sr_poly as poly;
 
 pub use conditions::{EigenvalueDecay, Measure, Rescaling, Source, TargetExpansion};
 pub use density::Density;

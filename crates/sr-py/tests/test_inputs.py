@@ -3,6 +3,7 @@
 import multiprocessing
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 import tracemalloc
 
 import numpy as np
@@ -180,3 +181,21 @@ def test_a_forked_process_can_still_work():
     steps = demo_steps()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(demo_steps).get(timeout=60) == steps
+
+
+def test_a_call_that_runs_in_the_thread_pool_stops_on_ctrl_c_too():
+    matrix, target = np.diag(np.geomspace(1e-9, 1, 600)), np.ones(600)
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        sr.solve(hessian=matrix, target=target, method="gd", steps=10**12, rtol=0)
+    assert sr.solve(hessian=matrix, target=target).done
+
+
+def test_calls_from_several_threads_give_the_same_bits():
+    features = np.random.default_rng(0).normal(size=(3000, 100))
+
+    def solution(_):
+        return sr.solve(design=features, target=features[:, 0] ** 2).solution.tobytes()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(solution, range(40)))) == 1

@@ -72,6 +72,9 @@ def analyze(
         raise TypeError("give steps or at, not both")
     if save_probe is not None and not Path(save_probe).parent.is_dir():
         raise ValueError(f"{os.fspath(save_probe)}: its folder does not exist; choose another")
+    source = keywords.get("probe")
+    if source and save_probe is not None and Path(source).resolve() == Path(save_probe).resolve():
+        raise ValueError(f"{os.fspath(save_probe)} is also the input; save to another file")
     options = _checked(Options(steps, goal, rtol, noise, precondition, products, seed))
     points = [whole(step, "at") for step in listed(at)]
     output = _native.analyze(
