@@ -119,7 +119,7 @@ def machine(build: Path, rounds: int) -> tuple[float, str]:
     stream = Side("sum", [build / "worker", "bandwidth"], checked=False)
     dgemm = part("dgemm", "multiplication")
     race([dgemm, stream], rounds, 1e-9)
-    bandwidth, rate = TRIANGLE / stream.seconds, 2 * 3000**3 / dgemm.seconds
+    bandwidth, rate = TRIANGLE / stream.seconds, 2 * 3000**3 / min(dgemm.times)
     info = Path("/proc/cpuinfo")
     found = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
     rust = subprocess.run(
@@ -137,17 +137,19 @@ def machine(build: Path, rounds: int) -> tuple[float, str]:
     )
 
 
-def line(row: Row, bandwidth: float, rate: float) -> str:
+def line(row: Row, stream: Side, rate: float) -> str:
     ours, peer = row.ours, min(row.peers, key=lambda side: side.seconds)
-    ratio = peer.seconds / ours.seconds
-    share = row.work and (row.work[0] / bandwidth + row.work[1] / rate) / ours.seconds
+    ratio = peer.over(ours)
+    share = row.work and (
+        row.work[0] / TRIANGLE * stream.over(ours) + row.work[1] / rate / ours.seconds
+    )
     met = ratio >= row.target and (row.number != 5 or (share or 0) >= 0.85)
     cells = [
         str(row.number),
         row.job,
         f"{duration(ours.seconds)}, {ours.megabytes:.0f} MB",
         f"{peer.name}: {duration(peer.seconds)}, {peer.megabytes:.0f} MB",
-        f"**{ratio:.{1 if ratio < 20 else 0}f}**",
+        f"**{ratio:.{(ratio < 20) + (ratio < 4)}f}**",
         f"{row.target:g}, {'met' if met else 'missed'}",
         f"{share:.0%}" if share else "",
     ]
@@ -158,7 +160,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", required=True, type=Path)
     parser.add_argument("--mnist", type=Path)
-    parser.add_argument("--rounds", default=5, type=int)
+    parser.add_argument("--rounds", default=15, type=int)
     parser.add_argument("rows", nargs="*", type=int)
     args = parser.parse_args()
 
@@ -190,7 +192,7 @@ def main() -> None:
                 # Bandwidth varies from minute to minute, so each row has its own.
                 stream = Side("sum", [args.build / "worker", "bandwidth"], checked=False)
                 race([row.ours, *row.peers, stream], args.rounds, row.tolerance)
-                lines.append(line(row, TRIANGLE / stream.seconds, rate))
+                lines.append(line(row, stream, rate))
                 print(lines[-1], flush=True)
     if args.rows or not args.mnist:
         print(f"{PAGE.name} is written only for all the rows, of which 1 to 4 need --mnist DIR.")

@@ -36,6 +36,12 @@ class Side:
     def seconds(self) -> float:
         return statistics.median(self.times)
 
+    def over(self, other: "Side") -> float:
+        """This side's time over the other's. The machine drifts, so it is taken round by round."""
+        if len(self.times) != len(other.times):
+            return self.seconds / other.seconds
+        return statistics.median(x / y for x, y in zip(self.times, other.times, strict=True))
+
     def _start(self) -> subprocess.Popen[str]:
         unpinned = {name: value for name, value in os.environ.items() if name not in PINS}
         pipe = subprocess.PIPE

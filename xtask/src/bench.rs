@@ -16,7 +16,7 @@ pub struct Args {
     #[arg(long, default_value = "python3")]
     python: PathBuf,
     /// How many times each side runs
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
 }
 

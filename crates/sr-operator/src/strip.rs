@@ -12,6 +12,9 @@ use crate::wide::{COLUMN_STEP, ROW_STEP, Wide};
 /// How many entries ahead of a stream its cache lines are asked for.
 const AHEAD: usize = 256;
 
+/// The most that a strip's rows lie apart. In a triangle, all are read as far as the longest.
+const SPREAD: usize = 12;
+
 /// A type of entry. All arithmetic is in `f64`.
 pub(crate) trait Element: Pod + Into<f64> {}
 impl Element for f64 {}
@@ -136,8 +139,11 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
         let (rows, count) = (self.piece.rows, self.piece.rows / R);
         // With a strip's rows spread apart, each stream runs on into its next row, and so does
         // its prefetching.
-        for strip in 0..count {
-            self.groups::<S, R>(simd, strip, count);
+        for first in (0..count).step_by(SPREAD) {
+            let gap = SPREAD.min(count - first);
+            for strip in 0..gap {
+                self.groups::<S, R>(simd, first * R + strip, gap);
+            }
         }
         for row in count * R..rows {
             self.groups::<S, 1>(simd, row, 1);

@@ -3,8 +3,8 @@
 import multiprocessing
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
