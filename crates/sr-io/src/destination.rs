@@ -35,7 +35,7 @@ impl Destination {
         if path.is_dir() {
             return Err(refuse("this is a folder; name a file".into()));
         } else if keep.iter().any(|other| resolved(other) == resolved(path)) {
-            return Err(refuse("the command uses this file already; write to another".into()));
+            return Err(refuse("the job uses this file already; write to another".into()));
         }
         Ok(destination)
     }

@@ -3,6 +3,7 @@
 
 mod callback;
 mod commands;
+mod destination;
 mod matrix;
 mod output;
 mod polynomials;
@@ -13,6 +14,8 @@ mod work;
 mod _native {
     #[pymodule_export]
     use crate::commands::{analyze, bound, conditions, schedule, solve, theorems};
+    #[pymodule_export]
+    use crate::destination::Destination;
     #[pymodule_export]
     use crate::output::{Output, table};
     #[pymodule_export]

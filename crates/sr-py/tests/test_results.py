@@ -55,7 +55,7 @@ def test_a_saved_probe_gives_the_commands_report(system, tmp_path):
     )
     assert report.ridges[0].forecasts[0].steps_to_goal.step == live.forecasts[0].steps_to_goal.step
     assert np.isnan(report.forecasts[1].upper).all()
-    with pytest.raises(ValueError, match="also the input"):
+    with pytest.raises(ValueError, match="uses this file already"):
         sr.analyze(probe=path, products=3, save_probe=path)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _native
@@ -70,18 +69,18 @@ def analyze(
     """
     if steps is not None and at is not None:
         raise TypeError("give steps or at, not both")
-    if save_probe is not None and not Path(save_probe).parent.is_dir():
-        raise ValueError(f"{os.fspath(save_probe)}: its folder does not exist; choose another")
-    source = keywords.get("probe")
-    if source and save_probe is not None and Path(source).resolve() == Path(save_probe).resolve():
-        raise ValueError(f"{os.fspath(save_probe)} is also the input; save to another file")
+    destination = (
+        None
+        if save_probe is None
+        else _native.Destination.for_probe(save_probe, keywords.get("probe"))
+    )
     options = _checked(Options(steps, goal, rtol, noise, precondition, products, seed))
     points = [whole(step, "at") for step in listed(at)]
     output = _native.analyze(
         problem(keywords), options, listed(methods), points, save_probe is not None
     )
-    if save_probe is not None:
-        Path(save_probe).write_text(output.probe() or "", encoding="utf-8")
+    if destination:
+        destination.write(output.probe() or "")
     return Report(output)
 
 

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from os import PathLike
 from typing import final
 
 from ._arrays import Array
@@ -6,6 +7,14 @@ from ._commands import Options
 from ._problem import Problem
 
 VERSION: str
+
+@final
+class Destination:
+    @staticmethod
+    def for_probe(path: str | PathLike[str], source: str | PathLike[str] | None) -> Destination: ...
+    @staticmethod
+    def for_page(path: str | PathLike[str]) -> Destination: ...
+    def write(self, text: str) -> None: ...
 
 @final
 class Output:

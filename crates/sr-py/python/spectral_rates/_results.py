@@ -4,7 +4,6 @@ import html
 import json
 import os
 from functools import cached_property
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -124,7 +123,7 @@ class _Illustrated(Result):
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Writes that page."""
-        Path(path).write_text(self.to_html(), encoding="utf-8")
+        _native.Destination.for_page(path).write(self.to_html())
 
     def plots(self) -> dict[str, str]:
         """The SVG of each plot, by its name."""
