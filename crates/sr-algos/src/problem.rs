@@ -23,6 +23,10 @@ pub struct Problem<'a> {
     pub(crate) preconditioner: Option<&'a Preconditioner>,
     /// Whether runs report the residual of that problem.
     pub(crate) plain_norm: bool,
+    /// In whose norm too a run's residual must reach its goal.
+    pub(crate) balance: Option<&'a Preconditioner>,
+    /// Runs take eigenvalues below this share of the largest for 0.
+    pub(crate) null: f64,
 }
 
 impl<'a> Problem<'a> {
@@ -48,6 +52,8 @@ impl<'a> Problem<'a> {
             magnification: 1.0,
             preconditioner: None,
             plain_norm: false,
+            balance: None,
+            null: 0.0,
         };
         let (rows, cols) = problem.operator().shape();
         if rows == 0 || cols == 0 {
@@ -136,6 +142,8 @@ impl<'a> Problem<'a> {
             magnification: s.magnification(),
             preconditioner: Some(s),
             plain_norm: false,
+            balance: None,
+            null: 0.0,
         })
     }
 
@@ -143,6 +151,17 @@ impl<'a> Problem<'a> {
     /// problem that it was made from.
     pub fn in_plain_norm(self) -> Self {
         Self { plain_norm: true, ..self }
+    }
+
+    /// The same problem, with two guards on its runs. They go on while the residual is above its goal in
+    /// the norm of `balance`'s `M⁻¹`, and take eigenvalues below the share `null` of the largest for 0.
+    pub fn guarded<'b>(&'b self, balance: Option<&'b Preconditioner>, null: f64) -> Problem<'b> {
+        let matrix = match &self.matrix {
+            Matrix::Design(matrix) => Matrix::Design(Box::new(matrix)),
+            Matrix::Gram(matrix) => Matrix::Gram(Box::new(matrix)),
+            Matrix::Hessian(matrix) => Matrix::Hessian(Box::new(matrix)),
+        };
+        Problem { matrix, targets: self.targets.clone(), balance, null, ..*self }
     }
 
     /// A Hessian's system in the gram form, where adaptive methods minimise the residual. Any other

@@ -181,7 +181,8 @@ impl Readout<'_> {
             .iter()
             .map(|small| small.as_ref().map_or(Ok(Vec::new()), coefficients))
             .collect::<Result<Vec<_>, Error>>()?;
-        let batch = ((1 << 23) / (self.rows * self.runs.len())).clamp(1, steps.len().max(1));
+        let batch = (memory::affordable(1 << 23, 96) / (self.rows * self.runs.len()))
+            .clamp(1, steps.len().max(1));
         let mut images = vec![vec![0.0; batch * self.rows]; self.runs.len()];
         for first in (0..steps.len()).step_by(batch) {
             let count = batch.min(steps.len() - first);

@@ -9,7 +9,7 @@ use sr_algos::{
     Error, Job, Method, Outcome, Problem, Settings, Stop, descend, solve, solve_together,
 };
 use sr_measure::{Form, Goal};
-use sr_operator::{Dense, Diagonal, Symmetric};
+use sr_operator::{ApplyError, Dense, Diagonal, Operator, Precision, Symmetric, Transpose};
 use sr_poly::{Schedule, Update};
 
 const ADAPTIVE: [Method; 3] = [Method::Cg, Method::StableCg, Method::SteepestDescent];
@@ -240,5 +240,57 @@ fn the_callback_sees_each_iterate_and_can_stop_the_run() {
                 |outcomes| outcomes[0].stop == Stop::Interrupted && outcomes[0].steps == 5
             )
         );
+    }
+}
+
+/// A design whose products are rounded to single precision.
+struct Single(Dense);
+
+impl Single {
+    fn round(y: &mut [f64]) {
+        y.iter_mut().for_each(|y| *y = f64::from(*y as f32));
+    }
+
+    fn rounded(x: &[f64]) -> Vec<f64> {
+        x.iter().map(|&x| f64::from(x as f32)).collect()
+    }
+}
+
+impl Operator for Single {
+    fn shape(&self) -> (usize, usize) {
+        self.0.shape()
+    }
+
+    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        self.0.apply(&Self::rounded(x), y).map(|()| Self::round(y))
+    }
+
+    fn precision(&self) -> Precision {
+        Precision::SINGLE
+    }
+}
+
+impl Transpose for Single {
+    fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        self.0.apply_transpose(&Self::rounded(x), y).map(|()| Self::round(y))
+    }
+}
+
+#[test]
+fn a_run_in_single_precision_keeps_its_solution_and_finds_its_floor() {
+    for seed in 0..20 {
+        let rng = &mut rng(seed);
+        let [entries, target]: [Vec<f64>; 2] =
+            [200 * 20, 200].map(|len| (0..len).map(|_| common::gaussian(rng)).collect());
+        let matrix = || Dense::new(200, 20, entries.clone()).unwrap();
+        let exact = Problem::design(matrix(), target.clone()).unwrap().with_ridge(1.0).unwrap();
+        let exact = solve(&exact, &Method::Cg, until(1e-12, 100)).unwrap().solution;
+        let single = Problem::design(Single(matrix()), target).unwrap().with_ridge(1.0).unwrap();
+        for method in [Method::Cg, Method::StableCg] {
+            let run = solve(&single, &method, until(0.0, 100)).unwrap();
+            assert!(run.solution.iter().zip(&exact).all(|(x, y)| (x - y).abs() < 1e-6), "{seed}");
+            let below = Settings { goal: Goal::Loss(1e-3), ..until(0.0, 100) };
+            assert_eq!(solve(&single, &method, below).unwrap().stop, Stop::Floor, "{seed}");
+        }
     }
 }

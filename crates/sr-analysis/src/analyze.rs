@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use sr_algos::Method;
-use sr_measure::{Basis, Effort, Goal, Outlook, Survey, TargetFit, step_limit};
+use sr_measure::{Basis, Effort, Form, Goal, Outlook, Survey, TargetFit, step_limit};
 
 use crate::charts::Evidence;
 use crate::held_out;
@@ -12,6 +12,7 @@ use crate::inquiry::Inquiry;
 use crate::plan::{Plan, Planner, Purpose};
 use crate::recommend::recommend;
 use crate::rounding::Errors;
+use crate::scales::Scales;
 use crate::subject::Source;
 use crate::theory::{Bounder, PowerLawEnd};
 use crate::{
@@ -99,6 +100,10 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
     let mut observer = |progress| observer(progress);
     let mut inquiry =
         Inquiry::new(subject, request.products, request.seed, &mut observer)?.with_held_out()?;
+    let plain = subject.description.form == Form::Design
+        && preconditioned.is_none()
+        && matches!(purpose.goal, Goal::Residual(_));
+    let scales = plain.then(|| Scales::of(subject)?.misleading(subject)).flatten();
     let mut reports = Vec::new();
     for &ridge in if subject.ridges.is_empty() {
         std::slice::from_ref(&subject.ridge)
@@ -106,15 +111,23 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         &subject.ridges
     } {
         inquiry.set_ridge(ridge);
-        let report = report(subject, request, &methods, purpose, ridge, &mut inquiry)?;
+        let mut report = report(subject, request, &methods, purpose, ridge, &mut inquiry)?;
+        report.problem.notes.extend(scales.as_ref().map(Scales::note));
         let Evidence { survey, methods, .. } = &*report.evidence;
         let rounding = errors.as_ref().map(|errors| {
-            errors.after_forecasting(survey, methods, &report.forecasts, preconditioned.is_some())
+            errors.after_forecasting(
+                survey,
+                methods,
+                &report.forecasts,
+                subject.description.preconditioner.is_some(),
+            )
         });
         reports.push(Report { rounding, ..report });
     }
-    let probe =
-        request.save_probe.then(|| inquiry.save(request.products.unwrap_or(0))).transpose()?;
+    let probe = request
+        .save_probe
+        .then(|| inquiry.save(request.products.unwrap_or(0), errors))
+        .transpose()?;
     reports
         .iter_mut()
         .for_each(|report| (report.products, report.lambda_max_products) = inquiry.products());

@@ -4,7 +4,9 @@ use std::ops::ControlFlow;
 
 use sr_algos::{Prober, Readout, Trace, eigenvalue_density};
 use sr_measure::Survey;
+use sr_operator::memory;
 
+use crate::rounding::Errors;
 use crate::subject::{Source, shifted};
 use crate::{Error, SavedProbe, Subject};
 
@@ -98,6 +100,11 @@ impl<'a> Inquiry<'a> {
     /// Has the probe follow the subject's held-out predictions too, if it has any.
     pub fn with_held_out(mut self) -> Result<Self, Error> {
         if let Some(held_out) = &self.subject.held_out {
+            // Each product leaves the predictions of a vector for each target, and the probe needs room too.
+            let bytes = 8 * held_out.map.shape().0 * self.subject.description.targets;
+            let least = self.budget.min(FIRST_PRODUCTS);
+            memory::check("the held-out forecast", 1.5 * (least * bytes) as f64)?;
+            self.budget = memory::affordable(self.budget, 2 * bytes).max(least);
             self.prober()?;
             self.prober = self
                 .prober
@@ -110,6 +117,13 @@ impl<'a> Inquiry<'a> {
     /// From now on, answers for the subject with `ridge` in place of its own, which is no larger.
     pub fn set_ridge(&mut self, ridge: f64) {
         (self.shift, self.longest) = (ridge - self.subject.ridge, None);
+    }
+
+    /// Whether products, held-out ones included, are in double precision.
+    pub fn is_precise(&self) -> bool {
+        let Source::Matrix(problem) = &self.subject.source else { return true };
+        let maps = self.subject.held_out.iter().map(|held_out| &*held_out.map);
+        maps.chain([problem.operator()]).all(|map| map.precision().products <= f64::EPSILON)
     }
 
     /// Products from the target, and those spent on `λ_max`.
@@ -149,9 +163,9 @@ impl<'a> Inquiry<'a> {
     }
 
     /// The probe, after at least `products` products.
-    pub fn save(&mut self, products: usize) -> Result<SavedProbe, Error> {
+    pub fn save(&mut self, products: usize, rounding: Option<Errors>) -> Result<SavedProbe, Error> {
         let trace = self.trace(products.max(self.products().0))?;
-        Ok(SavedProbe::new(self.subject, self.own_mean()?, trace))
+        Ok(SavedProbe::new(self.subject, self.own_mean()?, rounding, trace))
     }
 
     /// The products of the longest survey.
@@ -219,6 +233,10 @@ impl<'a> Inquiry<'a> {
                 / self.subject.costs().step)
                 .clamp(4, (products / 3).max(4));
             (survey, products) = self.look(products + stride)?;
+        }
+        // A saved probe ends where it had answered.
+        if !done && matches!(self.subject.source, Source::Saved(_)) {
+            done = answered(&survey)?;
         }
         if self.longest.as_ref().is_none_or(|longest| longest.1 < products) {
             self.longest = Some((survey.clone(), products));

@@ -35,6 +35,7 @@ mod report;
 mod rounding;
 mod samples;
 mod saved;
+mod scales;
 mod schedule;
 mod shortfall;
 mod solve;

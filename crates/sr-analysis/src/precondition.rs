@@ -3,19 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
-use sr_algos::Method;
 use sr_measure::Form;
 use sr_operator::{Preconditioner, memory};
 
 use crate::subject::Source;
 use crate::text::count;
 use crate::{Error, Subject};
-
-/// A diagonal that varies by less than this factor is not worth scaling away. A rank-deficient design
-/// would get another of its solutions, so it must vary by the square of this.
-const UNEVEN: f64 = 10.0;
-/// Smaller kernels are solved as soon without a preconditioner.
-const LARGE: usize = 1000;
 
 /// A kind of preconditioner: `none`, `diagonal`, `nystrom` or `nystrom:rank=N`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,28 +57,6 @@ impl fmt::Display for Preconditioning {
 }
 
 impl Preconditioning {
-    /// The one with which CG usually solves `subject` soonest.
-    pub(crate) fn fastest(subject: &Subject) -> Self {
-        let Source::Matrix(problem) = &subject.source else { return Self::None };
-        let ((rows, cols), form) = (problem.operator().shape(), problem.form());
-        let cheap = Method::fastest(problem) == Method::Cg;
-        let worth_a_look = (cheap || cols >= LARGE) && rows >= cols;
-        let Some(diagonal) = worth_a_look.then(|| problem.diagonal()).flatten() else {
-            return Self::None;
-        };
-        let positive = || diagonal.iter().copied().filter(|&entry| entry > 0.0);
-        let spread = positive().fold(0.0, f64::max) / positive().fold(f64::INFINITY, f64::min);
-        match form {
-            _ if diagonal.iter().any(|&entry| entry < 0.0) => Self::None,
-            Form::Gram if !cheap && problem.operator().cost() >= rows * cols / 2 => {
-                Self::Nystrom { rank: None }
-            }
-            Form::Design if spread > UNEVEN * UNEVEN => Self::Diagonal,
-            Form::Gram | Form::Hessian if spread > UNEVEN => Self::Diagonal,
-            _ => Self::None,
-        }
-    }
-
     pub(crate) fn build(
         self,
         subject: &Subject,

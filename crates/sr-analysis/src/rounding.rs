@@ -3,7 +3,7 @@
 //! The errors are taken to be independent, each uniform within half a unit in the last place. So
 //! these figures are estimates, not bounds.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sr_algos::Method;
 use sr_measure::{Form, Survey};
 use sr_operator::vector::norm;
@@ -30,6 +30,7 @@ pub struct Rounding {
 }
 
 /// The errors of a rounded matrix.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Errors {
     /// The typical norm of a column of them, and of one.
     column: f64,
@@ -38,9 +39,13 @@ pub(crate) struct Errors {
 }
 
 impl Errors {
-    /// `None` unless the subject is a stored matrix in single precision.
+    /// `None` unless the subject is a stored matrix in single precision, or a probe of one.
     pub fn of(subject: &Subject) -> Result<Option<Self>, Error> {
-        let Source::Matrix(problem) = &subject.source else { return Ok(None) };
+        let problem = match &subject.source {
+            Source::Matrix(problem) => problem,
+            Source::Saved(probe) => return Ok(probe.rounding),
+            Source::Spectrum(_) => return Ok(None),
+        };
         let (matrix, size) = (problem.operator(), problem.target().len());
         if matrix.precision().entries <= matrix.precision().products
             || problem.form() == Form::Design

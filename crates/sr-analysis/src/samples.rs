@@ -217,8 +217,14 @@ impl Subject<'static> {
             Ok::<_, Error>((name.with(lengthscale).between(&features, &samples)?, targets))
         };
         let held_out = held_out.map(between).transpose()?;
-        let (matrix, storage) =
-            storage::build(host, name.with(lengthscale), samples, options, targets.len())?;
+        let (matrix, storage) = storage::build(
+            host,
+            name.with(lengthscale),
+            samples,
+            options,
+            targets.len(),
+            held_out.as_ref().map_or(0, |(map, _)| map.shape().0),
+        )?;
         let mut subject =
             Self::new(Problem::with_targets(targets, |first| Problem::gram(matrix, first))?);
         subject.is_model = true;

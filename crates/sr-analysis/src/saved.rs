@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sr_algos::Trace;
 
+use crate::rounding::Errors;
 use crate::subject::{Costs, Source};
 use crate::{Description, Error, Subject};
 
@@ -19,11 +20,17 @@ pub struct SavedProbe {
     ridge: f64,
     pub(crate) costs: Costs,
     pub(crate) mean_eigenvalue: f64,
+    pub(crate) rounding: Option<Errors>,
     pub(crate) trace: Trace,
 }
 
 impl SavedProbe {
-    pub(crate) fn new(subject: &Subject, mean_eigenvalue: f64, trace: Trace) -> Self {
+    pub(crate) fn new(
+        subject: &Subject,
+        mean_eigenvalue: f64,
+        rounding: Option<Errors>,
+        trace: Trace,
+    ) -> Self {
         let (problem, ridge, costs) = (subject.description.clone(), subject.ridge, subject.costs());
         Self {
             format: FORMAT.into(),
@@ -32,6 +39,7 @@ impl SavedProbe {
             ridge,
             costs,
             mean_eigenvalue,
+            rounding,
             trace,
         }
     }

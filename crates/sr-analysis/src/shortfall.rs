@@ -21,6 +21,17 @@ pub struct Shortfall {
     pub loss_floor: Option<f64>,
 }
 
+impl Shortfall {
+    /// For a run that was to stop at the noise level, where a ridge is no remedy.
+    pub(crate) fn at_noise(self, stop: Stop) -> Self {
+        if stop == Stop::Diverged || self.steps_needed.is_some() {
+            return self;
+        }
+        let message = "the misfit does not fall to the noise level, so the noise is probably larger, and this solution has fitted it; raise the noise level";
+        Self { message: Some(message.into()), ..self }
+    }
+}
+
 /// How far a run was from its goal, as a logarithm, at its best so far.
 #[derive(Clone, Default)]
 pub(crate) struct Pace {
@@ -68,11 +79,11 @@ pub(crate) fn explain(
     // This also refuses a matrix that is not semidefinite.
     let (top, form) = (inquiry.survey()?.lambda_max(), inquiry.survey()?.form());
     let floor = |floor: Option<f64>| {
+        // A preconditioned kernel problem levels off at the least loss in another norm.
+        let floor = floor.filter(|_| !preconditioned || form == Form::Design);
         if floor.is_some_and(|floor| outcome.last.loss < 0.99 * floor) {
             return say(STALLED.into());
         }
-        // A preconditioned kernel problem levels off at the least loss in another norm.
-        let floor = floor.filter(|_| !preconditioned || form == Form::Design);
         let message = match floor {
             Some(floor) => format!("the loss levels off at {}, because part of the target lies in the null space as far as rounding can tell; raise the goal, or add a ridge", number(floor, 6)),
             None => "the system has no solution, because part of the target lies in the null space as far as rounding can tell; solve it as least squares, or add a ridge".into(),
@@ -112,10 +123,17 @@ pub(crate) fn explain(
                 }
             }
         }
-        _ if inquiry.survey()?.fewest_steps(goal)?.outlook == Outlook::LevelsOff => {
-            floor(inquiry.survey()?.loss_floor())
+        _ => {
+            let survey = inquiry.survey()?;
+            let (probe, share) = survey.goal_probe(goal)?;
+            // A null share of the order of rounding's own explains nothing.
+            let least = share.max((probe.noise() / top).powi(2)).max(1e-20);
+            if probe.null_share() > least {
+                floor(survey.loss_floor())
+            } else {
+                say(STALLED.into())
+            }
         }
-        _ => say(STALLED.into()),
     })
 }
 

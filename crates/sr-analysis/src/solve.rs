@@ -4,11 +4,12 @@ mod task;
 
 use serde::Serialize;
 use sr_algos::{Record, Stop};
-use sr_measure::Goal;
+use sr_measure::{Form, Goal};
 
 use self::task::Task;
 use crate::plot::Chart;
 use crate::rounding::Errors;
+use crate::scales::Scales;
 use crate::{
     Description, Error, Observer, Preconditioning, Rounding, Score, Shortfall, Spec, Subject,
 };
@@ -117,45 +118,52 @@ pub fn solve(
     let all_the_way = matches!(goal, Goal::Residual(1e-300..))
         && request.noise.is_none()
         && (given.is_some() || request.steps.is_none());
-    let kind = match request.precondition {
-        Some(kind) => kind,
-        None if all_the_way && request.method.is_none() => Preconditioning::fastest(subject),
-        None => Preconditioning::None,
-    };
+    let chosen = request.method.is_none() && request.precondition.is_none();
+    let scales = (all_the_way && (chosen || subject.description.form == Form::Design))
+        .then(|| Scales::of(subject))
+        .flatten();
+    let fastest = scales.as_ref().filter(|_| chosen).map(|scales| scales.fastest(subject));
+    let kind = request.precondition.or(fastest).unwrap_or(Preconditioning::None);
     if request.noise.is_some() && kind != Preconditioning::None {
         return Err(Error::Options(
             "stopping at the noise level regularises by itself; drop the preconditioner".into(),
         ));
     }
     let preconditioner = kind.build(subject, request.seed)?;
-    let task = Task { subject, request, given, goal, trial: None };
-    // A shortcut is taken only if it ends well. Where there may be no solution, the nearest to one
-    // depends on the norm, and the user's is the plain one.
-    let (first, acceptable): (_, &[Stop]) =
-        match (&preconditioner, task.trial().filter(|_| all_the_way)) {
-            (Some(_), _) if request.precondition.is_none() => {
-                (Some(task), &[Stop::Converged, Stop::StepLimit, Stop::Interrupted])
-            }
-            (None, trial) => (trial, &[Stop::Converged, Stop::Interrupted]),
-            _ => (None, &[]),
-        };
-    let mut solution = match first.map(|task| task.run(preconditioner.as_ref(), observer)) {
-        None => task.run(preconditioner.as_ref(), observer)?,
-        Some(Ok(solution)) if acceptable.contains(&solution.stop) => solution,
-        Some(Ok(dropped)) => {
-            let solution = task.run(None, observer)?;
-            Solution {
-                probe_products: solution.probe_products
-                    + dropped.probe_products
-                    + dropped.products as usize,
-                ..solution
-            }
-        }
-        Some(Err(
-            error @ Error::Problem(sr_algos::Error::Apply(_) | sr_algos::Error::Interrupted),
-        )) => return Err(error),
-        Some(Err(_)) => task.run(None, observer)?,
+    let scales = scales.and_then(|scales| scales.misleading(subject));
+    let mut note = scales.as_ref().map(Scales::note);
+    let balance = scales
+        .filter(|_| chosen && preconditioner.is_none())
+        .map(Scales::preconditioner)
+        .transpose()?;
+    let task = Task {
+        subject,
+        request,
+        given,
+        goal,
+        trial: None,
+        balance: None,
+        null: 0.0,
+        preconditioner: preconditioner.as_ref(),
     };
+    let mut solution = match (balance.as_ref(), task.trial().filter(|_| all_the_way)) {
+        // A wide design gets its shortest solution, unless rounding keeps that from fitting the small columns.
+        (balance @ Some(_), _) => {
+            note = None;
+            Task { balance, ..task }.or_else(
+                &[],
+                Task { preconditioner: balance, ..task },
+                observer,
+            )?
+        }
+        // Where there may be no solution, the nearest to one depends on the norm, and the user's is the plain one.
+        _ if preconditioner.is_some() && chosen => {
+            task.or_else(&[Stop::StepLimit], Task { preconditioner: None, ..task }, observer)?
+        }
+        (_, Some(trial)) if preconditioner.is_none() => trial.or_else(&[], task, observer)?,
+        _ => task.run(observer)?,
+    };
+    solution.problem.notes.extend(note.filter(|_| solution.problem.preconditioner.is_none()));
     solution.rounding = Errors::of(subject)?.map(|errors| errors.after_solving(&solution.solution));
     if let Some(held_out) = subject.held_out.as_ref().filter(|_| solution.stop != Stop::Diverged) {
         (solution.predictions, solution.held_out) = held_out.predict(&solution.solution)?;

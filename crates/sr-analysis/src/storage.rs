@@ -66,13 +66,14 @@ fn duration(seconds: f64) -> String {
     format!("{} {name}", number(seconds / unit, 2))
 }
 
-/// The kernel's operator, and notes on how it is held.
+/// The kernel's operator, and notes on how it is held. `held_out` counts the rows of held-out data.
 pub(crate) fn build(
     host: &dyn Host,
     kernel: Kernel,
     samples: Dense,
     KernelOptions { float, images, .. }: KernelOptions,
     targets: usize,
+    held_out: usize,
 ) -> Result<(Box<dyn Operator>, Vec<String>), Error> {
     let (rows, features) = samples.shape();
     if kernel.is_factored(rows, features) {
@@ -83,6 +84,7 @@ pub(crate) fn build(
     let scratch =
         rayon::current_num_threads() as f64 * (8e6 + 32.0 * (rows * (targets + 1)) as f64);
     room[0] -= (8.0 * VECTORS * (rows * targets) as f64).min(0.5 * room[0]);
+    room[0] -= (8.0 * VECTORS * (held_out * targets) as f64).min(room[0]);
     room.iter_mut().for_each(|bytes| *bytes -= scratch);
 
     let layouts = Layout::share(rows, float, &room);

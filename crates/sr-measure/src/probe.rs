@@ -178,6 +178,15 @@ impl Probe {
             .fold(0.0, |sum, atom| sum + atom.1)
     }
 
+    /// Whether the null mass lies at 0 with a gap above it. If the spectrum instead runs on down into
+    /// the rounding, a run can resolve some of what the probe cannot.
+    pub(crate) fn null_is_apart(&self) -> bool {
+        let borderline =
+            |atom: &(f64, f64)| 2.0 * f64::EPSILON < atom.0 && atom.0 <= 1e3 * self.noise;
+        let share: f64 = self.gauss.shares().filter(borderline).map(|atom| atom.1).sum();
+        share <= 1e-6 * self.null_share()
+    }
+
     /// The measure or its Gauss rule, in as few atoms as serve up to `step`.
     fn rule(&self, schedule: &Schedule, step: u64) -> &Discrete {
         self.ladder.rung(&self.gauss, schedule, step)

@@ -146,9 +146,10 @@ impl Survey {
 
     /// Whether [`Self::loss_floor`] binds the adaptive methods too. In the design form they can work
     /// on singular values whose squares the probe cannot tell from 0, so it must rule those out.
-    /// Nor does it bind them if coarse rounding has blurred the smallest eigenvalues.
+    /// Nor does it bind them if the eigenvalues run down into the rounding, or coarse rounding has blurred them.
     pub fn floor_is_firm(&self) -> bool {
         !self.is_blurred()
+            && self.target.null_is_apart()
             && self
                 .gradient
                 .as_ref()

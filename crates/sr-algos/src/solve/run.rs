@@ -47,6 +47,8 @@ pub(super) struct Run<'a> {
     /// The preconditioner whose effect on the residual is undone in the records, with the squared
     /// descent so undone, at 0 and now.
     plain: Option<(&'a Preconditioner, f64, f64)>,
+    /// The same for the preconditioner in whose norm the goal must hold too.
+    balance: Option<(&'a Preconditioner, f64, f64)>,
     /// The residual at the start, or 1 if that is less.
     initial: f64,
     /// The least true residual so far, and the checks since it last halved.
@@ -93,6 +95,7 @@ impl<'a> Run<'a> {
             .preconditioner
             .filter(|_| problem.plain_norm)
             .map(|s| (s, s.undone_square(descent), 0.0));
+        let balance = problem.balance.map(|s| (s, s.image_square(descent), 0.0));
         if !(reference.0 + reference.1).is_finite() {
             return Err(Error::NotFinite);
         }
@@ -120,6 +123,8 @@ impl<'a> Run<'a> {
                 misfit_square: 0.0,
                 descent_square: 0.0,
                 norm_square: 0.0,
+                rounding: problem.operator().precision().products,
+                null: problem.null,
             },
             want: Want::Start,
             obstacle: None,
@@ -127,6 +132,7 @@ impl<'a> Run<'a> {
             unit,
             reference,
             plain,
+            balance,
             initial: 1.0,
             best: (f64::INFINITY, 0),
             claimed: 0.0,
@@ -153,6 +159,9 @@ impl<'a> Run<'a> {
         self.state.measure_descent(v);
         if let Some((preconditioner, _, square)) = &mut self.plain {
             *square = preconditioner.undone_square(v.input_and_descent().1);
+        }
+        if let Some((preconditioner, _, square)) = &mut self.balance {
+            *square = preconditioner.image_square(v.input_and_descent().1);
         }
         self.want = match (self.want, self.obstacle.take()) {
             (Want::Check(ending), _) => self.after_check(ending),
@@ -228,8 +237,10 @@ impl<'a> Run<'a> {
             (self.best.0, self.best.1 + u32::from(record.residual >= 1.1 * claimed))
         };
         self.stepper.restart();
+        // A preconditioned run that can do no more has still done what was asked.
+        let over = self.balance.is_none() && (ending.is_some() || self.best.1 >= PATIENCE);
         match ending {
-            _ if self.reached() => Want::Stop(Stop::Converged),
+            _ if self.reached() || (over && self.goal_holds()) => Want::Stop(Stop::Converged),
             Some(stop) => Want::Stop(stop),
             None if self.best.1 >= PATIENCE => {
                 Want::Stop(if self.at_floor() { Stop::Floor } else { Stop::Stalled })
@@ -259,7 +270,7 @@ impl<'a> Run<'a> {
                 self.steps += 1;
                 self.after_step(callback, true)
             }
-            Obstacle::Null if self.state.descent_square > 1e-20 * self.reference.1 => {
+            Obstacle::Null if self.own_residual() > (1e3 * self.state.rounding).max(1e-10) => {
                 Want::Check(Some(Stop::Floor))
             }
             _ => Want::Check(None),
@@ -298,7 +309,18 @@ impl<'a> Run<'a> {
         Record { loss: loss * self.unit * self.unit, residual: self.relative(squares) }
     }
 
+    /// Whether the run is done. A least-squares residual is dominated by the largest columns, so where
+    /// their scales are known, it must be as small with those scaled away.
     fn reached(&self) -> bool {
+        let scaled = match (self.balance, self.plain) {
+            (Some((_, start, now)), _) => self.relative((start, now)),
+            (_, Some(_)) if self.state.form == Form::Design => self.own_residual(),
+            _ => 0.0,
+        };
+        self.goal_holds() && !matches!(self.settings.goal, Goal::Residual(share) if scaled > share)
+    }
+
+    fn goal_holds(&self) -> bool {
         !self.settings.goal.is_zero()
             && match self.settings.goal {
                 Goal::Loss(share) if self.state.form == Form::Gram => {
@@ -312,10 +334,9 @@ impl<'a> Run<'a> {
 
     /// Whether a least-squares gradient has vanished although the misfit has not.
     fn at_floor(&self) -> bool {
-        let State { form, descent_square, misfit_square, norm_square, .. } = self.state;
-        form == Form::Design
+        self.state.form == Form::Design
             && matches!(self.settings.goal, Goal::Loss(_))
-            && descent_square <= 1e-16 * norm_square * misfit_square
+            && self.state.gradient_is_below((100.0 * self.state.rounding).max(1e-8))
     }
 
     fn has_diverged(&self, residual: f64) -> bool {

@@ -64,7 +64,12 @@ impl Stepper for Stable {
         let stale = self.conjugate(form, p, q);
         let after = inspect(p, q).map_err(Obstacle::unproven)?;
         // With nothing new in the direction, what is left of it is rounding.
-        if after < stale.max(if form == Form::Hessian { 1e-15 } else { 1e-26 } * before) {
+        let least = if form == Form::Hessian {
+            4.5 * state.rounding
+        } else {
+            (450.0 * state.rounding).powi(2)
+        };
+        if after < stale.max(least * before) {
             return Err(Obstacle::Nothing);
         }
         scale(p, after.sqrt().recip());

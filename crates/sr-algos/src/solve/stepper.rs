@@ -33,6 +33,10 @@ pub(super) struct State {
     pub descent_square: f64,
     /// The largest `‖A v‖²/‖v‖²` seen, for the matrix `A` as given.
     pub norm_square: f64,
+    /// The rounding of a product, as a share of the matrix's norm.
+    pub rounding: f64,
+    /// A vector that the matrix shrinks to this share of its norm lies in the null space.
+    pub null: f64,
 }
 
 impl State {
@@ -60,6 +64,11 @@ impl State {
         self.descent_square = v.gradient.as_deref().map_or(self.misfit_square, |g| dot(g, g));
     }
 
+    /// A least-squares gradient is rounded in proportion to `‖J‖‖misfit‖`, however small it is itself.
+    pub fn gradient_is_below(&self, share: f64) -> bool {
+        self.descent_square <= share * share * self.norm_square * self.misfit_square
+    }
+
     /// Judges a vector from `v·v`, `v·Av` and `Av·Av`. The second is ignored in the design form.
     pub fn inspect(
         &mut self,
@@ -83,10 +92,11 @@ impl State {
         self.norm_square = self.norm_square.max(image_square / square);
         // Shares of the norm: how far the matrix stretches v, and how far along v itself.
         let stretch = (image_square / square / self.norm_square).sqrt();
-        if self.form == Form::Design {
-            // The gradient is rounded in proportion to the misfit, however small it is itself.
-            let rounding = self.descent_square <= 1e-29 * self.norm_square * self.misfit_square;
-            return if stretch > 1e-12 && !rounding { Ok(()) } else { Err(Obstacle::Null) };
+        if stretch < self.null {
+            return Err(Obstacle::Null);
+        } else if self.form == Form::Design {
+            let spent = self.gradient_is_below((2.0 * self.rounding).max(3.2e-15));
+            return if stretch > 1e-12 && !spent { Ok(()) } else { Err(Obstacle::Null) };
         }
         let along = curvature / square / self.norm_square.sqrt();
         if along > 4.0 * f64::EPSILON {

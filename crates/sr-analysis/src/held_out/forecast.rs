@@ -3,6 +3,7 @@
 use serde::Serialize;
 use sr_algos::{Method, Readout};
 use sr_measure::{Basis, Effort, Survey};
+use sr_operator::memory;
 use sr_operator::vector::fused;
 
 use super::{HeldOut, Score};
@@ -49,6 +50,8 @@ struct Reader<'a> {
     held_out: &'a HeldOut<'a>,
     readouts: [Readout<'a>; 2],
     survey: &'a Survey,
+    /// Whether products are rounded finely enough for anything to be measured.
+    precise: bool,
 }
 
 /// Adds the held-out forecasts, extending the probe until they are measured or its budget ends.
@@ -77,9 +80,10 @@ pub(crate) fn forecast(
     loop {
         let (products, budget, survey) =
             (inquiry.surveyed()?, inquiry.budget, inquiry.survey()?.clone());
+        let precise = inquiry.is_precise();
         let readouts =
             inquiry.readouts([products, products.saturating_sub((products / 10).max(8))])?;
-        let reader = Reader { held_out, readouts, survey: &survey };
+        let reader = Reader { held_out, readouts, survey: &survey, precise };
         while let Some(&(method, step)) = open.last() {
             if !reader.steady(method, &[step])?[0] {
                 break;
@@ -114,7 +118,8 @@ impl Reader<'_> {
             return Ok(vec![true; steps.len()]);
         }
         let mut steady = Vec::new();
-        for steps in steps.chunks(32) {
+        let bytes = 96 * self.held_out.map.shape().0 * self.survey.each().len();
+        for steps in steps.chunks(memory::affordable(32, bytes).max(1)) {
             let mut earlier = Vec::new();
             self.readouts[1].visit(method, steps, |images| earlier.push(images.concat()))?;
             let mut earlier = earlier.iter();
@@ -146,7 +151,7 @@ impl Reader<'_> {
                 .for_each(|(measured, training)| *measured &= training.basis == Basis::Measured);
         }
         let point = |((step, score), measured): ((u64, Score), bool)| {
-            let basis = if measured && score.loss.is_finite() {
+            let basis = if measured && self.precise && score.loss.is_finite() {
                 Basis::Measured
             } else {
                 Basis::Extrapolated

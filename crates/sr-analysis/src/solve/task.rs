@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::ops::ControlFlow;
 
 use sr_algos::{Method, Outcome, Problem, Settings, Stop, solve_observed};
-use sr_measure::Goal;
-use sr_operator::{Diagonal, Preconditioner};
+use sr_measure::{Form, Goal};
+use sr_operator::{Diagonal, Precision, Preconditioner};
 
 use super::{Solution, SolveRequest, is_done};
 use crate::analyze::measure;
@@ -27,6 +27,10 @@ pub(super) struct Task<'a> {
     pub goal: Goal,
     /// The steps that plain CG gets, if this is only a trial of it.
     pub trial: Option<u64>,
+    pub preconditioner: Option<&'a Preconditioner>,
+    /// The guards of [`Problem::guarded`].
+    pub balance: Option<&'a Preconditioner>,
+    pub null: f64,
 }
 
 /// Calls `work` with the subject's matrix and targets.
@@ -46,6 +50,17 @@ fn with_problem<T>(
                 .into(),
         )),
     })
+}
+
+/// For a matrix in single precision with some of the target in its null space, a share of `λ_max` well
+/// above the eigenvalues that rounding has given that space.
+fn blurred_null(subject: &Subject, inquiry: &mut Inquiry) -> Result<Option<f64>, Error> {
+    let Source::Matrix(problem) = &subject.source else { return Ok(None) };
+    if problem.form() == Form::Design || problem.operator().precision() == Precision::DOUBLE {
+        return Ok(None);
+    }
+    let probe = inquiry.survey()?.target();
+    Ok((probe.null_share() > 1e-12).then(|| 16.0 * probe.noise() / probe.lambda_max()))
 }
 
 /// From this size on, stable CG's basis costs little beside a dense product.
@@ -78,12 +93,37 @@ impl Task<'_> {
         })
     }
 
-    pub fn run(
+    /// Runs this task, and then `other` in its place unless it converges or ends in an `acceptable` way.
+    pub fn or_else(
         &self,
-        preconditioner: Option<&Preconditioner>,
+        acceptable: &[Stop],
+        other: Self,
         observer: Observer,
     ) -> Result<Solution, Error> {
-        let Self { request, goal, .. } = *self;
+        let spent = match self.run(observer) {
+            Ok(solution)
+                if matches!(solution.stop, Stop::Converged | Stop::Interrupted)
+                    || acceptable.contains(&solution.stop) =>
+            {
+                return Ok(solution);
+            }
+            Ok(dropped) => dropped.probe_products + dropped.products as usize,
+            Err(
+                error @ Error::Problem(sr_algos::Error::Apply(_) | sr_algos::Error::Interrupted),
+            ) => return Err(error),
+            Err(_) => 0,
+        };
+        other.run_after(spent, observer)
+    }
+
+    /// Counts the products that were `spent` on a dropped attempt too.
+    fn run_after(&self, spent: usize, observer: Observer) -> Result<Solution, Error> {
+        let solution = self.run(observer)?;
+        Ok(Solution { probe_products: solution.probe_products + spent, ..solution })
+    }
+
+    pub fn run(&self, observer: Observer) -> Result<Solution, Error> {
+        let Self { request, goal, preconditioner, .. } = *self;
         let (method, chosen_because) = self.method()?;
         let preconditioned = preconditioner
             .map(|preconditioner| self.subject.preconditioned(preconditioner, true))
@@ -112,7 +152,9 @@ impl Task<'_> {
             && matches!(subject.source, Source::Matrix(_));
         let mut watches = vec![(Pace::default(), Growth::default()); subject.description.targets];
         let outcome = with_problem(subject, |problem| {
-            solve_observed(problem, &plan.method, settings, |step| {
+            let guarded = (self.balance.is_some() || self.null > 0.0)
+                .then(|| problem.guarded(self.balance, self.null));
+            solve_observed(guarded.as_ref().unwrap_or(problem), &plan.method, settings, |step| {
                 let (pace, growth) = &mut watches[step.job];
                 pace.note(step.step, step.record, goal);
                 if watch_growth {
@@ -131,14 +173,27 @@ impl Task<'_> {
         // A trial that fails is dropped, so it needs no chart and no explanation.
         let dropped = outcome.stop == Stop::Interrupted
             || (self.trial.is_some() && outcome.stop != Stop::Converged);
+        let stuck = matches!(outcome.stop, Stop::Stalled | Stop::Floor) && !dropped;
+        if stuck
+            && self.null == 0.0
+            && preconditioner.is_none()
+            && let Some(null) = blurred_null(subject, &mut inquiry)?
+        {
+            // The run may have fitted the matrix's rounding, with a huge solution.
+            let spent = inquiry.products().0 + outcome.products as usize;
+            drop(inquiry);
+            return Self { null, ..*self }.run_after(spent, observer.into_inner());
+        }
         let chart = (request.forecast && !dropped)
-            .then(|| self.chart(&mut inquiry, &plan, &outcome, preconditioner))
+            .then(|| self.chart(&mut inquiry, &plan, &outcome))
             .transpose()?;
         let shortfall = if is_done(outcome.stop, goal) || dropped {
             Shortfall::default()
         } else {
             let remaining = watches.iter().filter_map(|watch| watch.0.remaining()).max();
-            explain(&mut inquiry, &plan, &outcome, goal, remaining, preconditioner.is_some())?
+            let shortfall =
+                explain(&mut inquiry, &plan, &outcome, goal, remaining, preconditioner.is_some())?;
+            if request.noise.is_some() { shortfall.at_noise(outcome.stop) } else { shortfall }
         };
         let Outcome { solution, stop, steps, products, last, history, .. } = outcome;
         Ok(Solution {
@@ -168,13 +223,8 @@ impl Task<'_> {
         })
     }
 
-    fn chart(
-        &self,
-        inquiry: &mut Inquiry,
-        plan: &Plan,
-        outcome: &Outcome,
-        preconditioner: Option<&Preconditioner>,
-    ) -> Result<Chart, Error> {
+    fn chart(&self, inquiry: &mut Inquiry, plan: &Plan, outcome: &Outcome) -> Result<Chart, Error> {
+        let preconditioner = self.preconditioner;
         let preconditioned = preconditioner
             .map(|preconditioner| self.subject.preconditioned(preconditioner, false))
             .transpose()?;
