@@ -1,46 +1,6 @@
 //! The classical orthogonal families.
 
-use rayon::prelude::*;
-
-use crate::error::{Error, require};
-use crate::{Jacobi, Recurrence, Rule};
-
-/// Points that take a recurrence together.
-const CHUNK: usize = 32;
-
-/// The Laguerre polynomials `Lₙ^(a)`, orthogonal on [0, ∞) under `x^a e^−x`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Laguerre {
-    a: f64,
-}
-
-impl Laguerre {
-    /// Needs `a > −1`.
-    pub fn new(a: f64) -> Result<Self, Error> {
-        Ok(Self { a: require("a", a, a > -1.0, "above -1")? })
-    }
-
-    /// The values at up to `CHUNK` points, followed by padding.
-    fn values(self, n: usize, points: &[f64]) -> [f64; CHUNK] {
-        let (mut x, mut below, mut values) = ([0.0; CHUNK], [0.0; CHUNK], [1.0; CHUNK]);
-        x[..points.len()].copy_from_slice(points);
-        pulp::Arch::new().dispatch(|| {
-            for k in (0..n).map(|k| k as f64) {
-                for ((x, below), value) in x.iter().zip(&mut below).zip(&mut values) {
-                    let next =
-                        ((2.0 * k + 1.0 + self.a - x) * *value - (k + self.a) * *below) / (k + 1.0);
-                    *below = std::mem::replace(value, next);
-                }
-            }
-        });
-        values
-    }
-
-    fn recurrence(self, n: usize) -> Recurrence {
-        let term = |k: f64| (2.0 * k + self.a + 1.0, ((k + 1.0) * (k + 1.0 + self.a)).sqrt());
-        Recurrence::from_valid((0..n).map(|k| term(k as f64)))
-    }
-}
+use crate::{Jacobi, Laguerre, Recurrence, Rule};
 
 /// A classical family. Its rules are for its weight scaled to total mass 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,11 +42,7 @@ impl Family {
                 jacobi.values(n, points, |_, k| if k == n as f64 { k + 1.0 } else { 1.0 })
             }
             (_, Ok(jacobi)) => jacobi.values(n, points, |family, k| 1.0 + family.a / k),
-            (_, Err(laguerre)) => points
-                .par_chunks(CHUNK)
-                .with_min_len(1 + 1000 / (n + 1))
-                .flat_map_iter(|points| laguerre.values(n, points).into_iter().take(points.len()))
-                .collect(),
+            (_, Err(laguerre)) => laguerre.values(n, points),
         }
     }
 
@@ -96,10 +52,12 @@ impl Family {
             .map_or_else(|laguerre| laguerre.recurrence(n), |jacobi| jacobi.recurrence(n))
     }
 
-    /// The `n`-node Gauss rule.
+    /// The `n`-node Gauss rule. Even its tiniest weights have relative accuracy, for exponents up to 1e6.
     pub fn gauss(self, n: usize) -> Rule {
-        let Ok(jacobi) = self.classify() else { return self.recurrence(n).gauss() };
-        let Rule { nodes, mut weights } = jacobi.unit_gauss(n);
+        let Rule { nodes, mut weights } = match self.classify() {
+            Ok(jacobi) => jacobi.unit_gauss(n),
+            Err(laguerre) => return laguerre.gauss(n),
+        };
         weights.reverse();
         Rule { nodes: nodes.iter().rev().map(|x| 1.0 - 2.0 * x).collect(), weights }
     }

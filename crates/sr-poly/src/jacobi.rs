@@ -2,8 +2,11 @@
 
 use std::f64::consts::PI;
 
+use crate::classical::{Classical, Equation};
 use crate::error::{Error, require};
-use crate::{Family, Recurrence, Rule, Schedule};
+use crate::scaled::State;
+use crate::wide::Wide;
+use crate::{Family, Rates, Recurrence, Rule, Schedule};
 
 /// The Jacobi polynomials `Pₙ^(a,b)`, orthogonal on [−1, 1] under `(1 − x)^a (1 + x)^b`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,12 +39,7 @@ impl Jacobi {
 
     /// `Pₙ(x)/Pₙ(1)`. It stays accurate near `x = 1`, and finite where both values overflow.
     pub fn ratio(self, n: usize, x: f64) -> f64 {
-        self.ratios(n, [x])[0]
-    }
-
-    fn ratios(self, n: usize, points: impl IntoIterator<Item = f64>) -> Vec<f64> {
-        let points: Vec<f64> = points.into_iter().map(|x| 0.5 * (1.0 - x)).collect();
-        Schedule::jacobi_unit(self).residual(n as u64).values(&points)
+        self.multiples(n, &[0.5 * (1.0 - x)], Wide::new(1.0, 0))[0]
     }
 
     /// `Pₙ(x)`, in the standard normalisation `Pₙ(1) = C(n + a, n)`.
@@ -58,18 +56,11 @@ impl Jacobi {
         at_one: impl Fn(Self, f64) -> f64,
     ) -> Vec<f64> {
         let side = |family: Self, negative: bool| {
-            let mut values = family
-                .ratios(n, points.iter().filter(|&&x| (x < 0.0) == negative).map(|x| x.abs()));
-            // The factors are gathered only as far as their product stays in range.
-            let mut factor = if negative && n % 2 == 1 { -1.0_f64 } else { 1.0 };
-            for k in 1..=n {
-                factor *= at_one(family, k as f64);
-                if k == n || factor.abs() > 1e290 {
-                    values.iter_mut().for_each(|value| *value *= factor);
-                    factor = 1.0;
-                }
-            }
-            values.into_iter()
+            let own = points.iter().filter(|&&x| (x < 0.0) == negative);
+            let own: Vec<f64> = own.map(|x| 0.5 * (1.0 - x.abs())).collect();
+            let sign = if negative { -1.0 } else { 1.0 };
+            let at_end = Wide::product((1..=n).map(|k| sign * at_one(family, k as f64)));
+            family.multiples(n, &own, at_end).into_iter()
         };
         let mut sides = [side(self, false), side(self.mirrored(), true)];
         points.iter().filter_map(|&x| sides[usize::from(x < 0.0)].next()).collect()
@@ -89,33 +80,36 @@ impl Jacobi {
 
     /// The Gauss rule in the variable `λ = (1 − x)/2`, for the density `λ^a (1 − λ)^b` on [0, 1].
     ///
-    /// For `a` and `b` up to about 10, nodes near 0 and all the weights have full relative accuracy.
+    /// Nodes near 0 and all the weights have relative accuracy.
     pub fn unit_gauss(self, n: usize) -> Rule {
-        self.gauss_by_newton(n).unwrap_or_else(|| {
-            let rule = self.mirrored().recurrence(n).gauss();
-            Rule { nodes: rule.nodes.iter().map(|x| 0.5 * (1.0 + x)).collect(), ..rule }
+        let guesses = (self.lowest_roots(n, n.div_ceil(2)), self.mirrored().lowest_roots(n, n / 2));
+        self.gauss_by_newton(guesses.0, guesses.1).unwrap_or_else(|| {
+            // The estimates fail for `a` or `b` above about 10. Eigenvalues cost far more.
+            let mut rough = self.mirrored().recurrence(n).gauss();
+            rough.nodes.iter_mut().for_each(|x| *x = 0.5 * (1.0 + *x));
+            let (near, far) = rough.nodes.split_at(rough.nodes.partition_point(|&x| x < 0.5));
+            self.gauss_by_newton(near.to_vec(), far.iter().rev().map(|x| 1.0 - x).collect())
+                .unwrap_or(rough)
         })
     }
 
-    /// Finds each half of the roots from its own end of the interval, where the recurrence is
-    /// accurate. Gives up unless it ends with `n` distinct roots.
-    fn gauss_by_newton(self, n: usize) -> Option<Rule> {
-        let (mut nodes, mut weights) = self.lowest_roots(n, n.div_ceil(2))?;
-        let (far_nodes, far_weights) = self.mirrored().lowest_roots(n, n / 2)?;
-        let ends: f64 = (1..=n).map(|k| (k as f64 + self.a) / (k as f64 + self.b)).product();
+    /// Finds each root from its own end of the interval, where the recurrence is accurate. The
+    /// guesses are distances from 0 and from 1. Gives up unless it ends with distinct roots.
+    fn gauss_by_newton(self, near: Vec<f64>, far: Vec<f64>) -> Option<Rule> {
+        let n = near.len() + far.len();
+        let (mut nodes, mut weights) = self.polished(n, near)?;
+        let (far_nodes, far_weights) = self.mirrored().polished(n, far)?;
+        let ends = Wide::product((1..=n).map(|k| (k as f64 + self.a) / (k as f64 + self.b)));
         nodes.extend(far_nodes.iter().rev().map(|x| 1.0 - x));
-        weights.extend(far_weights.iter().rev().map(|w| w * ends * ends));
-        let total: f64 = weights.iter().sum();
-        weights.iter_mut().for_each(|w| *w /= total);
+        weights.extend(far_weights.iter().rev().map(|&w| w * ends * ends));
         let distinct = nodes.windows(2).all(|x| x[1] - x[0] > 1e-9 * x[1].min(1.0 - x[0]));
-        (distinct && weights.iter().all(|w| w.is_normal())).then_some(Rule { nodes, weights })
+        distinct.then(|| Rule { nodes, weights: Wide::shares(&weights) })
     }
 
-    /// The `count` roots of degree `n` nearest `λ = 0`, with their weights up to a common factor.
-    fn lowest_roots(self, n: usize, count: usize) -> Option<(Vec<f64>, Vec<f64>)> {
+    /// Gatteschi and Pittaluga's estimates of the `count` roots of degree `n` nearest `λ = 0`.
+    fn lowest_roots(self, n: usize, count: usize) -> Vec<f64> {
         let Self { a, b } = self;
         let frequency = n as f64 + 0.5 * (a + b + 1.0);
-        // Gatteschi and Pittaluga's estimate of the k-th root's angle.
         let guess = |k: usize| {
             let angle = (k as f64 + 0.5 * a - 0.25) * PI / frequency;
             let tan = (0.5 * angle).tan();
@@ -123,29 +117,23 @@ impl Jacobi {
                 ((0.25 - a * a) / tan - (0.25 - b * b) * tan) / (4.0 * frequency * frequency);
             (0.5 * (angle + bend)).sin().powi(2)
         };
-        let mut roots: Vec<f64> = (1..=count).map(guess).collect();
-        let mut weights = vec![0.0; count];
-        let mut open: Vec<usize> = (0..count).collect();
-        let schedule = Schedule::jacobi_unit(self);
-        for _ in 0..12 {
-            let points: Vec<f64> = open.iter().map(|&i| roots[i]).collect();
-            let mut slopes = schedule.residual(n as u64).slopes(&points).into_iter();
-            open.retain(|&i| {
-                let (value, slope) = slopes.next().unwrap_or_default();
-                let (x, step) = (roots[i], -value / slope);
-                // Jacobi's differential equation gives p″/p′ near a root. With it the step is
-                // third order, and the slope follows the root without another evaluation.
-                let bend = ((a + b + 2.0) * x - a - 1.0) / (x * (1.0 - x));
-                roots[i] = x + step - 0.5 * bend * step * step;
-                let slope = slope * (1.0 + bend * step);
-                weights[i] = 1.0 / (roots[i] * (1.0 - roots[i]) * slope * slope);
-                let settled = step.abs() * frequency <= 1e-8 * (x * (1.0 - x)).sqrt();
-                !settled
-            });
-            if open.is_empty() {
-                return Some((roots, weights));
-            }
-        }
-        None
+        (1..=count).map(guess).collect()
+    }
+}
+
+/// In the variable `λ = (1 − x)/2`.
+impl Classical for Jacobi {
+    fn rates(self, n: usize) -> Vec<Rates> {
+        Schedule::jacobi_unit(self).relative_rates().take(n).collect()
+    }
+
+    fn slope(self, n: f64, x: f64, State { p, e, .. }: State) -> f64 {
+        -n * (p + (n + self.b) / (2.0 * n + self.a + self.b) * e) / (1.0 - x)
+    }
+
+    fn equation(self, n: f64, x: f64) -> Equation {
+        let Self { a, b } = self;
+        let (tau, kappa) = (a + 1.0 - (a + b + 2.0) * x, n * (n + a + b + 1.0));
+        Equation { sigma: x * (1.0 - x), tau, kappa }
     }
 }

@@ -19,23 +19,28 @@
 
 mod average;
 mod blocks;
+mod classical;
 mod envelope;
 mod error;
 mod family;
 mod flatten;
 mod jacobi;
 mod jump;
+mod laguerre;
 mod pair;
 mod recurrence;
 mod residual;
+mod scaled;
 mod schedule;
 mod sweep;
 mod tridiagonal;
+mod wide;
 
 pub use error::{Error, require};
-pub use family::{Family, Laguerre};
+pub use family::Family;
 pub use flatten::{Flattened, Plateau};
 pub use jacobi::Jacobi;
+pub use laguerre::Laguerre;
 pub use recurrence::{Recurrence, Rule};
 pub use residual::Residual;
 pub use schedule::{Rates, Schedule, Update};

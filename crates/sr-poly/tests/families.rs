@@ -123,6 +123,45 @@ fn laguerre_rules_reproduce_factorials() {
 }
 
 #[test]
+fn tiny_laguerre_weights_have_relative_accuracy() {
+    for (a, n) in [(0.0, 1), (0.0, 50), (0.0, 100), (-1.0 + 1e-12, 60), (7.5, 101), (1e6, 80)] {
+        // Each term is wxᵏ over the k-th moment. The last moments rest on weights down to 1e-160.
+        let Rule { nodes, weights: mut terms } =
+            Family::Laguerre(Laguerre::new(a).unwrap()).gauss(n);
+        for k in 1..=2 * n {
+            close(terms.iter().sum(), 1.0, 1e-12);
+            terms.iter_mut().zip(&nodes).for_each(|(term, x)| *term *= x / (a + k as f64));
+        }
+    }
+}
+
+#[test]
+fn tiny_jacobi_weights_are_the_christoffel_numbers() {
+    for (a, b, n) in [(50.0, 0.0, 100), (0.5, 300.0, 301), (500.0, 400.0, 600), (1e4, 2.0, 60)] {
+        let family = Family::Jacobi(jacobi(a, b));
+        let (rule, recurrence) = (family.gauss(n), family.recurrence(n - 1));
+        assert!(rule.weights.iter().any(|&w| w < 1e-50));
+        for (&x, &w) in rule.nodes.iter().zip(&rule.weights).filter(|atom| *atom.1 > 1e-300) {
+            close(w, recurrence.christoffel(x).last().unwrap(), 1e-10);
+        }
+    }
+}
+
+#[test]
+fn values_survive_where_their_factors_leave_the_range() {
+    // From mpmath.
+    close(jacobi(200.0, 0.0).value(10000, 0.0), 5.52156155513428e27, 1e-11);
+    close(jacobi(500.0, 500.0).value(1000, 0.5), 1.12907100435047e143, 1e-11);
+    close(jacobi(3.0, 300.0).value(2001, -0.25), 7.97746880783673e61, 1e-11);
+    close(jacobi(500.0, 500.0).ratio(1000, 0.5), 1.15198968893685e-270, 1e-11);
+    let laguerre = |a: f64| Family::Laguerre(Laguerre::new(a).unwrap());
+    close(laguerre(1000.0).value(1000, 1000.0), 1.90040774015752e299, 1e-11);
+    close(laguerre(0.0).value(1000, 1420.0), -3.97219102141257e306, 1e-11);
+    assert_eq!(laguerre(0.0).value(1001, 1e5), f64::NEG_INFINITY);
+    assert_eq!(Family::Legendre.value(1000, -3.0), f64::INFINITY);
+}
+
+#[test]
 fn radau_takes_either_end_and_refuses_the_inside() {
     let recurrence = Family::Legendre.recurrence(4);
     let rule = recurrence.radau(1.0).unwrap();

@@ -56,6 +56,10 @@ pub fn gauss<'py>(
     b: f64,
     nodes: usize,
 ) -> PyResult<(Array<'py>, Array<'py>)> {
-    let rule = work(py, |_| Ok(family(name, a, b, nodes)?.gauss(nodes)))?;
+    let rule = work(py, |_| {
+        let family = family(name, a, b, nodes)?;
+        require("a", a, a <= 1e6, "at most 1e6")?;
+        Ok(family.gauss(nodes))
+    })?;
     Ok((PyArray1::from_vec(py, rule.nodes), PyArray1::from_vec(py, rule.weights)))
 }
