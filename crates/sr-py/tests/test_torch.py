@@ -1,9 +1,11 @@
 """The optimiser, and tensors as input."""
 
 import copy
+import io
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import spectral_rates as sr
 import torch
@@ -44,6 +46,41 @@ def test_it_reproduces_our_iterates_on_a_mean_loss(method, rng):
         assert_allclose(layer.weight.detach().ravel(), ours, atol=1e-10 * abs(ours).max())
     with pytest.raises(ValueError, match="only 25 steps"):
         optimiser.step(closure)
+
+
+def test_a_gram_schedule_is_for_the_quadratic_form_or_the_features(system):
+    gram, y = map(torch.tensor, system)
+    features, rates = torch.linalg.cholesky(gram), sr.schedule("hb", 30, gram=gram, target=y)
+    ours = sr.solve(gram=gram, target=y, method=rates.spec, steps=30, rtol=0).solution
+    c, w = (torch.zeros_like(y, requires_grad=True) for _ in range(2))
+    optimiser = Scheduled([c, w], rates)
+    for _ in range(30):
+        optimiser.zero_grad()
+        (c @ gram @ c / 2 - y @ c + (features @ w - y).square().sum() / 2).backward()
+        optimiser.step()
+    assert_allclose(c.detach(), ours, rtol=1e-9)
+    assert_allclose((features @ w).detach(), system[0] @ ours, rtol=1e-9)
+
+
+def test_its_state_loads_and_prints_briefly():
+    rates, file = sr.schedule("gd", 1000, lambda_max=1), io.BytesIO()
+    groups = [{"params": [torch.ones(1)]}, {"params": [torch.ones(1)], "loss_scale": np.int64(3)}]
+    optimiser = Scheduled(groups, rates, loss_scale=np.float64(0.5))
+    torch.save(optimiser.state_dict(), file)
+    optimiser.load_state_dict(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
+    assert (
+        repr(optimiser) == "Scheduled(step 0 of 1000, loss_scale=0.5; step 0 of 1000, loss_scale=3)"
+    )
+
+
+def test_a_groups_own_learning_rate_is_refused():
+    rates = sr.schedule("gd", 3, lambda_max=1)
+    with pytest.raises(ValueError, match="has 'lr'"):
+        Scheduled([{"params": [torch.ones(1)], "lr": 0.0}], rates)
+    optimiser = Scheduled([torch.ones(1)], rates)
+    optimiser.param_groups[0]["lr"] = 0.1
+    with pytest.raises(ValueError, match="has 'lr'"):
+        optimiser.step()
 
 
 def test_nesterov_needs_a_closure():

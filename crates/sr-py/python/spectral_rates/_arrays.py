@@ -1,6 +1,7 @@
 """Turns users' arrays and numbers into those that the native module takes."""
 
 import numbers
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -64,15 +65,22 @@ def is_single(dtype: Any) -> bool:
     return bool(dtype is not None and dtype.kind == "f" and dtype.itemsize < 8)
 
 
+def number(value: Any, name: str) -> float:
+    """One real number, which may come as an array or a tensor with no axes."""
+    item = value.item() if getattr(value, "ndim", None) == 0 else value
+    if not isinstance(item, numbers.Real):
+        raise TypeError(f"{name} = {reprlib.repr(value)}: give one real number")
+    return float(item)
+
+
 def whole(value: Any, name: str) -> int:
     """A whole number, which may be written like `1e5`."""
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a whole number, not {type(value).__name__}")
-    if not (0 <= float(value) <= 9e15 and float(value) % 1 == 0):
+    real = number(value, name)
+    if not (0 <= real <= 9e15 and real % 1 == 0):
         raise ValueError(
             f"{name} = {value}: give a whole number from 0 to 9e15, such as 1000 or 1e5"
         )
-    return int(float(value))
+    return int(real)
 
 
 def listed(value: Any) -> list[Any]:
