@@ -110,6 +110,23 @@ def test_single_precision_works_on_a_singular_matrix(rng):
     ).recommendation
 
 
+@pytest.mark.parametrize("size", [2, 200, 100_000])
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+def test_an_operator_must_agree_with_its_transpose(size, scale):
+    def skewed(by):
+        diagonals = scale * np.array([-1 - by, 2.5, -1 + by])
+        return scipy.sparse.diags_array(list(diagonals), offsets=[-1, 0, 1], shape=(size, size))
+
+    y, matrix = np.ones(size), skewed(0.01)
+    for precision in ("single", "double"):
+        with pytest.raises(ValueError, match="gram is not symmetric.*design="):
+            sr.analyze(gram=aslinearoperator(matrix), target=y, precision=precision)
+    with pytest.raises(ValueError, match='hessian is not symmetric.*precision="single"'):
+        sr.solve(hessian=skewed(1e-7).dot, target=y)
+    with pytest.raises(ValueError, match="not the transpose"):
+        sr.solve(design=(matrix.dot, matrix.dot), target=y)
+
+
 EYE, ONES = np.eye(2), np.ones(2)
 
 
@@ -153,6 +170,7 @@ EYE, ONES = np.eye(2), np.ones(2)
         (ValueError, "two columns", dict(spectrum=np.ones((2, 3)))),
         (TypeError, "real numbers", dict(gram=EYE * 1j, target=ONES)),
         (TypeError, "real numbers", dict(gram=scipy.sparse.csr_array(EYE * 1j), target=ONES)),
+        (TypeError, "in float16", dict(gram=lambda v: v.astype(np.float16), target=ONES)),
         (TypeError, "transpose", dict(design=lambda v: v, target=ONES)),
         (TypeError, "name one problem", dict(gram=EYE, hessian=EYE, target=ONES)),
         (TypeError, "needs its target", dict(gram=EYE)),

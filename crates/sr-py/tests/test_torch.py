@@ -98,6 +98,43 @@ def test_a_hessian_vector_product_gets_tensors_like_the_target(system):
     assert_allclose(system[0] @ run.solution, system[1], atol=1e-3)
 
 
+def test_a_deep_networks_float32_hessian_counts_as_symmetric():
+    torch.manual_seed(0)
+    x, start = torch.randn(500, 40), torch.randn(8 * 1600) / 5
+
+    def loss(vector):
+        hidden = x
+        for weight in vector.view(8, 40, 40):
+            hidden = torch.tanh(hidden @ weight)
+        return (hidden - x).square().mean()
+
+    def damped(v):
+        return torch.func.jvp(torch.func.grad(loss), (start,), (v,))[1] + v
+
+    assert sr.solve(hessian=damped, target=start, method="gd:lr=0.1", steps=1).steps == 1
+
+
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_products_in_half_precision_are_refused(half):
+    with pytest.raises(TypeError, match="what gram returned is in torch.b?float16"):
+        sr.analyze(gram=lambda v: v.to(half), target=torch.ones(3))
+    with pytest.raises(TypeError, match="the target of gram is in torch.b?float16"):
+        sr.analyze(gram=lambda v: v.double(), target=torch.ones(3, dtype=half))
+
+
+def test_a_function_that_gets_float32_is_in_single_precision(rng):
+    features = torch.tensor(rng.normal(size=(300, 20)))
+    gram = features @ features.T
+    problem = {"gram": lambda v: gram @ v.double(), "target": gram[0].float()}
+    assert sr.solve(**problem).goal.residual == 1e-4
+    assert sr.analyze(**problem, methods="gd").forecasts[0].steps_to_goal.step
+
+
+def test_integer_labels_give_vectors_of_the_default_type(system):
+    gram = torch.tensor(system[0]).float()
+    assert sr.solve(gram=lambda v: gram @ v, target=torch.arange(120) % 3, one_hot=True).done
+
+
 def test_importing_the_package_does_not_import_torch():
     subprocess.run(
         [

@@ -1,5 +1,6 @@
 """Turns a matrix of any kind into what the native module takes."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,6 +10,9 @@ from ._arrays import Array, as_real, doubles, is_single, is_sparse, is_tensor
 
 Function = Callable[[Any], Any]
 Tagged = tuple[Any, ...]
+
+# The asymmetry that counts as rounding. Each is thousands of times what a plain product leaves.
+_SINGLE_GAP, _DOUBLE_GAP = 1e-3, 1e-9
 
 
 class Callback(NamedTuple):
@@ -52,7 +56,7 @@ def is_operator(matrix: object) -> bool:
 def _blockwise(
     function: Function, shape: tuple[int, int], name: str, like: Any
 ) -> Callable[[Array], Array]:
-    """Applies `function` to each vector of a block, as a tensor if `like` is one."""
+    """Applies `function` to each vector of a block, as a tensor like `like` if there is one."""
     rows, cols = shape
 
     def image(vector: Array) -> Any:
@@ -78,31 +82,76 @@ def _blockwise(
 
 
 def _like(vector: Array, like: Any) -> Any:
-    if not is_tensor(like):
-        return vector
-    return (like if like.is_floating_point() else like.double()).new_tensor(vector)
+    return vector if like is None else like.new_tensor(vector)
+
+
+def _is_single(value: Any, name: str) -> bool:
+    """Whether an array, a tensor or an operator is in single precision. Any less is refused."""
+    dtype = str(getattr(value, "dtype", ""))
+    if re.search(r"float(16|8)", dtype):
+        raise TypeError(
+            f"{name} is in {dtype}, which rounds products too coarsely to forecast or solve with; "
+            "keep the operator and its target in float32 or float64"
+        )
+    return dtype.endswith("float32")
+
+
+def _check_transpose(operator: Callback, form: str) -> None:
+    """Compares u.Av with v.A'u on a few random vectors. A symmetric operator is its own A'."""
+    (rows, cols), random = operator.shape, np.random.default_rng(0)
+    right = random.normal(size=(2 if form == "design" else 3, cols))
+    left = random.normal(size=(2, rows)) if form == "design" else right
+    forth = operator.forward(right.flatten()).reshape(-1, rows)
+    back = operator.backward(left.flatten()).reshape(-1, cols) if form == "design" else forth
+    top = max(abs(forth).max(), abs(back).max())
+    if top == 0:
+        return
+    forth, back = forth / top, back / top
+    # Whatever the size, this is about |A - A'|/|A| in Frobenius's norm, plus a product's rounding.
+    gap = abs(left @ forth.T - back @ right.T).max() / np.linalg.norm(forth, axis=1).max(initial=1)
+    if gap <= (_SINGLE_GAP if operator.single else _DOUBLE_GAP):
+        return
+    if form == "design":
+        fault, remedy = "design's rmatvec is not the transpose of its matvec", "correct it"
+    else:
+        fault, remedy = f"{form} is not symmetric", "for least squares with it, pass it as design="
+    if gap <= _SINGLE_GAP:
+        remedy = 'if its products are rounded or approximate, give precision="single"'
+    raise ValueError(
+        f"{fault}: on random vectors, u.Av and its mirror image differ by {gap:.0e} of their size; "
+        f"{remedy}"
+    )
 
 
 def callback(operator: Any, form: str, targets: Array, like: Any, single: bool) -> Tagged:
-    """An operator. One trial product finds its precision, and a design's number of columns."""
+    """An operator. Trial products find its precision and a design's columns, and check it."""
     rows = targets.shape[1]
     if hasattr(operator, "matvec"):
         forward, backward, like = operator.matvec, getattr(operator, "rmatvec", None), None
-        single |= is_single(getattr(operator, "dtype", None))
     else:
         forward, backward = (operator, None) if callable(operator) else operator
+    # The product gives integers PyTorch's default type.
+    like = like.new_zeros(0) * 1.0 if is_tensor(like) else None
+    single |= _is_single(operator, form) | _is_single(like, f"the target of {form}")
     if form != "design":
         backward = forward
     elif backward is None:
         raise TypeError("least squares needs the transpose too; give design=(matvec, rmatvec)")
     shape = getattr(operator, "shape", None)
-    if shape is None or (shape[0] == rows and (form == "design" or shape[1] == rows)):
-        trial = as_real(backward(_like(np.full(rows, rows**-0.5), like)), f"what {form} returned")
-        single |= is_single(trial.dtype)
+    # The native module refuses a shape that does not fit.
+    fits = shape is None or (shape[0] == rows and (form == "design" or shape[1] == rows))
+    if fits:
+        returned, name = backward(_like(np.full(rows, rows**-0.5), like)), f"what {form} returned"
+        trial = as_real(returned, name)
+        single |= _is_single(returned, name) | _is_single(trial, name)
         shape = shape or (rows, trial.size if form == "design" else rows)
-    rows, cols = map(int, shape)
-    functions = (
+    rows, cols = map(int, shape or ())
+    result = Callback(
+        (rows, cols),
         _blockwise(forward, (rows, cols), form, like),
         _blockwise(backward, (cols, rows), form, like),
+        single,
     )
-    return "callback", Callback((rows, cols), *functions, single)
+    if fits and cols:
+        _check_transpose(result, form)
+    return "callback", result

@@ -18,7 +18,8 @@ class ProblemArguments(TypedDict, total=False):
 
     A matrix is an array, a tensor, a SciPy sparse array, a `LinearOperator`, or a function of a
     vector; as a design, it is a pair of functions `(matvec, rmatvec)`. A function gets tensors if
-    the target is one, on its device and of its type, and NumPy arrays otherwise.
+    the target is one, on its device and of its type (for integers, PyTorch's default), and NumPy
+    arrays otherwise.
     """
 
     design: Any
