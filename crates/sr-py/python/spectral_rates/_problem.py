@@ -59,7 +59,8 @@ class ProblemArguments(TypedDict, total=False):
     precision: Literal["single", "double"]
     """`single` stores a kernel or a symmetric array as `float32`, or says that an operator is."""
     memory: str | float
-    """The most memory for the call to take, such as `"500MB"`. The default is what is free."""
+    """The most memory for the call to take, such as `"500MB"`, beyond any conversion of its input
+    to `float64` or CSR. The default is what is free."""
 
 
 _MATRICES = ("design", "gram", "hessian", "data")
