@@ -64,7 +64,9 @@ impl Output {
         };
         work(py, |_| {
             if step > limit {
-                return Err(sr_measure::Error::TooManySteps { step, limit }.into());
+                return Err(sr_analysis::Error::Options(format!(
+                    "step = {step} is past this schedule's limit of {limit} steps; ask for an earlier one"
+                )));
             }
             job(schedule.residual(step), lambda_max)
                 .map_err(|cause| sr_analysis::Error::Options(cause.into()))

@@ -46,6 +46,10 @@ fn rows(array: &Option<PyReadonlyArray2<f64>>) -> Vec<Vec<f64>> {
         .collect()
 }
 
+fn in_test_data(error: impl std::fmt::Display) -> Error {
+    Error::Options(format!("test_data: {error}"))
+}
+
 impl Given<'_> {
     /// Builds the subject and runs `job` on it, both without the GIL.
     pub fn with_subject<T: Send>(
@@ -91,7 +95,7 @@ impl Given<'_> {
                     };
                     Subject::from_data(
                         samples((matrix, targets))?,
-                        held_out.map(samples).transpose()?,
+                        held_out.map(samples).transpose().map_err(in_test_data)?,
                         options,
                         &ThisProcess,
                     )?
@@ -104,9 +108,8 @@ impl Given<'_> {
                             _ => Problem::hessian(matrix.symmetric(single)?, target),
                         })?);
                     match held_out {
-                        Some((matrix, targets)) => {
-                            subject.with_held_out(matrix.rectangular()?, targets)?
-                        }
+                        Some((matrix, targets)) => subject
+                            .with_held_out(matrix.rectangular().map_err(in_test_data)?, targets)?,
                         None => subject,
                     }
                 }

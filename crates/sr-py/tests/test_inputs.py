@@ -1,11 +1,13 @@
 """Every kind of matrix, and bad input."""
 
+import copy
 import multiprocessing
 import signal
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import mypy.api
 import numpy as np
 import pytest
 import scipy.sparse
@@ -176,11 +178,45 @@ EYE, ONES = np.eye(2), np.ones(2)
         (TypeError, "needs its target", dict(gram=EYE)),
         (TypeError, "only one of", dict(demo=True, goal=0.1, rtol=0.1)),
         (TypeError, "unexpected keyword argument 'tol'", dict(demo=True, tol=1)),
+        (TypeError, "did you mean 'method'", dict(demo=True, methods="gd")),
+        (TypeError, "rtol = '1e-3': give one real number", dict(demo=True, rtol="1e-3")),
+        (TypeError, r"ridge = \[1, 2\]: give one", dict(demo=True, ridge=[[1, 2]])),
+        (TypeError, 'precondition = False.*"none"', dict(demo=True, precondition=False)),
+        (TypeError, "name one problem", dict(demo=0)),
+        (TypeError, "real and imaginary parts", dict(gram=EYE, target=ONES * 1j)),
+        (ValueError, "masked", dict(design=list(np.ma.masked_equal(EYE, 0)), target=ONES)),
+        (
+            ValueError,
+            r"test_data: entry \(1, 2\)",
+            dict(gram=EYE, target=ONES, test_data=[[1, np.nan]]),
+        ),
+        (
+            ValueError,
+            r"test_data: entry \(1, 2\)",
+            dict(data=EYE, target=ONES, test_data=[[1, np.nan]]),
+        ),
     ],
 )
 def test_bad_input_is_refused(error, message, keywords):
     with pytest.raises(error, match=message):
         sr.solve(**keywords)
+
+
+def test_other_functions_name_the_remedy():
+    with pytest.raises(TypeError, match="did you mean 'methods'"):
+        sr.analyze(demo=True, method="gd")
+    with pytest.raises(ValueError, match="step = 6 is past this schedule's limit of 5 steps"):
+        copy.deepcopy(sr.schedule("gd", 5, lambda_max=1)).residual(0.5, 6)
+
+
+def test_the_type_hints_take_what_the_functions_do(tmp_path):
+    code = (
+        "import numpy as np, spectral_rates as sr\n"
+        "sr.solve(gram=np.eye(2), target=np.ones(2), steps=1e5)\n"
+        "sr.analyze(gram=np.eye(2), target=np.ones(2), at=[1e3], ridge=np.logspace(-3, 0, 4))"
+    )
+    exec(code)
+    assert mypy.api.run(["--cache-dir", str(tmp_path), "-c", code])[0].startswith("Success")
 
 
 def test_an_endless_call_lets_other_threads_run_and_stops_on_ctrl_c(system):

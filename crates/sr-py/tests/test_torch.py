@@ -135,6 +135,15 @@ def test_integer_labels_give_vectors_of_the_default_type(system):
     assert sr.solve(gram=lambda v: gram @ v, target=torch.arange(120) % 3, one_hot=True).done
 
 
+def test_steps_may_be_tensors_but_a_matrix_not_a_sparse_one():
+    problem = {"gram": torch.eye(2), "target": torch.ones(2)}
+    report = sr.analyze(**problem, methods="gd", at=torch.arange(3))
+    assert report.forecasts[0].step.tolist() == [0, 1, 2]
+    assert sr.solve(**problem, method="gd:lr=0.1", steps=np.array(5)).steps == 5
+    with pytest.raises(TypeError, match="gram is a sparse tensor"):
+        sr.solve(gram=torch.eye(2).to_sparse(), target=torch.ones(2))
+
+
 def test_importing_the_package_does_not_import_torch():
     subprocess.run(
         [

@@ -20,18 +20,26 @@ def is_sparse(value: object) -> bool:
     return hasattr(value, "tocoo")
 
 
+def _is_masked(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and not np.isscalar(value[0]) and any(map(_is_masked, value))
+    return bool(np.ma.is_masked(value))
+
+
 def as_array(value: Any, name: str) -> NDArray[Any]:
     """Any array-like, with its own type."""
     if type(value) is np.ndarray:
         return value
-    if np.ma.is_masked(value):
+    if _is_masked(value):
         raise ValueError(f"{name} has masked entries; fill them in, or drop their rows")
     if is_tensor(value):
+        if "sparse" in str(value.layout):
+            raise TypeError(f"{name} is a sparse tensor; give a SciPy sparse array, or to_dense()")
         value = value.detach().cpu()
         # NumPy has no bfloat16.
         value = (
             value.float() if value.is_floating_point() and value.element_size() < 4 else value
-        ).numpy()
+        ).numpy(force=True)
     try:
         return np.asarray(value.toarray() if is_sparse(value) else value)
     except ValueError as error:
@@ -46,9 +54,12 @@ def as_real(value: Any, name: str) -> NDArray[Any]:
     ):
         return array.astype(np.float64)
     if array.dtype.kind not in "biuf":
-        raise TypeError(
-            f"{name} must hold real numbers, not {array.dtype}; convert it with astype(float)"
+        remedy = (
+            "write the problem in its real and imaginary parts"
+            if array.dtype.kind == "c"
+            else "convert it with astype(float)"
         )
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}; {remedy}")
     return array
 
 
@@ -71,6 +82,18 @@ def number(value: Any, name: str) -> float:
     if not isinstance(item, numbers.Real):
         raise TypeError(f"{name} = {reprlib.repr(value)}: give one real number")
     return float(item)
+
+
+def optional_numbers(**values: Any) -> list[float | None]:
+    """Each keyword's number, or `None`."""
+    return [value if value is None else number(value, name) for name, value in values.items()]
+
+
+def text(value: Any, name: str, example: str) -> str | None:
+    """A name or a spec, or `None`."""
+    if value is None or isinstance(value, str):
+        return value
+    raise TypeError(f'{name} = {reprlib.repr(value)}: give text, such as "{example}"')
 
 
 def whole(value: Any, name: str) -> int:

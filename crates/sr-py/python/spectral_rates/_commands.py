@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _native
-from ._arrays import listed, whole
+from ._arrays import listed, optional_numbers, text, whole
 from ._problem import ProblemArguments, problem, problem_or_none
 from ._results import Bound, Report, Result, Schedule, Solution
 
@@ -27,27 +27,39 @@ class Options(NamedTuple):
     seed: int
 
 
-def _checked(options: Options) -> Options:
-    steps, goal, rtol, noise, precondition, products, seed = options
+def _options(
+    steps: float | None,
+    goal: float | None,
+    rtol: float | None,
+    noise: float | None,
+    precondition: str | None,
+    products: float | None,
+    seed: int,
+) -> Options:
     if (goal is None) + (rtol is None) + (noise is None) < 2:
         raise TypeError("give only one of goal, rtol and noise")
-    steps = steps if steps is None else whole(steps, "steps")
-    products = products if products is None else whole(products, "products")
+    goal, rtol, noise = optional_numbers(goal=goal, rtol=rtol, noise=noise)
     return Options(
-        steps, goal, rtol, noise, precondition, products, whole(seed, "seed") if seed else 0
+        steps if steps is None else whole(steps, "steps"),
+        goal,
+        rtol,
+        noise,
+        text(precondition, "precondition", "none"),
+        products if products is None else whole(products, "products"),
+        whole(seed, "seed") if seed else 0,
     )
 
 
 def analyze(
     *,
     methods: str | Iterable[str] | None = None,
-    steps: int | None = None,
-    at: int | Iterable[int] | None = None,
+    steps: float | None = None,
+    at: float | Iterable[float] | None = None,
     goal: float | None = None,
     rtol: float | None = None,
     noise: float | None = None,
     precondition: str | None = None,
-    products: int | None = None,
+    products: float | None = None,
     seed: int = 0,
     save_probe: str | os.PathLike[str] | None = None,
     **keywords: Unpack[ProblemArguments],
@@ -74,10 +86,10 @@ def analyze(
         if save_probe is None
         else _native.Destination.for_probe(save_probe, keywords.get("probe"))
     )
-    options = _checked(Options(steps, goal, rtol, noise, precondition, products, seed))
+    options = _options(steps, goal, rtol, noise, precondition, products, seed)
     points = [whole(step, "at") for step in listed(at)]
     output = _native.analyze(
-        problem(keywords), options, listed(methods), points, save_probe is not None
+        problem(keywords, analyze), options, listed(methods), points, save_probe is not None
     )
     if destination:
         destination.write(output.probe() or "")
@@ -87,14 +99,14 @@ def analyze(
 def solve(
     *,
     method: str | None = None,
-    steps: int | None = None,
+    steps: float | None = None,
     goal: float | None = None,
     rtol: float | None = None,
     noise: float | None = None,
     precondition: str | None = None,
     history: bool = False,
     forecast: bool = False,
-    products: int | None = None,
+    products: float | None = None,
     seed: int = 0,
     **keywords: Unpack[ProblemArguments],
 ) -> Solution:
@@ -110,23 +122,25 @@ def solve(
     The other arguments are those of `analyze`.
     """
     given, options = (
-        problem(keywords),
-        _checked(Options(steps, goal, rtol, noise, precondition, products, seed)),
+        problem(keywords, solve),
+        _options(steps, goal, rtol, noise, precondition, products, seed),
     )
     return Solution(
-        _native.solve(given, options, method, history, forecast), given.columns, given.classes
+        _native.solve(given, options, text(method, "method", "cg"), history, forecast),
+        given.columns,
+        given.classes,
     )
 
 
 def schedule(
     method: str,
-    steps: int,
+    steps: float,
     *,
     lambda_max: float | None = None,
     goal: float | None = None,
     rtol: float | None = None,
     noise: float | None = None,
-    products: int | None = None,
+    products: float | None = None,
     seed: int = 0,
     **keywords: Unpack[ProblemArguments],
 ) -> Schedule:
@@ -136,12 +150,12 @@ def schedule(
     `lambda_max`. A spec with absolute rates needs neither.
     """
     given, options = (
-        problem_or_none(keywords),
-        Options(whole(steps, "steps"), goal, rtol, noise, None, products, seed),
+        problem_or_none(keywords, schedule),
+        _options(whole(steps, "steps"), goal, rtol, noise, None, products, seed),
     )
     if given and lambda_max is not None:
         raise TypeError("give a problem or lambda_max, not both")
-    return Schedule(_native.schedule(given, _checked(options), method, lambda_max))
+    return Schedule(_native.schedule(given, options, method, lambda_max))
 
 
 def bound(
@@ -155,7 +169,7 @@ def bound(
     lambda_min: float | None = None,
     solution_norm: float | None = None,
     method: str | None = None,
-    at: int | Iterable[int] | None = None,
+    at: float | Iterable[float] | None = None,
     loss: float | None = None,
 ) -> Bound:
     """Evaluates a theorem at the steps `at`, or finds those that reach `loss`.
@@ -165,7 +179,16 @@ def bound(
     """
     if not isinstance(theorem, str):
         raise TypeError('give the theorem as text, such as "4.10", which as a number would be 4.1')
-    numbers = [zeta, q, nu, lambda_, lambda_max, lambda_min, solution_norm, loss]
+    numbers = optional_numbers(
+        zeta=zeta,
+        q=q,
+        nu=nu,
+        lambda_=lambda_,
+        lambda_max=lambda_max,
+        lambda_min=lambda_min,
+        solution_norm=solution_norm,
+        loss=loss,
+    )
     return Bound(
         _native.bound(theorem, numbers, method, [whole(step, "at") for step in listed(at)])
     )
@@ -184,7 +207,7 @@ def conditions(
     source_q: float | None = None,
     nu: float | None = None,
     lambda_: float | None = None,
-    products: int | None = None,
+    products: float | None = None,
     seed: int = 0,
     **keywords: Unpack[ProblemArguments],
 ) -> Result:
@@ -193,9 +216,8 @@ def conditions(
     The pairs are the exponent and the constant of the target expansion, the source condition and
     the eigenvalue decay. With a problem, an omitted exponent is fitted.
     """
-    options = _checked(Options(None, None, None, None, None, products, seed))
-    return Result(
-        _native.conditions(
-            problem_or_none(keywords), options, [zeta, q, source_zeta, source_q, nu, lambda_]
-        )
+    options = _options(None, None, None, None, None, products, seed)
+    numbers = optional_numbers(
+        zeta=zeta, q=q, source_zeta=source_zeta, source_q=source_q, nu=nu, lambda_=lambda_
     )
+    return Result(_native.conditions(problem_or_none(keywords, conditions), options, numbers))

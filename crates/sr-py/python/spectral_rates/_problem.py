@@ -1,7 +1,8 @@
 """The keywords that name a problem."""
 
+import difflib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -9,7 +10,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Array, as_array, as_real, doubles, listed, whole
+from ._arrays import Array, as_array, as_real, doubles, listed, number, text, whole
 from ._operators import Tagged, callback, is_operator, stored
 
 
@@ -48,7 +49,7 @@ class ProblemArguments(TypedDict, total=False):
     """Held-out rows. For `gram`, their kernel with the training samples."""
     test_target: ArrayLike
     """Their targets."""
-    ridge: float | Sequence[float]
+    ridge: ArrayLike
     """Added to the diagonal, or times |w|^2 / 2 to a least-squares loss. `analyze` takes a list."""
     kernel: Literal["ntk", "rbf", "laplace", "matern32", "matern52", "linear"]
     """For `data`. The default is `ntk` for images, and otherwise `rbf`."""
@@ -65,6 +66,7 @@ class ProblemArguments(TypedDict, total=False):
 
 _MATRICES = ("design", "gram", "hessian", "data")
 _SOURCES = (*_MATRICES, "spectrum", "power_law", "demo", "probe")
+_SWITCHES = {"demo", "one_hot"}
 _FOR_SAMPLES = {"kernel", "lengthscale", "scale"}
 
 
@@ -91,28 +93,34 @@ class Problem:
     classes: NDArray[Any] | None = None
 
 
-def problem_or_none(keywords: Mapping[str, Any]) -> Problem | None:
-    """The problem that the keywords name, if there are any."""
-    return problem(keywords) if any(value is not None for value in keywords.values()) else None
-
-
-def problem(keywords: Mapping[str, Any]) -> Problem:
-    """The problem that the keywords name."""
+def _given(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> dict[str, Any]:
+    """The keywords that are set. `caller` is the function that got them."""
     known = ProblemArguments.__annotations__
     for name in keywords.keys() - known.keys():
-        raise TypeError(f"unexpected keyword argument {name!r}; a problem takes {', '.join(known)}")
-    given = {
-        name: value for name, value in keywords.items() if value is not None and value is not False
+        close = difflib.get_close_matches(name, [*known, *(caller.__kwdefaults__ or ())], 1, 0.8)
+        remedy = f"did you mean {close[0]!r}?" if close else f"a problem takes {', '.join(known)}"
+        raise TypeError(
+            f"{caller.__name__}() got an unexpected keyword argument {name!r}; {remedy}"
+        )
+    return {
+        name: value
+        for name, value in keywords.items()
+        if (value if name in _SWITCHES else value is not None and value is not False)
     }
+
+
+def problem_or_none(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Problem | None:
+    """The problem that the keywords name, if any are set."""
+    return problem(keywords, caller) if _given(keywords, caller) else None
+
+
+def problem(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Problem:
+    """The problem that the keywords name."""
+    given = _given(keywords, caller)
     sources = [name for name in _SOURCES if name in given]
     if len(sources) != 1:
         raise TypeError(f"name one problem, with {', '.join(_SOURCES[:-1])} or probe")
-    result = Problem(sources[0], listed(given.pop("ridge", None)))
-    for name, number in [
-        *(("ridge", ridge) for ridge in result.ridges),
-        ("lengthscale", given.get("lengthscale", 1)),
-    ]:
-        as_real(number, name)
+    result = Problem(sources[0], [number(x, "ridge") for x in listed(given.pop("ridge", None))])
     value, memory = given.pop(result.source), given.pop("memory", None)
     result.memory = memory if memory is None else str(memory)
     if result.source in _MATRICES:
@@ -130,7 +138,8 @@ def problem(keywords: Mapping[str, Any]) -> Problem:
     elif result.source == "power_law":
         if not isinstance(value, Mapping) or set(value) != {"zeta", "nu", "size"}:
             raise TypeError("give all three, as in power_law=dict(zeta=1, nu=1.5, size=1e4)")
-        result.power_law = value["zeta"], value["nu"], whole(value["size"], "size")
+        zeta, nu = number(value["zeta"], "zeta"), number(value["nu"], "nu")
+        result.power_law = zeta, nu, whole(value["size"], "size")
     elif result.source == "probe":
         result.probe = Path(value).read_text(encoding="utf-8-sig")
     return result
@@ -159,9 +168,10 @@ def _add_matrix(result: Problem, matrix: Any, given: dict[str, Any]) -> None:
 
     test_data = given.get("test_data")
     if result.source == "data":
-        result.kernel, result.lengthscale, result.scale = map(
-            given.get, ("kernel", "lengthscale", "scale")
-        )
+        result.kernel = text(given.get("kernel"), "kernel", "rbf")
+        result.scale = text(given.get("scale"), "scale", "standard")
+        if "lengthscale" in given:
+            result.lengthscale = number(given["lengthscale"], "lengthscale")
         matrix = as_real(matrix, "data")
         result.images, matrix = matrix.ndim > 2, _flattened(matrix)
         test_data = test_data if test_data is None else _flattened(as_real(test_data, "test_data"))
