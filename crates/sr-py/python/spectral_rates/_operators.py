@@ -117,6 +117,8 @@ def _check_transpose(operator: Callback, form: str) -> None:
         fault, remedy = f"{form} is not symmetric", "for least squares with it, pass it as design="
     if gap <= _SINGLE_GAP:
         remedy = 'if its products are rounded or approximate, give precision="single"'
+    elif operator.single:
+        remedy += ", or compute it in float64 if rounding is the cause"
     raise ValueError(
         f"{fault}: on random vectors, u.Av and its mirror image differ by {gap:.0e} of their size; "
         f"{remedy}"
