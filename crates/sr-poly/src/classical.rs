@@ -2,7 +2,7 @@
 //! equation.
 
 use crate::Rates;
-use crate::scaled::{State, states};
+use crate::scaled::{self, State};
 use crate::wide::Wide;
 
 /// At a point, the coefficients of `σp″ + τp′ + κp = 0`.
@@ -25,8 +25,9 @@ pub(crate) trait Classical: Copy {
 
     /// `factor · pₙ` at each point.
     fn multiples(self, n: usize, points: &[f64], factor: Wide) -> Vec<f64> {
-        let value = |state: &State| (Wide::new(state.p, state.exponent) * factor).rounded();
-        states(&self.rates(n), points).iter().map(value).collect()
+        scaled::run(&self.rates(n), points, |state| {
+            (Wide::new(state.p, state.exponent) * factor).rounded()
+        })
     }
 
     /// The roots of `pₙ` that Newton's method finds from some guesses, if it settles, and their Gauss
@@ -39,7 +40,7 @@ pub(crate) trait Classical: Copy {
         roots.iter_mut().for_each(|root| *root = root.max(f64::EPSILON));
         for _ in 0..12 {
             let points: Vec<f64> = open.iter().map(|&i| roots[i]).collect();
-            let mut states = states(&rates, &points).into_iter();
+            let mut states = scaled::run(&rates, &points, |state| state).into_iter();
             open.retain(|&i| {
                 let (x, state) = (roots[i], states.next().unwrap_or_default());
                 let (slope, Equation { sigma, tau, kappa }) =
@@ -51,7 +52,7 @@ pub(crate) trait Classical: Copy {
                 let slope = slope * (1.0 + bend * step);
                 let sigma_at_root = self.equation(n, roots[i]).sigma;
                 weights[i] = Wide::new(1.0 / (sigma_at_root * slope * slope), -2 * state.exponent);
-                let settled = step * step * kappa <= 1e-16 * sigma && step.abs() <= 1e-3 * x;
+                let settled = step * step * kappa <= 1e-16 * sigma && step.abs() < 1e-3 * roots[i];
                 !settled
             });
             if open.is_empty() {

@@ -33,6 +33,11 @@ impl Jacobi {
         self.b
     }
 
+    /// `k + a + b`, without cancellation where both exponents are near −1.
+    pub(crate) fn sum_with(self, k: f64) -> f64 {
+        (k - 2.0) + ((self.a + 1.0) + (self.b + 1.0))
+    }
+
     fn mirrored(self) -> Self {
         Self { a: self.b, b: self.a }
     }
@@ -69,12 +74,16 @@ impl Jacobi {
     pub(crate) fn recurrence(self, n: usize) -> Recurrence {
         let Self { a, b } = self;
         Recurrence::from_valid((0..n).map(|k| {
-            let (k, s) = (k as f64, 2.0 * k as f64 + a + b);
+            let (k, s) = (k as f64, self.sum_with(2.0 * k as f64));
             // At k = 0 the general forms are 0/0 for a + b = 0 and for a + b = −1.
-            let (skew, ratio) =
-                if k == 0.0 { (1.0, 1.0) } else { ((a + b) / s, (k + a + b + 1.0) / (s + 1.0)) };
+            let (skew, ratio) = if k == 0.0 {
+                (1.0, 1.0)
+            } else {
+                ((a + b) / s, self.sum_with(k + 1.0) / (s + 1.0))
+            };
             let square = 4.0 * (k + 1.0) * (k + a + 1.0) * (k + b + 1.0) * ratio / (s + 3.0);
-            (skew * (b - a) / (s + 2.0), square.sqrt() / (s + 2.0))
+            let next = self.sum_with(2.0 * k + 2.0);
+            (skew * (b - a) / next, square.sqrt() / next)
         }))
     }
 
@@ -94,11 +103,15 @@ impl Jacobi {
     }
 
     /// Finds each root from its own end of the interval, where the recurrence is accurate. The
-    /// guesses are distances from 0 and from 1. Gives up unless it ends with distinct roots.
+    /// guesses are distances from 0 and from 1. Gives up unless it ends with distinct roots, none of
+    /// them close to the other end.
     fn gauss_by_newton(self, near: Vec<f64>, far: Vec<f64>) -> Option<Rule> {
         let n = near.len() + far.len();
         let (mut nodes, mut weights) = self.polished(n, near)?;
         let (far_nodes, far_weights) = self.mirrored().polished(n, far)?;
+        if nodes.iter().chain(&far_nodes).any(|&x| x > 0.75) {
+            return None;
+        }
         let ends = Wide::product((1..=n).map(|k| (k as f64 + self.a) / (k as f64 + self.b)));
         nodes.extend(far_nodes.iter().rev().map(|x| 1.0 - x));
         weights.extend(far_weights.iter().rev().map(|&w| w * ends * ends));
@@ -128,12 +141,11 @@ impl Classical for Jacobi {
     }
 
     fn slope(self, n: f64, x: f64, State { p, e, .. }: State) -> f64 {
-        -n * (p + (n + self.b) / (2.0 * n + self.a + self.b) * e) / (1.0 - x)
+        -n * (p + (n + self.b) / self.sum_with(2.0 * n) * e) / (1.0 - x)
     }
 
     fn equation(self, n: f64, x: f64) -> Equation {
-        let Self { a, b } = self;
-        let (tau, kappa) = (a + 1.0 - (a + b + 2.0) * x, n * (n + a + b + 1.0));
+        let (tau, kappa) = (self.a + 1.0 - self.sum_with(2.0) * x, n * self.sum_with(n + 1.0));
         Equation { sigma: x * (1.0 - x), tau, kappa }
     }
 }

@@ -20,24 +20,29 @@ pub(crate) struct State {
     pub exponent: i64,
 }
 
-/// The state at each point after all the `rates`, from `p = 1`.
-pub(crate) fn states(rates: &[Rates], points: &[f64]) -> Vec<State> {
+/// What `read` makes of the state at each point after all the `rates`, from `p = 1`.
+pub(crate) fn run<T: Clone + Default + Send>(
+    rates: &[Rates],
+    points: &[f64],
+    read: impl Fn(State) -> T + Sync,
+) -> Vec<T> {
     // The norm of a step, and of its inverse, is at most this times 1 + |x|. The first step has β = 0.
     let norm = |&Rates { alpha, beta }: &Rates| {
         (1.0 + alpha + beta) / if beta > 0.0 { beta } else { alpha }.min(1.0)
     };
     let norm = rates.iter().map(norm).fold(1.0, f64::max);
-    let mut states = vec![State::default(); points.len()];
-    states
+    let mut results = vec![T::default(); points.len()];
+    results
         .par_chunks_mut(LANES)
         .zip(points.par_chunks(LANES))
         .with_min_len(1 + 20_000 / (rates.len() + 50))
-        .for_each(|(states, points)| {
+        .for_each(|(results, points)| {
             let reach = points.iter().fold(0.0_f64, |reach, x| reach.max(x.abs()));
             let stride = (900 / (1 + exponent_of(norm * (1.0 + reach)))).max(1) as usize;
-            pulp::Arch::new().dispatch(Block { rates, stride, points, states });
+            let states = pulp::Arch::new().dispatch(Block { rates, stride, points });
+            results.iter_mut().zip(&states).for_each(|(result, &state)| *result = read(state));
         });
-    states
+    results
 }
 
 struct Block<'a> {
@@ -45,14 +50,13 @@ struct Block<'a> {
     /// The steps between rescalings. They change a state by at most 2⁹⁰⁰.
     stride: usize,
     points: &'a [f64],
-    states: &'a mut [State],
 }
 
 impl WithSimd for Block<'_> {
-    type Output = ();
+    type Output = [State; LANES];
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let (mut x, mut p, mut e) = ([0.0; LANES], [1.0_f64; LANES], [0.0_f64; LANES]);
         let mut exponents = [0; LANES];
         x[..self.points.len()].copy_from_slice(self.points);
@@ -69,9 +73,7 @@ impl WithSimd for Block<'_> {
                 exponents[i] += shift;
             }
         }
-        for (i, state) in self.states.iter_mut().enumerate() {
-            *state = State { p: p[i], e: e[i], exponent: exponents[i] };
-        }
+        std::array::from_fn(|i| State { p: p[i], e: e[i], exponent: exponents[i] })
     }
 }
 

@@ -236,12 +236,12 @@ impl Schedule {
     }
 }
 
-fn jacobi_rates(Jacobi { a, b }: Jacobi, n: f64) -> Rates {
+fn jacobi_rates(family @ Jacobi { a, b }: Jacobi, n: f64) -> Rates {
     if n == 0.0 {
         // The general form is 0/0 here for a + b = 0 and a + b = −1.
-        return Rates { alpha: (a + b + 2.0) / (a + 1.0), beta: 0.0 };
+        return Rates { alpha: family.sum_with(2.0) / (a + 1.0), beta: 0.0 };
     }
-    let s = 2.0 * n + a + b;
-    let shared = (s + 2.0) / ((n + a + 1.0) * (n + a + b + 1.0));
+    let s = family.sum_with(2.0 * n);
+    let shared = (s + 2.0) / ((n + a + 1.0) * family.sum_with(n + 1.0));
     Rates { alpha: (s + 1.0) * shared, beta: n * (n + b) / s * shared }
 }

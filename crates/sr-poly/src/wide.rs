@@ -34,6 +34,7 @@ impl Wide {
     }
 
     /// The nearest `f64`, which may be 0 or infinite.
+    #[inline(always)]
     pub fn rounded(self) -> f64 {
         let exponent = self.exponent.clamp(-2044, 2044);
         self.mantissa * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2)
@@ -50,6 +51,7 @@ impl Wide {
 impl Mul for Wide {
     type Output = Self;
 
+    #[inline(always)]
     fn mul(self, other: Self) -> Self {
         Self::new(self.mantissa * other.mantissa, self.exponent + other.exponent)
     }

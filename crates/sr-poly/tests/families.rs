@@ -148,6 +148,14 @@ fn tiny_jacobi_weights_are_the_christoffel_numbers() {
 }
 
 #[test]
+fn exponents_next_to_minus_one_keep_their_weights() {
+    // With u = a + 1 = b + 1, the middle of three nodes has the weight 4u/(6u + 3).
+    let a = -1.0 + 1e-15;
+    close(jacobi(a, a).unit_gauss(3).weights[1], 4.0 * (a + 1.0) / 3.0, 1e-13);
+    assert_eq!(jacobi(9.0, a).unit_gauss(1).weights, [1.0]);
+}
+
+#[test]
 fn values_survive_where_their_factors_leave_the_range() {
     // From mpmath.
     close(jacobi(200.0, 0.0).value(10000, 0.0), 5.52156155513428e27, 1e-11);
