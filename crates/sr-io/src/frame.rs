@@ -47,6 +47,8 @@ pub(crate) struct Frame {
     pub columns: Vec<Column>,
     /// The line of each row, in a table or a LIBSVM file.
     pub lines: Vec<usize>,
+    /// The lines of a table's empty rows. They are left out until [`Self::fill_gaps`].
+    pub gaps: Vec<usize>,
     /// The distinct cells that are not numbers.
     pub words: Vec<String>,
     /// The labels and the first index of a LIBSVM file.
@@ -75,6 +77,7 @@ impl Frame {
             single: false,
             columns: Vec::new(),
             lines: Vec::new(),
+            gaps: Vec::new(),
             words: Vec::new(),
             labels: None,
             index_base: None,
@@ -148,6 +151,30 @@ impl Frame {
         check_marks(used.map(|(_, column)| &column.marks)).map_err(|fault| fault.of(&self.path))
     }
 
+    /// Makes a row of empty cells of each gap above the last row.
+    pub fn fill_gaps(&mut self) -> Result<(), Error> {
+        let inner = self.gaps.partition_point(|gap| Some(gap) < self.lines.last());
+        if inner > 0 {
+            let mut lines = [&self.lines, &self.gaps[..inner]].concat();
+            lines.sort_unstable();
+            let empty = word_cell(self.words.len());
+            let cell = |row: usize, col: usize| {
+                self.lines.binary_search(&lines[row]).map_or(empty, |row| self.row(row)[col])
+            };
+            let cells =
+                gather(lines.len(), self.width(), cell).map_err(|error| self.error(error))?;
+            self.words.push(String::new());
+            (self.matrix, self.finite) = (Matrix::Dense(cells), false);
+            (self.rows_in_file, self.lines) = (lines.len(), lines);
+        }
+        Ok(())
+    }
+
+    /// Whether a row was made by [`Self::fill_gaps`].
+    pub fn is_gap(&self, row: usize) -> bool {
+        self.lines.get(row).is_some_and(|&line| has(&self.gaps, line))
+    }
+
     /// Other cells of the same rows.
     fn beside(&self, matrix: Dense, columns: Vec<Column>) -> Self {
         Self {
@@ -156,6 +183,7 @@ impl Frame {
             rows_in_file: self.rows_in_file,
             columns,
             lines: self.lines.clone(),
+            gaps: self.gaps.clone(),
             words: self.words.clone(),
             ..Self::new(Matrix::Dense(matrix))
         }

@@ -235,3 +235,40 @@ fn broken_libsvm_files_name_the_line() {
         );
     }
 }
+
+#[test]
+fn empty_rows_never_shift_one_file_against_the_other() {
+    let pairs = |data: &str, target: &str, selection| {
+        dataset(data, target, selection).map(|data| {
+            let firsts = cells(data.matrix).into_iter().map(|row| row[0]);
+            Vec::from_iter(firsts.zip(data.targets[0].clone()))
+        })
+    };
+    let want = Ok(vec![(1.0, 2.0), (4.0, 8.0), (5.0, 10.0)]);
+    for (data, target) in [
+        ("x\n1\n\n3\n4\n5\n", "y\n2\n4\n\n8\n10\n"),
+        ("x\n\n0\n1\n4\n5\n", "7\n \n2\n8\n10\n\n\n"),
+        ("1\r\r\n\r\r\n3\r\r\n4\r\r\n5\r\r\n", "y\n2\n4\n\n8\n10\n"),
+        ("a,b\n1,0\n,\n3,0\n4,0\n5,0\n", "u;v\n2;0\n4;0\n;\n8;0\n10;0\n"),
+        ("1 0\n3 0\n\n4 0\n5 0\n", "2\n\n8\n10\n"),
+    ] {
+        assert_refused(pairs(data, target, columns("")), "is empty … --drop-missing");
+        assert_eq!(pairs(data, target, dropping("")), want, "{data:?}");
+    }
+    for (data, target) in [
+        ("1\n4\n5\n\n\n", "2\n8\n10\n\n"),
+        ("x\n\n1\n\n4\n\n5\n\n", "2\n\n8\n\n10\n\n"),
+        ("1\n\n4\n5\n", "2\n\n8\n10\n"),
+        ("1 0\n\n4 0\n5 0\n", "2\n8\n\n10\n"),
+        ("1;0\n;\n4;0\n5;0\n;\n", "2\n8\n10\n"),
+    ] {
+        assert_eq!(pairs(data, target, columns("")), want, "{data:?}");
+    }
+    assert_refused(
+        pairs("1\n\n3\n4\n", "2\n4\n6\n\n", dropping("")),
+        "line 2 of file is empty … line 4 of target is empty … NA",
+    );
+    let pets = dataset("1\n2\n3\n", "pet\ncat\n\ndog\n", dropping("")).unwrap();
+    assert_eq!(pets.schema.target_names(), ["cat", "dog"]);
+    assert_eq!(cells(pets.matrix), [[1.0], [3.0]]);
+}

@@ -50,7 +50,9 @@ pub fn read_held_out(
             by_name(&mut frame, schema, &mut notes)?
         };
     let target = match target {
-        Some(path) => Some(in_order(targets::read(path, &frame, &levels, &mut notes)?, schema)?),
+        Some(path) => {
+            Some(in_order(targets::read(path, &mut frame, &levels, &mut notes)?, schema)?)
+        }
         None if !target_columns.is_empty() => {
             Some(frame.select(&target_columns).map_err(|error| frame.error(error))?)
         }

@@ -4,6 +4,7 @@ mod columns;
 mod features;
 mod held_out;
 mod levels;
+mod pair;
 mod rows;
 mod targets;
 

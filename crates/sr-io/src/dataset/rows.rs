@@ -52,7 +52,9 @@ impl Limit {
                 break;
             }
             match (find(row, Frame::is_missing), find(row, |_, cell| cell.is_infinite())) {
-                (Some(_), _) if self.drop_missing => dropped += 1,
+                (Some(_), _) if self.drop_missing || parts().all(|(part, _)| part.is_gap(row)) => {
+                    dropped += 1
+                }
                 (Some((part, col)), _) => {
                     let count =
                         (row..most).filter(|&row| find(row, Frame::is_missing).is_some()).count();

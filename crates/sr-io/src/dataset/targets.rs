@@ -4,8 +4,8 @@ use std::path::Path;
 
 use sr_operator::memory;
 
-use super::Schema;
 use super::levels::{distinct, first_text, is_text, places};
+use super::{Schema, pair};
 use crate::error::Fault;
 use crate::frame::{Column, Frame, Hints, NOT_FINITE};
 use crate::matrix::gather;
@@ -16,7 +16,7 @@ use crate::{Error, Matrix};
 /// Reads the targets of `data` as dense columns. `levels` are the classes that are known.
 pub(super) fn read(
     path: &Path,
-    data: &Frame,
+    data: &mut Frame,
     levels: &[&str],
     notes: &mut Vec<String>,
 ) -> Result<Frame, Error> {
@@ -25,21 +25,21 @@ pub(super) fn read(
         open(path, usize::MAX, Hints { length: Some(rows), levels, ..Hints::default() })?;
     let mut target = target.take_labels().unwrap_or(target);
     let (height, width) = target.matrix.shape();
-    let is_row = height == 1 && rows != 1;
-    let len = if is_row { width } else { height };
-    if len != rows {
-        let remarks: String = target.notes.iter().map(|note| format!(" ({note})")).collect();
-        return Err(target.error(format!("the target has {len} entries, but the matrix has {rows} rows in {}; they must match{remarks}", data.path.display())));
+    let is_row = height == 1 && width > 1 && rows != 1;
+    if is_row {
+        target.rows_in_file = width;
+        target.gaps.clear();
     }
+    pair::align(data, &mut target)?;
     notes.extend(target.notes.iter().map(|note| format!("in the target, {note}")));
     target.check_marks(&[])?;
     let locate = |error: sr_operator::Error| Fault::from(error).of(path);
     let mut cells = target.matrix.into_dense().map_err(locate)?;
     if is_row {
-        cells = gather(rows, 1, |row, _| cells.entries()[row]).map_err(locate)?;
+        cells = gather(width, 1, |row, _| cells.entries()[row]).map_err(locate)?;
         let has_text = target.columns.iter().any(|column| column.has_text);
         target.columns = vec![Column { number: 1, has_text, ..Column::default() }];
-        target.lines = target.lines.repeat(rows);
+        target.lines = target.lines.repeat(width);
     }
     Ok(Frame { matrix: Matrix::Dense(cells), ..target })
 }

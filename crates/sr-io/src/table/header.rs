@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::cell::{is_dressed_number, is_name, number};
+use super::gaps::gaps;
 use super::ragged;
 use super::records::SPACES;
 use super::sample::{Row, Sample};
@@ -103,7 +104,9 @@ impl Header {
         });
         let known = first.cells.iter().any(|cell| hints.levels.contains(&cell.as_str()));
         let fits = |length| {
-            length == below().count() + 1 || (below().count() == 0 && length == sample.width)
+            let last = below().last().map_or(0, |(line, _)| line);
+            let empty = gaps(text, sample, first.line).take_while(|&line| line < last).count();
+            length == below().count() + empty + 1 || (last == 0 && length == sample.width)
         };
         if recurs || known || hints.length.is_some_and(fits) {
             Self { line: first.line - 1, ..Self::default() }

@@ -1,6 +1,7 @@
 //! Delimited text, as people and spreadsheets save it.
 
 mod cell;
+mod gaps;
 mod header;
 mod records;
 mod sample;
@@ -11,6 +12,7 @@ use std::collections::HashMap;
 use sr_operator::{Dense, memory};
 
 pub(crate) use cell::{Marks, check_marks, is_dressed_number, is_missing};
+use gaps::gaps;
 use header::Header;
 use records::{Records, SPACES};
 use sample::Sample;
@@ -30,6 +32,12 @@ pub(crate) fn read(text: &str, hints: Hints) -> Result<Frame, Fault> {
     let tabs = sample.delimiter == SPACES && text.contains('\t');
     let text = if tabs { Cow::from(text.replace('\t', " ")) } else { text.into() };
     let mut frame = body(&text, &sample, &header)?;
+    for line in gaps(&text, &sample, header.line) {
+        if frame.gaps.len().is_power_of_two() {
+            memory::check("the empty rows", 32.0 * frame.gaps.len() as f64)?;
+        }
+        frame.gaps.push(line);
+    }
     if frame.columns.iter().any(|column| column.marks.has_decimal_comma()) {
         frame.notes.push("read commas as decimal marks".to_owned());
     }
