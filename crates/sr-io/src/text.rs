@@ -25,6 +25,11 @@ pub(crate) fn folded(text: &str) -> String {
     text.nfkc().flat_map(char::to_lowercase).collect()
 }
 
+/// A cell without the `#` that may begin a comment, or may be part of it.
+pub(crate) fn unhashed(cell: &str) -> &str {
+    cell.trim_start_matches(['#', ' '])
+}
+
 /// "1 row" or "2 rows".
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

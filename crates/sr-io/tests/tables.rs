@@ -134,3 +134,26 @@ fn a_text_that_unpacks_beyond_memory_is_refused_near_its_start() {
         "reading the whole file needs … GB",
     );
 }
+
+#[test]
+fn a_hash_may_begin_a_label_or_a_name() {
+    for text in [
+        "tag,y,x\nNo 0,1,5\n# 1,2,5\n# a note, in, passing\nNo 2,3,5\n",
+        "tag;y;x\n# 1;1;5\n# 2;2;5\n# 3;3;5\n",
+        "# 1,1,5\nb,2,5\n\"# c\",3,5\n",
+        "id,y,x\n7,1,5\n# 8,9,5\n9,2,5\n10,3,5\n",
+    ] {
+        let data = dataset(text, "", columns("2 -1")).unwrap();
+        assert_eq!(data.targets, [[1.0, 2.0, 3.0]], "{text:?}");
+    }
+    assert_refused(
+        dataset("tag,y\na,1\n# b,2\nc,3\n", "", columns("y")),
+        "file:3: \"# b,2\" may be a comment, or data; quote",
+    );
+    for name in ["# of rooms", "of rooms"] {
+        let selection = sr_io::Selection { target_columns: vec![name.into()], ..columns("") };
+        let data = dataset("# of rooms,b\n1,2\n3,4\n", "", selection).unwrap();
+        assert_eq!(data.targets, [[1.0, 3.0]]);
+        assert_eq!(data.schema.target_names(), ["# of rooms"]);
+    }
+}

@@ -9,7 +9,7 @@ use super::records::SPACES;
 use super::sample::{Row, Sample};
 use crate::error::Fault;
 use crate::frame::Hints;
-use crate::text::{counted, lines, quoted};
+use crate::text::{counted, lines, quoted, unhashed};
 
 /// What stands above the data.
 #[derive(Default)]
@@ -54,7 +54,9 @@ impl Header {
 
     fn at(row: &Row, names: &[String], width: usize) -> Self {
         let mut names = names[..width].to_vec();
-        names[0] = names[0].trim_start_matches(['#', ' ']).to_owned();
+        if names[0] == "#" {
+            names[0].clear();
+        }
         Self { names, line: row.line, notes: Vec::new() }
     }
 
@@ -88,7 +90,7 @@ impl Header {
             let names =
                 &row.cells[usize::from(sample.delimiter == SPACES && row.cells[0] == "#")..];
             let header = (names.len() == width).then(|| Self::at(row, names, width));
-            header.filter(|header| !header.names.iter().any(|name| is_value(name)))
+            header.filter(|_| !names.iter().any(|name| is_value(unhashed(name))))
         });
         Ok(named.unwrap_or(Self { line: title, ..Self::default() }))
     }

@@ -15,7 +15,7 @@ pub(crate) use cell::{Marks, check_marks, is_dressed_number, is_missing};
 use gaps::gaps;
 use header::Header;
 use records::{Records, SPACES};
-use sample::Sample;
+use sample::{Hashed, Sample};
 
 use crate::Matrix;
 use crate::error::Fault;
@@ -66,15 +66,19 @@ fn check_lone_commas(text: &str, header: Option<&Header>, hints: Hints) -> Resul
         || !data.clone().all(|(_, line)| is_decimal(line))
         || (hints.length == Some(2) && data.clone().count() == 1);
     match data.take_while(|_| !settled).find(|(_, line)| line.contains(',')) {
-        Some((number, line)) => Err(Fault::at(
+        Some((number, line)) => Err(either(
             number,
-            format!(
-                "{} may be two columns, or one number with a decimal comma; for two columns add a header line such as a,b, and for one write decimal points",
-                quoted(line)
-            ),
+            line,
+            "two columns, or one number with a decimal comma",
+            "for two columns add a header line such as a,b, and for one write decimal points",
         )),
         None => Ok(()),
     }
+}
+
+/// A line that has two readings.
+fn either(line: usize, raw: &str, readings: &str, remedy: &str) -> Fault {
+    Fault::at(line, format!("{} may be {readings}; {remedy}", quoted(raw)))
 }
 
 fn ragged(line: usize, raw: &str, cells: usize, sample: &Sample) -> Fault {
@@ -132,8 +136,16 @@ fn body(text: &str, sample: &Sample, header: &Header) -> Result<Frame, Fault> {
     let mut records = Records::new(text, sample.delimiter);
     while records.advance()? {
         let line = records.line;
-        if line <= header.line || records.is_comment() {
+        if line <= header.line {
             continue;
+        }
+        match records.is_comment().then(|| sample.hashed(records.cells())) {
+            Some(Hashed::Comment) => continue,
+            Some(Hashed::Either) => {
+                let remedy = "quote its first cell if it is data, or else delete the line";
+                return Err(either(line, records.raw, "a comment, or data", remedy));
+            }
+            _ => {}
         }
         let has_commas = if sample.delimiter == b',' {
             records.raw.contains('"')

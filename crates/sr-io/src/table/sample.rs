@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use sr_operator::memory;
 
-use super::cell::number;
+use super::cell::{is_missing, is_name, number};
 use super::records::{Records, SPACES};
 use crate::error::Fault;
+use crate::text::unhashed;
 
 pub(super) struct Row {
     pub line: usize,
@@ -33,6 +34,18 @@ pub(super) struct Sample {
     pub comments: Vec<Row>,
     /// The usual number of cells, less those that are empty at the end of every row.
     pub width: usize,
+    /// Whether the first of several cells holds text, which may begin with `# ` as a comment does.
+    labelled: bool,
+}
+
+/// What a line that begins like a comment is.
+#[derive(PartialEq)]
+pub(super) enum Hashed {
+    Comment,
+    /// A row whose label is like `# 1`. Without the `#` it would not fit the column.
+    Data,
+    /// A whole row, with or without the `#`.
+    Either,
 }
 
 /// The start of a text: 200 rows, or as few as 8 if they are long.
@@ -87,7 +100,34 @@ impl Sample {
         }
         let usual = votes.into_iter().max_by_key(|vote| vote.1).map_or(1, |vote| vote.0);
         let width = rows.iter().filter(|row| row.cells.len() == usual).map(Row::filled).max();
-        Self { delimiter, rows, comments, width: width.unwrap_or(1) }
+        let width = width.unwrap_or(1);
+        let last = rows.iter().rfind(|row| row.fits(width) && !is_missing(&row.cells[0]));
+        let labelled =
+            delimiter != SPACES && width > 1 && last.is_some_and(|row| is_name(&row.cells[0]));
+        let mut sample = Self { delimiter, rows, comments: Vec::new(), width, labelled };
+        for row in comments {
+            match sample.hashed(row.cells.iter().map(String::as_str)) {
+                Hashed::Data => sample.rows.push(row),
+                _ => sample.comments.push(row),
+            }
+        }
+        sample.rows.sort_by_key(|row| row.line);
+        sample
+    }
+
+    pub fn hashed<'a>(&self, mut cells: impl Iterator<Item = &'a str> + Clone) -> Hashed {
+        if !self.labelled || cells.clone().count() < self.width {
+            return Hashed::Comment;
+        }
+        let whole = cells.clone().skip(self.width).all(str::is_empty);
+        let label = unhashed(cells.next().unwrap_or_default());
+        if whole && number(label).is_some() {
+            Hashed::Data
+        } else if whole && cells.any(|cell| number(cell).is_some()) {
+            Hashed::Either
+        } else {
+            Hashed::Comment
+        }
     }
 
     /// The rows of the usual width.
