@@ -20,6 +20,8 @@ pub struct Loaded {
     pub subject: Subject<'static>,
     /// The name or the class of each target, if they have any.
     pub target_names: Vec<String>,
+    /// The rows of the held-out file that the subject lacks, in order.
+    pub dropped: Vec<usize>,
 }
 
 impl ProblemArgs {
@@ -28,20 +30,19 @@ impl ProblemArgs {
         // The limit holds until the command ends.
         std::mem::forget(self.memory.map(memory::Budget::new));
         status.say("reading");
-        let Loaded { subject, target_names } = match [
-            &self.design,
-            &self.gram,
-            &self.hessian,
-            &self.data,
-        ]
-        .into_iter()
-        .flatten()
-        .next()
+        let loaded = match [&self.design, &self.gram, &self.hessian, &self.data]
+            .into_iter()
+            .flatten()
+            .next()
         {
             Some(path) => self.load_files(path, status)?,
-            None => Loaded { subject: self.load_whole()?, target_names: Vec::new() },
+            None => Loaded {
+                subject: self.load_whole()?,
+                target_names: Vec::new(),
+                dropped: Vec::new(),
+            },
         };
-        Ok(Loaded { subject: subject.with_ridges(&self.ridge)?, target_names })
+        Ok(Loaded { subject: loaded.subject.with_ridges(&self.ridge)?, ..loaded })
     }
 
     /// Refuses flags that do not go together.
@@ -100,7 +101,7 @@ impl ProblemArgs {
             rows: self.rows,
             square: self.gram.is_some() || self.hessian.is_some(),
         };
-        let Dataset { matrix, images, single, targets, mut notes, schema } =
+        let Dataset { matrix, images, single, targets, mut notes, schema, .. } =
             read_dataset(path, &selection)?;
         let target_file = self.target.as_deref().unwrap_or(path);
         for target in &targets {
@@ -110,6 +111,7 @@ impl ProblemArgs {
         }
         let read = |path| read_held_out(path, self.test_target.as_deref(), self.test_rows, &schema);
         let held_out = self.test_data.as_deref().map(read).transpose()?;
+        let dropped = held_out.as_ref().map_or(Vec::new(), |data| data.dropped.clone());
         notes.extend(
             held_out
                 .iter()
@@ -169,7 +171,11 @@ impl ProblemArgs {
         };
         let mut subject = build().map_err(|error| explain(error, self))?;
         subject.description.notes.splice(..0, notes);
-        Ok(Loaded { subject, target_names: schema.target_names().iter().map(name).collect() })
+        Ok(Loaded {
+            subject,
+            target_names: schema.target_names().iter().map(name).collect(),
+            dropped,
+        })
     }
 }
 

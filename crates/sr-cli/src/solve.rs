@@ -62,6 +62,13 @@ fn columns(block: &[f64], count: usize) -> Vec<&[f64]> {
     block.chunks(block.len() / count).collect()
 }
 
+/// A column with NaN in each of the sorted rows `dropped`, and its own values in the others.
+fn with_holes(column: &[f64], dropped: &[usize]) -> Vec<f64> {
+    let value =
+        |row| dropped.binary_search(&row).map_or_else(|above| column[row - above], |_| f64::NAN);
+    (0..column.len() + dropped.len()).map(value).collect()
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     ensure!(
         args.problem.probe.is_none(),
@@ -91,12 +98,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         products,
         seed,
     };
-    let (solution, names) = {
+    let (solution, names, dropped) = {
         let status = Status::new();
-        let Loaded { subject, target_names } = args.problem.load(&status)?;
+        let Loaded { subject, target_names, dropped } = args.problem.load(&status)?;
         status.say("solving");
         let solution = solve(&subject, &request, &mut |progress| status.observe(progress));
-        (solution.map_err(|error| explain(error, &args.problem))?, target_names)
+        (solution.map_err(|error| explain(error, &args.problem))?, target_names, dropped)
     };
     let targets = solution.problem.targets;
     match out {
@@ -110,10 +117,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
         None => {}
     }
     if let Some(predictions) = predictions.filter(|_| solution.stop != Stop::Diverged) {
+        let block: Vec<f64> = columns(&solution.predictions, targets)
+            .into_iter()
+            .flat_map(|column| with_holes(column, &dropped))
+            .collect();
         predictions.write(
             &names.iter().map(String::as_str).collect::<Vec<_>>(),
-            &columns(&solution.predictions, targets),
+            &columns(&block, targets),
         )?;
+        if !dropped.is_empty() {
+            eprintln!("note: the predictions are NaN for the held-out rows that were dropped");
+        }
     }
     if let Some(history) = history {
         let steps: Vec<f64> = (0..solution.history.len()).map(|step| step as f64).collect();

@@ -286,3 +286,32 @@ fn a_file_on_standard_input_is_not_overwritten() {
     assert_eq!(command.stdin(input).output().unwrap().status.code(), Some(2));
     assert_eq!(folder.read("train.csv"), table(0, 300));
 }
+
+#[test]
+fn each_held_out_row_has_its_row_of_predictions() {
+    let folder = Folder::with(&[]);
+    folder.write("train.csv", "a,b,y\n1,0,2\n0,1,3\n");
+    let command =
+        "solve --design train.csv --target-column y --test-data t.csv --predictions p.csv";
+    for (test, flags, want, loss) in [
+        (
+            "a,b,y\n,1,7\n1,0,4\n0,1,NA\n1,1,5\n2,,1\n",
+            "--drop-missing",
+            "NaN 2 NaN 5 NaN",
+            Some(2.0),
+        ),
+        ("a,b\n1,\n1,0\n1,\n1,1\n", "--drop-missing --test-rows 1", "NaN 2", None),
+        ("a,b\n1,0\n,\n\n1,1\n,\n", "", "2 NaN 5", None),
+        ("a,b,y\n1,0,2\n,,\n1,1,4\n", "", "2 NaN 5", Some(0.5)),
+        ("a,b,y\n1,0,\n0,1,\n", "", "2 3", None),
+    ] {
+        folder.write("t.csv", test);
+        let run = folder.json(&format!("{command} {flags}"), 0);
+        let found = Vec::from_iter(folder.column("p.csv").iter().map(|x| format!("{x:.0}")));
+        assert_eq!(found.join(" "), want, "{test:?}");
+        match loss {
+            Some(loss) => close(&run["held_out"]["loss"], loss, 1e-12),
+            None => assert!(run["held_out"].is_null()),
+        }
+    }
+}

@@ -15,8 +15,8 @@ use crate::{Error, Matrix};
 /// Reads held-out data with the training data's columns, levels, classes and index base.
 ///
 /// Columns are matched by name if both files have a header, and else by place. The targets come
-/// from `target`, else from the file's own target columns or labels, else there are none. `rows`
-/// keeps so many usable rows.
+/// from `target`, else from the file's own labels or target columns, unless those are wholly
+/// missing. `rows` keeps so many usable rows.
 ///
 /// A level that the training data lack is encoded as zeros, and a LIBSVM feature beyond their width
 /// is left out, each with a note. A class that they lack is an error.
@@ -40,6 +40,10 @@ pub fn read_held_out(
     };
     let mut frame = open(path, limit.rows_to_read(path)?, hints)?;
     let mut notes = std::mem::take(&mut frame.notes);
+    if target.is_none() {
+        // An empty row keeps its place, so that the predictions below it do.
+        frame.fill_gaps()?;
+    }
     if frame.index_base.is_some() && schema.index_base.is_some() {
         resize(&mut frame.matrix, schema.width, &mut notes);
     }
@@ -54,16 +58,20 @@ pub fn read_held_out(
             Some(in_order(targets::read(path, &mut frame, &levels, &mut notes)?, schema)?)
         }
         None if !target_columns.is_empty() => {
-            Some(frame.select(&target_columns).map_err(|error| frame.error(error))?)
+            let own = frame.select(&target_columns).map_err(|error| frame.error(error))?;
+            let mut cells = (0..own.matrix.shape().0).flat_map(|row| own.row(row));
+            let unknown = cells.all(|&cell| own.is_missing(cell));
+            notes.extend(unknown.then(|| "every target is missing, so none is scored".to_owned()));
+            (!unknown).then_some(own)
         }
         None => frame.take_labels().filter(|_| !schema.labels_unused && schema.target_width == 1),
     };
-    let rows = limit.usable_rows(&frame, &skipped, target.as_ref(), &mut notes)?;
+    let (rows, dropped) = limit.usable_rows(&frame, &skipped, target.as_ref(), &mut notes)?;
     let targets =
         target.map_or(Ok(Vec::new()), |target| targets::encode(&target, &rows, schema))?;
     let (images, single) = (frame.images, frame.single);
     let matrix = features::encode(frame, &skipped, &rows, schema, &mut notes)?;
-    Ok(Dataset { matrix, images, single, targets, notes, schema: schema.clone() })
+    Ok(Dataset { matrix, images, single, targets, dropped, notes, schema: schema.clone() })
 }
 
 /// Gives a LIBSVM matrix the training width. The features beyond it were zero in every training row.

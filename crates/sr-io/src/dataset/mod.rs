@@ -50,6 +50,8 @@ pub struct Dataset {
     pub single: bool,
     /// The target columns, or a 0/1 column for each class. Empty only for held-out data without any.
     pub targets: Vec<Vec<f64>>,
+    /// The rows of the file that were passed over for missing values, in order and counting from 0.
+    pub dropped: Vec<usize>,
     /// A short line for each choice that was made for the user.
     pub notes: Vec<String>,
     /// How the training file's columns became these.
@@ -102,7 +104,7 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
 
     let (target_columns, skipped) = columns::choose(&frame, selection)?;
     let target = training_target(&mut frame, selection, &target_columns, &mut notes)?;
-    let rows = limit.usable_rows(&frame, &skipped, Some(&target), &mut notes)?;
+    let (rows, dropped) = limit.usable_rows(&frame, &skipped, Some(&target), &mut notes)?;
     let classes = targets::classes(&target, &rows, one_hot, &mut notes)?;
     let schema = Schema {
         width: frame.width(),
@@ -120,7 +122,7 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
     let (images, single, targets) =
         (frame.images, frame.single, targets::encode(&target, &rows, &schema)?);
     let matrix = features::encode(frame, &schema.skipped, &rows, &schema, &mut notes)?;
-    Ok(Dataset { matrix, images, single, targets, notes, schema })
+    Ok(Dataset { matrix, images, single, targets, dropped, notes, schema })
 }
 
 fn training_target(

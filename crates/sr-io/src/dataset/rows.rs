@@ -25,14 +25,14 @@ impl Limit {
         }
     }
 
-    /// The first rows whose used cells are all finite numbers or text.
+    /// The first rows whose used cells are all finite numbers or text, and those passed over.
     pub fn usable_rows(
         &self,
         frame: &Frame,
         skipped: &[usize],
         target: Option<&Frame>,
         notes: &mut Vec<String>,
-    ) -> Result<Vec<usize>, Error> {
+    ) -> Result<(Vec<usize>, Vec<usize>), Error> {
         let parts = || [(frame, skipped)].into_iter().chain(target.map(|target| (target, &[][..])));
         parts().try_for_each(|(part, skipped)| part.check_marks(skipped))?;
         // The first used cell of a row that is `bad`.
@@ -46,14 +46,14 @@ impl Limit {
         let wanted = self.rows.unwrap_or(usize::MAX);
         let most = frame.matrix.shape().0.min(wanted);
         memory::check("the list of rows", 8.0 * most as f64).map_err(|error| frame.error(error))?;
-        let (mut rows, mut dropped) = (Vec::with_capacity(most), 0);
+        let (mut rows, mut dropped) = (Vec::with_capacity(most), Vec::new());
         for row in 0..frame.matrix.shape().0 {
             if rows.len() == wanted {
                 break;
             }
             match (find(row, Frame::is_missing), find(row, |_, cell| cell.is_infinite())) {
                 (Some(_), _) if self.drop_missing || parts().all(|(part, _)| part.is_gap(row)) => {
-                    dropped += 1
+                    dropped.push(row)
                 }
                 (Some((part, col)), _) => {
                     let count =
@@ -71,14 +71,14 @@ impl Limit {
         if let Some((part, col)) = find(0, Frame::is_missing).filter(|_| rows.is_empty()) {
             return Err(part.cell_error(0, col, ", and --drop-missing leaves no row at all; leave out the emptiest columns with --ignore-column"));
         } else if self.rows.is_some_and(|wanted| rows.len() < wanted) {
-            let rows = counted(rows.len(), if dropped > 0 { "complete row" } else { "row" });
+            let rows = counted(rows.len(), if dropped.is_empty() { "row" } else { "complete row" });
             return Err(frame.error(format!(
                 "the file has {rows}, fewer than {} {wanted}; lower it or drop it",
                 self.flag
             )));
-        } else if dropped > 0 {
-            notes.push(format!("dropped {} with missing values", counted(dropped, "row")));
+        } else if !dropped.is_empty() {
+            notes.push(format!("dropped {} with missing values", counted(dropped.len(), "row")));
         }
-        Ok(rows)
+        Ok((rows, dropped))
     }
 }
