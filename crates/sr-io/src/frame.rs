@@ -49,6 +49,8 @@ pub(crate) struct Frame {
     pub lines: Vec<usize>,
     /// The lines of a table's empty rows. They are left out until [`Self::fill_gaps`].
     pub gaps: Vec<usize>,
+    /// Why the first row may be a header. Another file of as many rows settles it.
+    pub doubt: Option<Fault>,
     /// The distinct cells that are not numbers.
     pub words: Vec<String>,
     /// The labels and the first index of a LIBSVM file.
@@ -78,6 +80,7 @@ impl Frame {
             columns: Vec::new(),
             lines: Vec::new(),
             gaps: Vec::new(),
+            doubt: None,
             words: Vec::new(),
             labels: None,
             index_base: None,
@@ -149,6 +152,11 @@ impl Frame {
     pub fn check_marks(&self, skipped: &[usize]) -> Result<(), Error> {
         let used = self.columns.iter().enumerate().filter(|(col, _)| !has(skipped, *col));
         check_marks(used.map(|(_, column)| &column.marks)).map_err(|fault| fault.of(&self.path))
+    }
+
+    /// Refuses a first row that may be a header.
+    pub fn check_doubt(&mut self) -> Result<(), Error> {
+        self.doubt.take().map_or(Ok(()), |fault| Err(fault.of(&self.path)))
     }
 
     /// Makes a row of empty cells of each gap above the last row.

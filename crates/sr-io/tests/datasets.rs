@@ -272,3 +272,24 @@ fn empty_rows_never_shift_one_file_against_the_other() {
     assert_eq!(pets.schema.target_names(), ["cat", "dog"]);
     assert_eq!(cells(pets.matrix), [[1.0], [3.0]]);
 }
+
+#[test]
+fn a_zero_above_one_column_of_floats_is_data_only_if_the_other_file_needs_it() {
+    for (data, target, want) in [
+        ("0\n1\n1\n", "0\n0.5\n1\n", [0.0, 0.5, 1.0]),
+        ("1\n2\n3\n", "0\n0.5\n1.0\n", [0.0, 0.5, 1.0]),
+        ("0\n0.5\n0.75\n", "0\n1\n0\n", [0.0, 1.0, 0.0]),
+    ] {
+        assert_eq!(dataset(data, target, columns("")).unwrap().targets, [want]);
+    }
+    let (pandas, doubt) = ("0\n1.5\n2.0\n", "1: \"0\" may be data, or a header … 0.0");
+    assert_refused(dataset(pandas, pandas, columns("")), &format!("file:{doubt}"));
+    assert_refused(dataset(pandas, "1\n2\n", columns("")), &format!("file:{doubt}"));
+    assert_refused(dataset("1\n2\n", pandas, columns("")), &format!("target:{doubt}"));
+    let training = dataset("1\n2\n", "3\n4\n", columns("")).unwrap();
+    assert_refused(held_out(&training, pandas, ""), &format!("test:{doubt}"));
+    assert_eq!(
+        cells(held_out(&training, "0\n0.5\n1\n", "").unwrap().matrix),
+        [[0.0], [0.5], [1.0]]
+    );
+}

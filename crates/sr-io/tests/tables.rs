@@ -29,6 +29,12 @@ fn no_dialect_gains_or_loses_a_row() {
         "\"\",\"a\",\"b\"\n\"one\",1.5,2\n\"two\",-3,40\n",
         "\"a\" \"b\"\n\"1\" 1.5 2\n\"2\" -3 40\n",
         " a b\n0 1.5 2\n1 -3 40\n",
+        "\"400\",\"410\"\n1.5,2\n-3,40\n",
+        "\"\",\"400\",\"410\"\n\"7\",1.5,2\n\"3\",-3,40\n",
+        "\"1,5\",\"2,0\"\n-3,40\n",
+        ",400,410\n0,1.5,2\n1,-3,40\n",
+        "a b\n1 1.5 2\n2 -3 40\n",
+        "a\tb\n1\t1.5\t2\n2\t-3\t40\n",
         "\"long\nname\",b\n1.5,2\n-3,40\n",
     ];
     for text in texts {
@@ -48,6 +54,9 @@ fn doubts_are_settled_by_the_rest_of_the_file() {
     assert_eq!(dense("2,-1\n-1,2\n"), [[2.0, -1.0], [-1.0, 2.0]]);
     assert_eq!(dense("y\n\"1,5\"\n2\n"), [[1.5], [2.0]]);
     assert_eq!(dense("0,1,2\n0.5,1.0,2.0\n"), [[0.5, 1.0, 2.0]]);
+    assert_eq!(dense("x\n1 1.5\n2 2.5\n"), [[1.5], [2.5]]);
+    assert_eq!(dense("Two runs\n\n1 1.5 3\n2 2.5 4\n"), [[1.0, 1.5, 3.0], [2.0, 2.5, 4.0]]);
+    assert_eq!(dense("id,400\n1,1.5\n2,2.5\n"), [[1.0, 1.5], [2.0, 2.5]]);
     assert_eq!(dense("0 1\n1 0\n"), [[0.0, 1.0], [1.0, 0.0]]);
     assert_eq!(dataset("1,5\n2,25\n", "", columns("last")).unwrap().targets, [[5.0, 25.0]]);
 }
@@ -66,7 +75,18 @@ fn doubtful_and_broken_tables_name_the_place() {
         ),
         ("1,2\n3,4,5\n6,7,8\n", "file:1: \"1,2\" has 2 cells"),
         ("M,2\nF,4,5\nM,7,8\n", "file:1: \"M,2\" has 2 cells"),
-        ("a,b\n1,2,3\n4,5,6\n", "file:1: \"a,b\" has 2 cells"),
+        (
+            "a,b\n1,2,3\n4,5,6\n",
+            "file:1: \"a,b\" may be a title, or a header that is one name short",
+        ),
+        ("a,b\n1.5,2,3\n4,5,6\n", "file:1: \"a,b\" has 2 cells"),
+        ("a b\n7 1.5 2\n3 2.5 4\n", "file:1: \"a b\" may be a title … name every column"),
+        ("Results\n1 1.5\n2 2.5\n", "file:1: \"Results\" may be a title"),
+        (
+            ",400,410\n7,1.5,2\n3,2.5,4\n",
+            "file:1: \",400,410\" may be data, or a header over an index",
+        ),
+        (",400,410\n7.5,1.5,2\n3,2.5,4\n", "file:1: column 1 is empty"),
         ("1.5,oops,3\n4,5,6\n", "file:1: column 2 is \"oops\""),
         ("1.5x\n2\n", "file:1: column 1 is \"1.5x\""),
         ("a,b\ncm,kg\n1,2\n", "file:2: column 1 (\"a\") is \"cm\""),

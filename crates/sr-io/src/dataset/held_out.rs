@@ -41,6 +41,7 @@ pub fn read_held_out(
     let mut frame = open(path, limit.rows_to_read(path)?, hints)?;
     let mut notes = std::mem::take(&mut frame.notes);
     if target.is_none() {
+        frame.check_doubt()?;
         // An empty row keeps its place, so that the predictions below it do.
         frame.fill_gaps()?;
     }

@@ -6,7 +6,8 @@ use crate::frame::Frame;
 /// Checks that each row of `data` has its own row of `target`.
 ///
 /// Empty rows are mere spacing if only one file has any, and the files match without them.
-/// Otherwise they keep their places, as rows of missing values.
+/// Otherwise they keep their places, as rows of missing values. A first row that may be a header is
+/// data if it is needed to match a file that has no such row.
 pub(super) fn align(data: &mut Frame, target: &mut Frame) -> Result<(), Error> {
     if data.rows_in_file != target.rows_in_file || !(data.gaps.is_empty() || target.gaps.is_empty())
     {
@@ -14,6 +15,11 @@ pub(super) fn align(data: &mut Frame, target: &mut Frame) -> Result<(), Error> {
         target.fill_gaps()?;
     }
     let (rows, len) = (data.rows_in_file, target.rows_in_file);
+    if rows == len + 1 || (rows == len && target.doubt.is_some()) {
+        data.check_doubt()?;
+    } else if len == rows + 1 {
+        target.check_doubt()?;
+    }
     if len == rows {
         return Ok(());
     }

@@ -43,6 +43,11 @@ pub(crate) fn is_dressed_number(text: &str) -> bool {
         && !name
 }
 
+/// Whether a cell is a number, plain or not.
+pub(super) fn is_value(cell: &str) -> bool {
+    number(cell).is_some() || is_dressed_number(cell)
+}
+
 /// Whether a cell is text that could name a column.
 pub(super) fn is_name(cell: &str) -> bool {
     !is_missing(cell) && number(cell).is_none() && !is_dressed_number(cell)

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::cell::{is_dressed_number, is_name, number};
+use super::cell::{is_name, is_value, number};
+use super::disguised::{counts_up, is_header_of_numbers, lacks_index_name};
 use super::gaps::gaps;
 use super::ragged;
 use super::records::SPACES;
@@ -38,10 +39,9 @@ impl Header {
             .collect();
         // A row that lacks a cell must not pass for a title.
         let may_be_title = |row: &Row| {
-            let names = row.cells.iter().filter(|cell| is_name(cell)).count();
-            let prose = sample.delimiter == SPACES && 2 * names > row.cells.len();
+            let prose = sample.delimiter == SPACES && row.is_mostly_names();
             let alone = row.filled() == 1 && row.digits == 0;
-            alone || prose || (heading > 0 && names > 0)
+            alone || prose || (heading > 0 && row.cells.iter().any(|cell| is_name(cell)))
         };
         if let Some(row) = title.iter().find(|row| !may_be_title(row)) {
             return Err(ragged(row.line, &row.raw, row.cells.len(), sample));
@@ -76,9 +76,11 @@ impl Header {
             } else {
                 Self::at(row, &row.cells, width)
             });
-        } else if let Some(row) = above.last().filter(|row| lacks_index_name(row, first, sample)) {
+        } else if let Some(row) = above.last()
+            && lacks_index_name(row, first, sample)?
+        {
             return Ok(Self::at(row, &[&[String::new()], &row.cells[..]].concat(), width));
-        } else if names_years(first, sample) || is_numbering(first, sample)? {
+        } else if is_header_of_numbers(first, sample)? {
             return Ok(Self::guessed(first, width));
         }
         // A row whose numbers are all missing is data too.
@@ -118,17 +120,8 @@ impl Header {
     }
 }
 
-fn is_value(cell: &str) -> bool {
-    number(cell).is_some() || is_dressed_number(cell)
-}
-
 fn numeric_columns(sample: &Sample) -> Vec<bool> {
     (0..sample.width).map(|col| sample.regular().any(|row| is_value(&row.cells[col]))).collect()
-}
-
-/// Whether the cells are 0, 1, 2 and so on, which is how pandas names columns by default.
-fn counts_up<'a>(cells: impl IntoIterator<Item = &'a String>) -> bool {
-    cells.into_iter().enumerate().all(|(count, cell)| *cell == count.to_string())
 }
 
 /// Whether a row has names over numbers, or leaves only an index unnamed.
@@ -157,44 +150,4 @@ fn heading<'a>(above: &'a [Row], sample: &Sample, numeric: &[bool]) -> Option<&'
     let distinct =
         |row: &&Row| row.cells.iter().filter(|cell| !cell.is_empty()).collect::<HashSet<_>>().len();
     run.iter().copied().rev().max_by_key(distinct)
-}
-
-/// Whether `row` is a header with no cell over the index, as R writes it, and pandas between spaces.
-fn lacks_index_name(row: &Row, first: &Row, sample: &Sample) -> bool {
-    let both_quoted = row.raw.starts_with('"') && first.raw.starts_with('"');
-    let indented =
-        sample.delimiter == SPACES && row.raw.starts_with(' ') && !first.raw.starts_with(' ');
-    row.cells.len() + 1 == sample.width && (both_quoted || indented)
-}
-
-/// Whether the numbers in the first row are several years, and no row below has one.
-fn names_years(first: &Row, sample: &Sample) -> bool {
-    let is_year = |cell: &String| matches!(cell.parse(), Ok(1900..=2100));
-    let numbers: Vec<&String> = first.cells.iter().filter(|cell| is_value(cell)).collect();
-    let mut below = sample.regular().filter(|row| row.line > first.line).peekable();
-    numbers.len() > 1
-        && numbers.is_sorted_by(|a, b| a < b)
-        && numbers.into_iter().all(is_year)
-        && below.peek().is_some()
-        && !below.any(|row| row.cells.iter().any(is_year))
-}
-
-/// Whether the first row is the header `0,1,2`. That is certain only above rows without integers.
-fn is_numbering(first: &Row, sample: &Sample) -> Result<bool, Fault> {
-    let mut below = sample.regular().filter(|row| row.line > first.line).peekable();
-    if sample.width < 2 || below.peek().is_none() || !counts_up(&first.cells[..sample.width]) {
-        return Ok(false);
-    }
-    let integers = below.any(|row| row.cells.iter().any(|cell| cell.parse::<i64>().is_ok()));
-    match (sample.width, integers) {
-        (2, true) => Ok(false),
-        (3.., false) => Ok(true),
-        _ => Err(Fault::at(
-            first.line,
-            format!(
-                "{} may be data, or a header that numbers the columns; write its first cell as 0.0 if it is data, or else delete the line",
-                quoted(&first.raw)
-            ),
-        )),
-    }
 }

@@ -1,6 +1,7 @@
 //! Delimited text, as people and spreadsheets save it.
 
 mod cell;
+mod disguised;
 mod gaps;
 mod header;
 mod records;
@@ -37,6 +38,9 @@ pub(crate) fn read(text: &str, hints: Hints) -> Result<Frame, Fault> {
             memory::check("the empty rows", 32.0 * frame.gaps.len() as f64)?;
         }
         frame.gaps.push(line);
+    }
+    if sample.width == 1 && header.names.is_empty() {
+        frame.doubt = disguised::lone_zero(&text, frame.lines[0]);
     }
     if frame.columns.iter().any(|column| column.marks.has_decimal_comma()) {
         frame.notes.push("read commas as decimal marks".to_owned());

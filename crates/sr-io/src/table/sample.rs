@@ -23,6 +23,10 @@ impl Row {
         self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(1, |last| last + 1)
     }
 
+    pub fn is_mostly_names(&self) -> bool {
+        2 * self.cells.iter().filter(|cell| is_name(cell)).count() > self.cells.len()
+    }
+
     pub fn fits(&self, width: usize) -> bool {
         (self.filled()..=self.cells.len()).contains(&width)
     }
@@ -133,6 +137,11 @@ impl Sample {
     /// The rows of the usual width.
     pub fn regular(&self) -> impl Iterator<Item = &Row> + Clone {
         self.rows.iter().filter(|row| row.fits(self.width))
+    }
+
+    /// The regular rows below a line.
+    pub fn below(&self, line: usize) -> impl Iterator<Item = &Row> + Clone {
+        self.regular().filter(move |row| row.line > line)
     }
 
     fn is_split(&self) -> bool {
