@@ -120,6 +120,11 @@ impl Frame {
         self.columns.iter().filter(|_| named).map(|column| column.name.clone()).collect()
     }
 
+    /// Whether an unnamed column before those of the header was dropped.
+    pub fn had_index(&self) -> bool {
+        self.columns.first().is_some_and(|first| first.number > 1 && !first.name.is_empty())
+    }
+
     /// A column as messages name it.
     pub fn title(&self, col: usize) -> String {
         match self.column(col) {

@@ -293,3 +293,19 @@ fn a_zero_above_one_column_of_floats_is_data_only_if_the_other_file_needs_it() {
         [[0.0], [0.5], [1.0]]
     );
 }
+
+#[test]
+fn an_index_without_a_header_is_never_taken_for_a_feature() {
+    let headed = dataset(",a,b,y\n0,1,2,3\n", "", columns("y")).unwrap();
+    let bare = dataset("0,1.5,2,3\n", "", columns("last -1")).unwrap();
+    for (training, test) in
+        [(&headed, "100,4,5\n"), (&headed, "100,4,5,6\n"), (&bare, ",a,b,y\n100,4,5,6\n")]
+    {
+        assert_refused(held_out(training, test, ""), "test: … unnamed index … the same header");
+    }
+    for (training, test) in
+        [(&headed, "4,5\n"), (&headed, "a,b,y\n4,5,6\n"), (&bare, ",a,b\n100,4,5\n")]
+    {
+        assert_eq!(cells(held_out(training, test, "").unwrap().matrix), [[4.0, 5.0]]);
+    }
+}

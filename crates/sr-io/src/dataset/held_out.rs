@@ -95,7 +95,16 @@ fn resize(matrix: &mut Matrix, width: usize, notes: &mut Vec<String>) {
 fn by_place(frame: &Frame, schema: &Schema) -> Result<(Vec<usize>, Vec<usize>), Error> {
     let Schema { width, target_columns: targets, skipped, .. } = schema;
     let features = width - skipped.len();
-    if frame.width() == *width {
+    // Only a header shows an index, so a table without one may have an index like the other file's.
+    let fits = |found| [*width, width - targets.len(), features].contains(&found);
+    let index_here = schema.indexed && !frame.columns.is_empty() && frame.names().is_empty();
+    let index_there =
+        frame.had_index() && schema.names.is_empty() && has(skipped, 0) && !targets.contains(&0);
+    if (index_here && fits(frame.width() - 1))
+        || (index_there && frame.width() != features && fits(frame.width() + 1))
+    {
+        Err(frame.error("of this file and the training data, one begins with an unnamed index and the other has no header to show if it does; give both the same header".to_owned()))
+    } else if frame.width() == *width {
         Ok((targets.clone(), skipped.clone()))
     } else if frame.width() == features {
         Ok((Vec::new(), Vec::new()))

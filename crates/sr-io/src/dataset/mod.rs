@@ -64,6 +64,8 @@ pub struct Schema {
     width: usize,
     /// Empty without a header.
     names: Vec<String>,
+    /// Whether the file had an unnamed index, which is not among these columns.
+    indexed: bool,
     target_columns: Vec<usize>,
     /// The target columns and the ignored ones, in order.
     skipped: Vec<usize>,
@@ -109,6 +111,7 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
     let schema = Schema {
         width: frame.width(),
         names: frame.names(),
+        indexed: frame.had_index(),
         levels: features::levels(&frame, &skipped, &rows, &mut notes)?,
         target_columns,
         skipped,
