@@ -30,12 +30,19 @@ impl PictureArgs {
         self.report.is_some() || self.plots.is_some()
     }
 
-    /// Checks the paths, and makes the folder. No file in `keep` will be overwritten.
-    pub fn check<'a>(&'a self, keep: &'a [&'a Path]) -> Result<Pictures<'a>> {
-        if let Some(folder) = &self.plots {
+    /// Makes the folder of the plots. Do so before checking other outputs, which may go there too.
+    pub fn make_folder(&self) -> Result<()> {
+        self.plots.iter().try_for_each(|folder| {
             std::fs::create_dir_all(folder).with_context(|| {
                 format!("{}: cannot make this folder; choose another", folder.display())
-            })?;
+            })
+        })
+    }
+
+    /// Checks the paths, and makes the folder. No file in `keep` will be overwritten.
+    pub fn check<'a>(&'a self, keep: &'a [&'a Path]) -> Result<Pictures<'a>> {
+        self.make_folder()?;
+        if let Some(folder) = &self.plots {
             for name in Page::CHARTS {
                 Destination::new(&folder.join(format!("{name}.csv")), &["csv"], keep)?;
             }

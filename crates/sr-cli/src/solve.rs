@@ -75,6 +75,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "a saved probe can be analysed, but solving needs the matrix; name the problem in place of --probe"
     );
     ensure!(args.problem.ridge.len() < 2, "only analyze takes a list of ridges; give --ridge one");
+    args.pictures.make_folder()?;
     let inputs = args.problem.inputs();
     let mut keep: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
     let out = args.out.as_deref().map(|path| Output::new(path, &keep)).transpose()?;

@@ -127,3 +127,29 @@ fn names_stay_text_and_paths_are_checked_first() {
         "cannot write in its folder",
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn outputs_go_into_the_new_folder_and_through_links() {
+    let folder = Folder::with(&[("k.mtx", &[&[2.0]]), ("y.mtx", &[&[1.0]])]);
+    let (solve, path) = ("solve --gram k.mtx --target y.mtx", |name| folder.0.path().join(name));
+    folder.json(&format!("{solve} --plots p --out p/x.csv"), 0);
+    assert_eq!(folder.column("p/x.csv"), [0.5]);
+
+    folder.write("old.csv", "7\n");
+    let links = [
+        ("a.csv", "old.csv"),
+        ("p/b.csv", "../new.csv"),
+        ("input.csv", "y.mtx"),
+        ("loop.csv", "loop.csv"),
+    ];
+    for (link, file) in links {
+        std::os::unix::fs::symlink(file, path(link)).unwrap();
+    }
+    for (link, file) in [("a.csv", "old.csv"), ("p/b.csv", "new.csv")] {
+        folder.json(&format!("{solve} --out {link}"), 0);
+        assert!(path(link).is_symlink() && folder.column(file) == [0.5]);
+    }
+    folder.refuses(&format!("{solve} --out input.csv"), "uses this file already");
+    folder.refuses(&format!("{solve} --out loop.csv"), "no plain file");
+}

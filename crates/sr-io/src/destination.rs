@@ -10,6 +10,8 @@ use crate::Error;
 /// A file that is known to be writable.
 pub struct Destination {
     path: PathBuf,
+    /// Where `path` leads, so that a link is written through and not replaced.
+    place: PathBuf,
     extension: &'static str,
 }
 
@@ -28,13 +30,15 @@ impl Destination {
                 .map_or(list.clone(), |(most, last)| format!("{most} or {last}"));
             return Err(refuse(format!("the extension picks the format; use .{list}")));
         };
-        let destination = Self { path: path.to_owned(), extension };
+        let destination = Self { path: path.to_owned(), place: resolved(path), extension };
         destination.draft().map_err(|error| {
             refuse(format!("cannot write in its folder ({}); choose another", error.kind()))
         })?;
         if path.is_dir() {
             return Err(refuse("this is a folder; name a file".into()));
-        } else if keep.iter().any(|other| resolved(other) == resolved(path)) {
+        } else if destination.place.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(refuse("this leads to no plain file; name another".into()));
+        } else if keep.iter().any(|other| resolved(other) == destination.place) {
             return Err(refuse("the job uses this file already; write to another".into()));
         }
         Ok(destination)
@@ -59,7 +63,7 @@ impl Destination {
             let mut out = BufWriter::new(draft.as_file_mut());
             fill(&mut out)?;
             out.into_inner()?.sync_all()?;
-            draft.persist(&self.path)?;
+            draft.persist(&self.place)?;
             Ok(())
         };
         write().map_err(|error: std::io::Error| Error {
@@ -71,7 +75,8 @@ impl Destination {
 
     fn draft(&self) -> std::io::Result<NamedTempFile> {
         // Created as any other file is, so that it ends up with the usual permissions.
-        tempfile::Builder::new().make_in(folder(&self.path), |path| std::fs::File::create_new(path))
+        tempfile::Builder::new()
+            .make_in(folder(&self.place), |path| std::fs::File::create_new(path))
     }
 }
 
@@ -81,6 +86,10 @@ fn folder(path: &Path) -> &Path {
 
 /// The file's real place, whether or not it exists yet.
 fn resolved(path: &Path) -> PathBuf {
+    // A link may lead to a file that is still to be made, or round in a circle.
+    let follow = |link: &PathBuf| Some(folder(link).join(link.read_link().ok()?));
+    let last = std::iter::successors(Some(path.to_owned()), follow).take(40).last();
+    let path = last.as_deref().unwrap_or(path);
     let in_folder = |_| {
         Ok::<_, std::io::Error>(
             folder(path).canonicalize()?.join(path.file_name().unwrap_or_default()),
