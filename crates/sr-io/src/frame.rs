@@ -49,7 +49,9 @@ pub(crate) struct Frame {
     pub lines: Vec<usize>,
     /// The lines of a table's empty rows. They are left out until [`Self::fill_gaps`].
     pub gaps: Vec<usize>,
-    /// Why the first row may be a header. Another file of as many rows settles it.
+    /// Whether the first row could be the header that pandas gives to unnamed columns.
+    pub numbered: bool,
+    /// The refusal of that row, if it is likely one. Another file of as many rows can settle it.
     pub doubt: Option<Fault>,
     /// The distinct cells that are not numbers.
     pub words: Vec<String>,
@@ -80,6 +82,7 @@ impl Frame {
             columns: Vec::new(),
             lines: Vec::new(),
             gaps: Vec::new(),
+            numbered: false,
             doubt: None,
             words: Vec::new(),
             labels: None,

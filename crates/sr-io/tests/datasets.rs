@@ -278,11 +278,15 @@ fn a_zero_above_one_column_of_floats_is_data_only_if_the_other_file_needs_it() {
     for (data, target, want) in [
         ("0\n1\n1\n", "0\n0.5\n1\n", [0.0, 0.5, 1.0]),
         ("1\n2\n3\n", "0\n0.5\n1.0\n", [0.0, 0.5, 1.0]),
-        ("0\n0.5\n0.75\n", "0\n1\n0\n", [0.0, 1.0, 0.0]),
+        ("0\n0.5\n0.75\n", "1\n1\n0\n", [1.0, 1.0, 0.0]),
+        ("0\n0.5\n1\n", "0\n0.25\n0.75\n", [0.0, 0.25, 0.75]),
+        ("0\n0.5\n1\n", "0\n1\n0\n", [0.0, 1.0, 0.0]),
     ] {
         assert_eq!(dataset(data, target, columns("")).unwrap().targets, [want]);
     }
     let (pandas, doubt) = ("0\n1.5\n2.0\n", "1: \"0\" may be data, or a header … 0.0");
+    assert_refused(dataset(pandas, "0\n1\n0\n", columns("")), &format!("file:{doubt}"));
+    assert_refused(dataset("0,1\n5,-2\n3,4\n", pandas, columns("")), &format!("target:{doubt}"));
     assert_refused(dataset(pandas, pandas, columns("")), &format!("file:{doubt}"));
     assert_refused(dataset(pandas, "1\n2\n", columns("")), &format!("file:{doubt}"));
     assert_refused(dataset("1\n2\n", pandas, columns("")), &format!("target:{doubt}"));

@@ -15,9 +15,11 @@ pub(super) fn align(data: &mut Frame, target: &mut Frame) -> Result<(), Error> {
         target.fill_gaps()?;
     }
     let (rows, len) = (data.rows_in_file, target.rows_in_file);
-    if rows == len + 1 || (rows == len && target.doubt.is_some()) {
+    let both_numbered = data.numbered && target.numbered;
+    if both_numbered || rows == len + 1 {
         data.check_doubt()?;
-    } else if len == rows + 1 {
+    }
+    if both_numbered || len == rows + 1 {
         target.check_doubt()?;
     }
     if len == rows {

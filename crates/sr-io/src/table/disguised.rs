@@ -113,6 +113,14 @@ fn data_or_numbering(line: usize, raw: &str) -> Fault {
     either(line, raw, "data, or a header that numbers the columns", remedy)
 }
 
+/// Whether the row on line `first`, which is read as data, could be the header `0` or `0,1`. pandas
+/// never mixes integers and floats in a column.
+pub(super) fn could_be_numbering(sample: &Sample, first: usize) -> bool {
+    let is_integers = |row: &Row| row.cells[0].parse::<i64>().is_ok() || !is_value(&row.cells[0]);
+    sample.below(first - 1).next().is_some_and(|row| counts_up(&row.cells[..sample.width]))
+        && (sample.width > 1 || sample.below(first).all(is_integers))
+}
+
 /// The doubt about a single column whose only integer is the `0` on its first line, `first`.
 pub(super) fn lone_zero(text: &str, first: usize) -> Option<Fault> {
     let mut numbers = lines(text).filter(|&(line, raw)| line >= first && number(raw).is_some());

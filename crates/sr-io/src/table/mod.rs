@@ -13,6 +13,7 @@ use std::collections::HashMap;
 use sr_operator::{Dense, memory};
 
 pub(crate) use cell::{Marks, check_marks, is_dressed_number, is_missing};
+use disguised::{could_be_numbering, lone_zero};
 use gaps::gaps;
 use header::Header;
 use records::{Records, SPACES};
@@ -39,8 +40,10 @@ pub(crate) fn read(text: &str, hints: Hints) -> Result<Frame, Fault> {
         }
         frame.gaps.push(line);
     }
-    if sample.width == 1 && header.names.is_empty() {
-        frame.doubt = disguised::lone_zero(&text, frame.lines[0]);
+    if header.names.is_empty() {
+        let first = frame.lines[0];
+        frame.doubt = (sample.width == 1).then(|| lone_zero(&text, first)).flatten();
+        frame.numbered = frame.doubt.is_some() || could_be_numbering(&sample, first);
     }
     if frame.columns.iter().any(|column| column.marks.has_decimal_comma()) {
         frame.notes.push("read commas as decimal marks".to_owned());
