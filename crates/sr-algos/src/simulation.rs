@@ -68,8 +68,7 @@ impl<'a> Simulation<'a> {
             shake.map_or(0.0, |shake| (shake * ((i + 1) * (i + 2)) as f64 + phase).sin())
         };
         let entry = |(i, &(lambda, _)): (usize, &(f64, f64))| {
-            let nudge =
-                if lambda > 0.0 { 0.5 * probe.noise() + 2.0 * f64::EPSILON * lambda } else { 0.0 };
+            let nudge = 0.5 * probe.noise().min(lambda) + 2.0 * f64::EPSILON * lambda;
             let lambda = lambda + nudge * wobble(i, 0.0);
             if self.survey.form() == Form::Design { lambda.sqrt() } else { lambda }
         };

@@ -119,11 +119,14 @@ impl<'a> Inquiry<'a> {
         (self.shift, self.longest) = (ridge - self.subject.ridge, None);
     }
 
-    /// Whether products, held-out ones included, are in double precision.
-    pub fn is_precise(&self) -> bool {
+    /// Whether `survey` is free of the rounding of single precision: that of products, held-out ones
+    /// included, and the negative eigenvalues that rounded entries give a null space.
+    pub fn is_precise(&self, survey: &Survey) -> bool {
         let Source::Matrix(problem) = &self.subject.source else { return true };
         let maps = self.subject.held_out.iter().map(|held_out| &*held_out.map);
         maps.chain([problem.operator()]).all(|map| map.precision().products <= f64::EPSILON)
+            && (problem.operator().precision().entries <= f64::EPSILON
+                || survey.target().null_share() < 1e-12)
     }
 
     /// Products from the target, and those spent on `λ_max`.

@@ -85,6 +85,12 @@ impl Planner {
         if spec.is_absolute() {
             return Ok(Box::new(|| Ok(Plan { method: spec.method(1.0)?, spec })));
         }
+        if spec.name() == Name::Tuned
+            || ["beta", "a", "lambda_min"].iter().any(|key| spec.omits(key))
+        {
+            // The probe shares its passes, as in an analysis. It is then rounded alike, and breaks ties alike.
+            inquiry.survey()?;
+        }
         let top = inquiry.lambda_max()?;
         let finish =
             move |spec: Spec| Ok(Plan { method: spec.method(top)?, spec: spec.completed() });

@@ -55,6 +55,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    args.pictures.make_folder()?;
     let inputs = args.problem.inputs();
     let keep: Vec<_> = inputs.iter().map(PathBuf::as_path).collect();
     let probe = args

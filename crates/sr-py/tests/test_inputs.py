@@ -253,3 +253,18 @@ def test_calls_from_several_threads_give_the_same_bits():
 
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(solution, range(40)))) == 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_method_is_forecast_on_an_operator_in_single_precision(seed):
+    rng = np.random.default_rng(seed)
+    J, y = rng.normal(size=(30, 8 + seed)).astype("f4"), rng.normal(size=30)
+    K = J @ J.T + np.eye(30, dtype="f4")
+    design = (lambda v: J @ v.astype("f4"), lambda u: J.T @ u.astype("f4"))
+    for form, operator, matrix in ("design", design, J), ("gram", lambda v: K @ v.astype("f4"), K):
+        held_out = {"test_data": matrix[:5], "test_target": y[:5]}
+        report = sr.analyze(**{form: operator}, target=y, at=[3], **held_out)
+        exact = sr.analyze(**{form: matrix.astype(float)}, target=y, at=[3], methods="cg")
+        cg = next(forecast for forecast in report.forecasts if forecast.spec == "cg")
+        np.testing.assert_allclose(cg.loss, exact.forecasts[0].loss, rtol=1e-4)
+        assert all(f.held_out.basis[0] == "extrapolated" for f in report.forecasts)

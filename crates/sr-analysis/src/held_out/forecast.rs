@@ -50,7 +50,7 @@ struct Reader<'a> {
     held_out: &'a HeldOut<'a>,
     readouts: [Readout<'a>; 2],
     survey: &'a Survey,
-    /// Whether products are rounded finely enough for anything to be measured.
+    /// Whether the rounding is fine enough for anything to be measured.
     precise: bool,
 }
 
@@ -80,7 +80,7 @@ pub(crate) fn forecast(
     loop {
         let (products, budget, survey) =
             (inquiry.surveyed()?, inquiry.budget, inquiry.survey()?.clone());
-        let precise = inquiry.is_precise();
+        let precise = inquiry.is_precise(&survey);
         let readouts =
             inquiry.readouts([products, products.saturating_sub((products / 10).max(8))])?;
         let reader = Reader { held_out, readouts, survey: &survey, precise };

@@ -150,6 +150,10 @@ impl Probe {
                 }
                 // A residual that is not minimised can be lower after an accident.
                 (false, Quantity::Residual) => Bounds { value, lower: 0.0, upper: f64::INFINITY },
+                // The objective has no lower limit along the null space.
+                (false, Quantity::Objective) if floor > 0.0 => {
+                    Bounds { value, lower: least, upper: f64::INFINITY }
+                }
                 (false, _) => {
                     let low = clean.min(value);
                     let error = 10.0 * (left - value).abs().max((right - value).abs())
