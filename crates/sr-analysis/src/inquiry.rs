@@ -7,6 +7,7 @@ use sr_measure::Survey;
 use sr_operator::memory;
 
 use crate::rounding::Errors;
+use crate::storage::tile_bytes;
 use crate::subject::{Source, shifted};
 use crate::{Error, SavedProbe, Subject};
 
@@ -103,7 +104,7 @@ impl<'a> Inquiry<'a> {
             // Each product leaves the predictions of a vector for each target, and the probe needs room too.
             let bytes = 8 * held_out.map.shape().0 * self.subject.description.targets;
             let least = self.budget.min(FIRST_PRODUCTS);
-            memory::check("the held-out forecast", 1.5 * (least * bytes) as f64)?;
+            memory::check("the held-out forecast", (2 * least * bytes) as f64 + tile_bytes())?;
             self.budget = memory::affordable(self.budget, 2 * bytes).max(least);
             self.prober()?;
             self.prober = self

@@ -66,6 +66,11 @@ fn duration(seconds: f64) -> String {
     format!("{} {name}", number(seconds / unit, 2))
 }
 
+/// What the threads need for their tiles and matrix multiplications.
+pub(crate) fn tile_bytes() -> f64 {
+    8e6 * rayon::current_num_threads() as f64
+}
+
 /// The kernel's operator, and notes on how it is held. `held_out` counts the rows of held-out data.
 pub(crate) fn build(
     host: &dyn Host,
@@ -80,9 +85,8 @@ pub(crate) fn build(
         return Ok((kernel.operator(samples)?, Vec::new()));
     }
     let mut room = host.room(8.0 * (rows * features) as f64);
-    // Each thread sums its own parts of a product, and has its own tile.
-    let scratch =
-        rayon::current_num_threads() as f64 * (8e6 + 32.0 * (rows * (targets + 1)) as f64);
+    // Each thread sums its own parts of a product.
+    let scratch = tile_bytes() + (32 * rayon::current_num_threads() * rows * (targets + 1)) as f64;
     room[0] -= (8.0 * VECTORS * (rows * targets) as f64).min(0.5 * room[0]);
     room[0] -= (8.0 * VECTORS * (held_out * targets) as f64).min(room[0]);
     room.iter_mut().for_each(|bytes| *bytes -= scratch);
