@@ -2,6 +2,8 @@
 
 use std::f64::consts::PI;
 
+use rayon::prelude::*;
+
 use crate::classical::{Classical, Equation};
 use crate::error::{Error, require};
 use crate::scaled::State;
@@ -58,17 +60,25 @@ impl Jacobi {
         self,
         n: usize,
         points: &[f64],
-        at_one: impl Fn(Self, f64) -> f64,
+        at_one: impl Fn(Self, f64) -> f64 + Sync,
     ) -> Vec<f64> {
-        let side = |family: Self, negative: bool| {
+        /// Points that are sorted to their ends together, in the cache.
+        const BATCH: usize = 1 << 13;
+        let side = |family: Self, negative: bool, points: &[f64]| {
             let own = points.iter().filter(|&&x| (x < 0.0) == negative);
             let own: Vec<f64> = own.map(|x| 0.5 * (1.0 - x.abs())).collect();
             let sign = if negative { -1.0 } else { 1.0 };
             let at_end = Wide::product((1..=n).map(|k| sign * at_one(family, k as f64)));
             family.multiples(n, &own, at_end).into_iter()
         };
-        let mut sides = [side(self, false), side(self.mirrored(), true)];
-        points.iter().filter_map(|&x| sides[usize::from(x < 0.0)].next()).collect()
+        let mut values = vec![0.0; points.len()];
+        values.par_chunks_mut(BATCH).zip(points.par_chunks(BATCH)).for_each(|(values, points)| {
+            let mut sides = [side(self, false, points), side(self.mirrored(), true, points)];
+            for (value, &x) in values.iter_mut().zip(points) {
+                *value = sides[usize::from(x < 0.0)].next().unwrap_or(f64::NAN);
+            }
+        });
+        values
     }
 
     pub(crate) fn recurrence(self, n: usize) -> Recurrence {
