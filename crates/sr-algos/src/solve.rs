@@ -2,6 +2,7 @@
 //! supplies one step.
 
 mod conjugate;
+mod gauge;
 mod run;
 mod scheduled;
 mod stable;

@@ -3,10 +3,10 @@
 use std::ops::ControlFlow;
 
 use sr_measure::{Form, Goal};
-use sr_operator::Preconditioner;
-use sr_operator::vector::{dot, norm, scale};
+use sr_operator::vector::{norm, scale};
 
 use super::conjugate::{Conjugate, Residuals};
+use super::gauge::Gauge;
 use super::scheduled::Scheduled;
 use super::stable::Stable;
 use super::stepper::{Obstacle, State, Stepper, Vectors};
@@ -40,15 +40,7 @@ pub(super) struct Run<'a> {
     obstacle: Option<Obstacle>,
     /// Known once a probe has cleared the matrix of being indefinite.
     lambda_max: Option<f64>,
-    /// The problem's target over the run's.
-    unit: f64,
-    /// The squared misfit and descent at 0.
-    reference: (f64, f64),
-    /// The preconditioner whose effect on the residual is undone in the records, with the squared
-    /// descent so undone, at 0 and now.
-    plain: Option<(&'a Preconditioner, f64, f64)>,
-    /// The same for the preconditioner in whose norm the goal must hold too.
-    balance: Option<(&'a Preconditioner, f64, f64)>,
+    gauge: Gauge<'a>,
     /// The residual at the start, or 1 if that is less.
     initial: f64,
     /// The least true residual so far, and the checks since it last halved.
@@ -89,16 +81,7 @@ impl<'a> Run<'a> {
             scale(gradient, unit.recip());
         }
         scale(&mut target, unit.recip());
-        let descent = v.gradient.as_deref().unwrap_or(&target);
-        let reference = (dot(&target, &target), dot(descent, descent));
-        let plain = problem
-            .preconditioner
-            .filter(|_| problem.plain_norm)
-            .map(|s| (s, s.undone_square(descent), 0.0));
-        let balance = problem.balance.map(|s| (s, s.image_square(descent), 0.0));
-        if !(reference.0 + reference.1).is_finite() {
-            return Err(Error::NotFinite);
-        }
+        let gauge = Gauge::new(problem, unit, &target, v.gradient.as_deref().unwrap_or(&target))?;
         scale(&mut iterate, unit.recip());
         v.input.copy_from_slice(&iterate);
 
@@ -129,10 +112,7 @@ impl<'a> Run<'a> {
             want: Want::Start,
             obstacle: None,
             lambda_max: None,
-            unit,
-            reference,
-            plain,
-            balance,
+            gauge,
             initial: 1.0,
             best: (f64::INFINITY, 0),
             claimed: 0.0,
@@ -157,12 +137,7 @@ impl<'a> Run<'a> {
         callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
     ) -> Result<Want, Error> {
         self.state.measure_descent(v);
-        if let Some((preconditioner, _, square)) = &mut self.plain {
-            *square = preconditioner.undone_square(v.input_and_descent().1);
-        }
-        if let Some((preconditioner, _, square)) = &mut self.balance {
-            *square = preconditioner.image_square(v.input_and_descent().1);
-        }
+        self.gauge.read(v.input_and_descent().1);
         self.want = match (self.want, self.obstacle.take()) {
             (Want::Check(ending), _) => self.after_check(ending),
             (_, Some(obstacle)) => self.after_obstacle(obstacle, callback)?,
@@ -198,7 +173,7 @@ impl<'a> Run<'a> {
             step: self.steps,
             record,
             iterate: &self.state.iterate,
-            unit: self.unit,
+            unit: self.gauge.unit,
             preconditioner: self.problem.preconditioner,
         };
         let ending = match callback(&step) {
@@ -238,9 +213,11 @@ impl<'a> Run<'a> {
         };
         self.stepper.restart();
         // A preconditioned run that can do no more has still done what was asked.
-        let over = self.balance.is_none() && (ending.is_some() || self.best.1 >= PATIENCE);
+        let over = self.problem.balance.is_none() && (ending.is_some() || self.best.1 >= PATIENCE);
         match ending {
-            _ if self.reached() || (over && self.goal_holds()) => Want::Stop(Stop::Converged),
+            _ if self.reached() || (over && self.gauge.holds(&self.state, self.settings.goal)) => {
+                Want::Stop(Stop::Converged)
+            }
             Some(stop) => Want::Stop(stop),
             None if self.best.1 >= PATIENCE => {
                 Want::Stop(if self.at_floor() { Stop::Floor } else { Stop::Stalled })
@@ -287,49 +264,16 @@ impl<'a> Run<'a> {
         v.input.copy_from_slice(&self.state.iterate);
     }
 
-    /// The squared descent at 0 and now, in the norm of the records.
-    fn descent_squares(&self) -> (f64, f64) {
-        self.plain
-            .map_or((self.reference.1, self.state.descent_square), |(_, start, now)| (start, now))
-    }
-
-    /// With nothing to be relative to, the residual is absolute.
-    fn relative(&self, (start, now): (f64, f64)) -> f64 {
-        if start > 0.0 { (now / start).sqrt() } else { now.sqrt() * self.unit }
-    }
-
-    /// The relative residual in the norm that the method works in.
     fn own_residual(&self) -> f64 {
-        self.relative((self.reference.1, self.state.descent_square))
+        self.gauge.own_residual(&self.state)
     }
 
     fn record(&self) -> Record {
-        let squares = self.descent_squares();
-        let loss = if self.state.form == Form::Gram { 0.5 * squares.1 } else { self.state.loss };
-        Record { loss: loss * self.unit * self.unit, residual: self.relative(squares) }
+        self.gauge.record(&self.state)
     }
 
-    /// Whether the run is done. A least-squares residual is dominated by the largest columns, so where
-    /// their scales are known, it must be as small with those scaled away.
     fn reached(&self) -> bool {
-        let scaled = match (self.balance, self.plain) {
-            (Some((_, start, now)), _) => self.relative((start, now)),
-            (_, Some(_)) if self.state.form == Form::Design => self.own_residual(),
-            _ => 0.0,
-        };
-        self.goal_holds() && !matches!(self.settings.goal, Goal::Residual(share) if scaled > share)
-    }
-
-    fn goal_holds(&self) -> bool {
-        !self.settings.goal.is_zero()
-            && match self.settings.goal {
-                Goal::Loss(share) if self.state.form == Form::Gram => {
-                    let (start, now) = self.descent_squares();
-                    now <= share * start
-                }
-                Goal::Loss(share) => self.state.misfit_square <= share * self.reference.0,
-                Goal::Residual(share) => self.record().residual <= share,
-            }
+        self.gauge.reached(&self.state, self.settings.goal)
     }
 
     /// Whether a least-squares gradient has vanished although the misfit has not.
@@ -353,11 +297,11 @@ impl<'a> Run<'a> {
 
     pub fn finish(mut self, stop: Stop) -> Outcome {
         let last = self.record();
-        let initial_residual = self.descent_squares().0.sqrt() * self.unit;
+        let initial_residual = self.gauge.initial_residual(&self.state);
         if let Some(preconditioner) = self.problem.preconditioner {
             self.state.iterate = mapped(preconditioner, &self.state.iterate);
         }
-        scale(&mut self.state.iterate, self.unit);
+        scale(&mut self.state.iterate, self.gauge.unit);
         Outcome {
             initial_residual,
             solution: self.state.iterate,
