@@ -18,7 +18,10 @@ const LARGE: usize = 1000;
 
 /// The diagonal of `JᵀJ`, `K` or `H`.
 pub(crate) struct Scales {
+    /// With 0 for each column that is only rounding beside the others, and must not be scaled up.
     diagonal: Vec<f64>,
+    /// How many of those there are.
+    faint: usize,
     /// The largest entry over the least that is positive.
     spread: f64,
 }
@@ -26,12 +29,23 @@ pub(crate) struct Scales {
 impl Scales {
     pub fn of(subject: &Subject) -> Option<Self> {
         let Source::Matrix(problem) = &subject.source else { return None };
-        let diagonal = problem
+        let mut diagonal = problem
             .diagonal()
             .filter(|diagonal| diagonal.iter().all(|entry| (0.0..f64::INFINITY).contains(entry)))?;
-        let positive = || diagonal.iter().copied().filter(|&entry| entry > 0.0);
-        let spread = positive().fold(0.0, f64::max) / positive().fold(f64::INFINITY, f64::min);
-        Some(Self { diagonal, spread })
+        let mut positive: Vec<f64> =
+            diagonal.iter().copied().filter(|&entry| entry > 0.0).collect();
+        let (middle, rows) = (positive.len().checked_sub(1)?.div_ceil(2), problem.target().len());
+        let median = *positive.select_nth_unstable_by(middle, f64::total_cmp).1;
+        let least = median * (f64::EPSILON * rows.clamp(100, 10_000) as f64).powi(2);
+        diagonal.iter_mut().filter(|entry| **entry < least).for_each(|entry| *entry = 0.0);
+        let kept = || positive.iter().copied().filter(|&entry| entry >= least);
+        let spread = kept().fold(0.0, f64::max) / kept().fold(f64::INFINITY, f64::min);
+        Some(Self { diagonal, faint: positive.len() - kept().count(), spread })
+    }
+
+    /// Says so if some columns count as rounding.
+    pub fn faint_note(&self) -> Option<String> {
+        (self.faint > 0).then(|| format!("columns that are as small as the others' rounding are left unfitted ({} of them); to fit them, precondition by the diagonal", self.faint))
     }
 
     /// Those of a design whose largest columns drown the others in its residual.
@@ -47,8 +61,8 @@ impl Scales {
         )
     }
 
-    pub fn preconditioner(self) -> Result<Preconditioner, Error> {
-        Ok(Preconditioner::diagonal(self.diagonal)?)
+    pub fn preconditioner(&self) -> Result<Preconditioner, Error> {
+        Ok(Preconditioner::diagonal(self.diagonal.clone())?)
     }
 
     /// The preconditioner with which CG usually solves `subject` soonest.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use sr_algos::{Method, Outcome, Record, Stop};
-use sr_measure::{Effort, Form, Goal, Outlook};
+use sr_measure::{Effort, Form, Goal, Outlook, Probe};
 
 use crate::Error;
 use crate::analyze::measure;
@@ -63,6 +63,11 @@ impl Pace {
     }
 }
 
+/// Whether a run has removed much of what the probe of its residual takes for the null space.
+pub(crate) fn has_resolved(outcome: &Outcome, probe: &Probe) -> bool {
+    outcome.last.residual.powi(2) < 0.5 * probe.null_share()
+}
+
 /// `remaining` is the further steps at the run's own pace.
 pub(crate) fn explain(
     inquiry: &mut Inquiry,
@@ -73,6 +78,11 @@ pub(crate) fn explain(
     preconditioned: bool,
 ) -> Result<Shortfall, Error> {
     let say = |message: String| Shortfall { message: Some(message), ..Shortfall::default() };
+    if matches!(goal, Goal::Residual(share) if outcome.last.residual <= share) {
+        return Ok(say(
+            "the run ended before it had fitted the small columns; raise the step limit".into(),
+        ));
+    }
     // The explanation may cost about as much as the run did.
     let least = if outcome.solution.len() > 1000 { 100 } else { 300 };
     inquiry.budget = inquiry.budget.min((outcome.steps as usize).max(least));
@@ -128,7 +138,8 @@ pub(crate) fn explain(
             let (probe, share) = survey.goal_probe(goal)?;
             // A null share of the order of rounding's own explains nothing.
             let least = share.max((probe.noise() / top).powi(2)).max(1e-20);
-            if probe.null_share() > least {
+            let resolved = !preconditioned && form == Form::Hessian && has_resolved(outcome, probe);
+            if probe.null_share() > least && !resolved {
                 floor(survey.loss_floor())
             } else {
                 say(STALLED.into())

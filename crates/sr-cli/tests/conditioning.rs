@@ -27,15 +27,30 @@ fn uneven(rows: usize, cols: usize, large: f64) -> Folder {
 #[test]
 fn a_column_of_timestamps_does_not_hide_the_others() {
     let (folder, problem) = (uneven(300, 12, 1.7e9), "--design t.csv --target-column last");
-    folder.json(&format!("solve {problem} --out w.csv"), 0);
-    let solution = folder.column("w.csv");
-    assert!(
-        solution.len() == 12 && solution[1..].iter().all(|w| (w - 3.0).abs() < 1e-4),
-        "{solution:?}"
-    );
+    for flag in ["", "--steps 1000"] {
+        folder.json(&format!("solve {problem} --out w.csv {flag}"), 0);
+        let solution = folder.column("w.csv");
+        assert!(
+            solution.len() == 12 && solution[1..].iter().all(|w| (w - 3.0).abs() < 1e-4),
+            "{solution:?}"
+        );
+    }
+    let short = folder.json(&format!("solve {problem} --steps 1"), 1);
+    assert!(short["message"].as_str().unwrap().contains("small columns"), "{short}");
     for command in ["solve", "analyze"] {
         let text = folder.run(&format!("{command} {problem} --method cg")).stdout;
         assert!(text.contains("the columns' norms differ"), "{text}");
+    }
+}
+
+#[test]
+fn a_column_of_rounding_is_not_scaled_up() {
+    for first in [1.0, 1e5] {
+        let row =
+            |i| vec![first * wave(i, 0), wave(i, 1), wave(i, 2), 1e-15 * wave(i, 3), wave(i, 4)];
+        let folder = with_table(Folder::with(&[]), "t.csv", 100, row);
+        let text = folder.run("solve --design t.csv --target-column last --out w.csv").stdout;
+        assert!(text.contains("(1 of them)") && folder.column("w.csv")[3].abs() < 1e-9, "{text}");
     }
 }
 

@@ -3,6 +3,7 @@
 mod common;
 
 use common::{assert_refused, cells, columns, dataset, dense, gzip, read, utf16};
+use sr_io::Selection;
 
 #[test]
 fn no_dialect_gains_or_loses_a_row() {
@@ -33,7 +34,6 @@ fn no_dialect_gains_or_loses_a_row() {
         "\"\",\"400\",\"410\"\n\"7\",1.5,2\n\"3\",-3,40\n",
         "\"1,5\",\"2,0\"\n-3,40\n",
         ",400,410\n0,1.5,2\n1,-3,40\n",
-        "a b\n1 1.5 2\n2 -3 40\n",
         "a\tb\n1\t1.5\t2\n2\t-3\t40\n",
         "\"long\nname\",b\n1.5,2\n-3,40\n",
     ];
@@ -57,6 +57,13 @@ fn doubts_are_settled_by_the_rest_of_the_file() {
     assert_eq!(dense("x\n1 1.5\n2 2.5\n"), [[1.5], [2.5]]);
     assert_eq!(dense("Two runs\n\n1 1.5 3\n2 2.5 4\n"), [[1.0, 1.5, 3.0], [2.0, 2.5, 4.0]]);
     assert_eq!(dense("id,400\n1,1.5\n2,2.5\n"), [[1.0, 1.5], [2.0, 2.5]]);
+    assert_eq!(dense("  Two runs\n0.5 1.5 3\n0.1 2.5 4\n"), [[0.5, 1.5, 3.0], [0.1, 2.5, 4.0]]);
+    let labelled = dataset(
+        "0,1,label\n1.5,2.5,cat\n0.5,1.0,dog\n",
+        "",
+        Selection { one_hot: true, ..columns("label") },
+    );
+    assert_eq!(labelled.unwrap().targets, [[1.0, 0.0], [0.0, 1.0]]);
     assert_eq!(dense("0 1\n1 0\n"), [[0.0, 1.0], [1.0, 0.0]]);
     assert_eq!(dataset("1,5\n2,25\n", "", columns("last")).unwrap().targets, [[5.0, 25.0]]);
 }
@@ -79,6 +86,7 @@ fn doubtful_and_broken_tables_name_the_place() {
             "a,b\n1,2,3\n4,5,6\n",
             "file:1: \"a,b\" may be a title, or a header that is one name short",
         ),
+        ("Measured data\n1 1.5 2\n2 2.5 4\n", "file:1: \"Measured data\" may be a title"),
         ("a,b\n1.5,2,3\n4,5,6\n", "file:1: \"a,b\" has 2 cells"),
         ("a b\n7 1.5 2\n3 2.5 4\n", "file:1: \"a b\" may be a title … name every column"),
         ("Results\n1 1.5\n2 2.5\n", "file:1: \"Results\" may be a title"),

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import mypy.api
 import numpy as np
 import pytest
+import scipy.linalg
 import scipy.sparse
 import spectral_rates as sr
 from numpy.testing import assert_allclose
@@ -124,7 +125,7 @@ def test_an_operator_must_agree_with_its_transpose(size, scale):
         with pytest.raises(ValueError, match="gram is not symmetric.*design="):
             sr.analyze(gram=aslinearoperator(matrix), target=y, precision=precision)
     with pytest.raises(ValueError, match='hessian is not symmetric.*precision="single"'):
-        sr.solve(hessian=skewed(1e-7).dot, target=y)
+        sr.solve(hessian=skewed(2e-5).dot, target=y)
     with pytest.raises(ValueError, match="not the transpose"):
         sr.solve(design=(matrix.dot, matrix.dot), target=y)
 
@@ -268,3 +269,20 @@ def test_every_method_is_forecast_on_an_operator_in_single_precision(seed):
         cg = next(forecast for forecast in report.forecasts if forecast.spec == "cg")
         np.testing.assert_allclose(cg.loss, exact.forecasts[0].loss, rtol=1e-4)
         assert all(f.held_out.basis[0] == "extrapolated" for f in report.forecasts)
+
+
+def test_a_badly_scaled_function_in_single_precision_is_not_called_singular(rng):
+    J = rng.normal(size=(200, 50)) * np.geomspace(1, 3000, 50)
+    H, b = (J.T @ J).astype("f4"), rng.normal(size=50)
+    run = sr.solve(hessian=lambda v: H @ v.astype("f4"), target=b, rtol=1e-3)
+    assert run.done and np.linalg.norm(H @ run.solution - b) < 2e-3 * np.linalg.norm(b)
+
+
+def test_a_product_may_contain_an_ill_conditioned_solve(rng):
+    points = rng.normal(size=200)
+    K = np.exp(-0.5 * np.subtract.outer(points, points) ** 2) + 1e-6 * np.eye(200)
+    factors, b = scipy.linalg.lu_factor(K), rng.normal(size=200)
+    run = sr.solve(hessian=lambda v: scipy.linalg.lu_solve(factors, v), target=b, rtol=1e-5)
+    assert run.done and np.linalg.norm(
+        np.linalg.solve(K, run.solution) - b
+    ) < 1e-4 * np.linalg.norm(b)

@@ -64,11 +64,8 @@ impl Stepper for Stable {
         let stale = self.conjugate(form, p, q);
         let after = inspect(p, q).map_err(Obstacle::unproven)?;
         // With nothing new in the direction, what is left of it is rounding.
-        let least = if form == Form::Hessian {
-            4.5 * state.rounding
-        } else {
-            (450.0 * state.rounding).powi(2)
-        };
+        let least =
+            (450.0 * state.rounding).powi(2).max(if form == Form::Hessian { 1e-15 } else { 0.0 });
         if after < stale.max(least * before) {
             return Err(Obstacle::Nothing);
         }

@@ -99,7 +99,7 @@ impl State {
             return if stretch > 1e-12 && !spent { Ok(()) } else { Err(Obstacle::Null) };
         }
         let along = curvature / square / self.norm_square.sqrt();
-        if along > 4.0 * f64::EPSILON && stretch > 2.0 * self.rounding {
+        if along > 4.0 * f64::EPSILON {
             Ok(())
         } else if along < -1e-12 || stretch > 1e-6 {
             // A semidefinite matrix has stretch² ≤ along.

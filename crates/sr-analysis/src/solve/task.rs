@@ -14,7 +14,7 @@ use crate::growth::Growth;
 use crate::inquiry::Inquiry;
 use crate::plan::{Plan, Planner, Purpose};
 use crate::plot::Chart;
-use crate::shortfall::{Pace, Shortfall, explain};
+use crate::shortfall::{Pace, Shortfall, explain, has_resolved};
 use crate::subject::Source;
 use crate::{Error, Name, Observer, Progress, Spec, Subject};
 
@@ -54,13 +54,18 @@ fn with_problem<T>(
 
 /// For a matrix in single precision with some of the target in its null space, a share of `λ_max` well
 /// above the eigenvalues that rounding has given that space.
-fn blurred_null(subject: &Subject, inquiry: &mut Inquiry) -> Result<Option<f64>, Error> {
+fn blurred_null(
+    subject: &Subject,
+    inquiry: &mut Inquiry,
+    outcome: &Outcome,
+) -> Result<Option<f64>, Error> {
     let Source::Matrix(problem) = &subject.source else { return Ok(None) };
     if problem.form() == Form::Design || problem.operator().precision() == Precision::DOUBLE {
         return Ok(None);
     }
     let probe = inquiry.survey()?.target();
-    Ok((probe.null_share() > 1e-12).then(|| 16.0 * probe.noise() / probe.lambda_max()))
+    Ok((probe.null_share() > 1e-12 && !has_resolved(outcome, probe))
+        .then(|| 16.0 * probe.noise() / probe.lambda_max()))
 }
 
 /// From this size on, stable CG's basis costs little beside a dense product.
@@ -114,6 +119,28 @@ impl Task<'_> {
             Err(_) => 0,
         };
         other.run_after(spent, observer)
+    }
+
+    /// Stable CG's images come from a recurrence, which single-precision products ruin on an ill-conditioned
+    /// Hessian. If it was chosen and has `failed`, plain CG gets ten times its products.
+    pub fn retry_with_cg(
+        &self,
+        failed: &Solution,
+        observer: Observer,
+    ) -> Result<Option<Solution>, Error> {
+        let Source::Matrix(problem) = &self.subject.source else { return Ok(None) };
+        if self.request.method.is_some()
+            || failed.spec.name() != Name::StableCg
+            || !matches!(failed.stop, Stop::Stalled | Stop::Floor)
+            || problem.form() != Form::Hessian
+            || problem.operator().precision().products <= f64::EPSILON
+        {
+            return Ok(None);
+        }
+        let spent = failed.probe_products + failed.products as usize;
+        let plain = Self { trial: Some(10 * spent as u64), ..*self }.run_after(spent, observer)?;
+        let chosen_because = Some("stable CG stalled in single precision");
+        Ok((plain.stop == Stop::Converged).then_some(Solution { chosen_because, ..plain }))
     }
 
     /// Counts the products that were `spent` on a dropped attempt too.
@@ -177,7 +204,7 @@ impl Task<'_> {
         if stuck
             && self.null == 0.0
             && preconditioner.is_none()
-            && let Some(null) = blurred_null(subject, &mut inquiry)?
+            && let Some(null) = blurred_null(subject, &mut inquiry, &outcome)?
         {
             // The run may have fitted the matrix's rounding, with a huge solution.
             let spent = inquiry.products().0 + outcome.products as usize;

@@ -49,11 +49,16 @@ pub(super) fn lacks_index_name(row: &Row, first: &Row, sample: &Sample) -> Resul
     let indented =
         sample.delimiter == SPACES && row.raw.starts_with(' ') && !first.raw.starts_with(' ');
     match index_below(row, sample) {
-        _ if both_quoted || indented => Ok(true),
-        _ if row.line + 1 < first.line || !row.is_mostly_names() => Ok(false),
+        _ if both_quoted => Ok(true),
         Index::No => Ok(false),
-        // One cell is as likely a title, unless it is what R calls a vector.
-        Index::Surely if row.cells.len() > 1 || row.cells[0] == "x" => Ok(true),
+        _ if indented => Ok(true),
+        _ if row.line + 1 < first.line || !row.is_mostly_names() => Ok(false),
+        // One cell, or words between spaces, are as likely a title. R calls a vector `x`.
+        Index::Surely
+            if (row.cells.len() > 1 && sample.delimiter != SPACES) || row.cells == ["x"] =>
+        {
+            Ok(true)
+        }
         _ => Err(either(
             row.line,
             &row.raw,
@@ -67,6 +72,7 @@ pub(super) fn lacks_index_name(row: &Row, first: &Row, sample: &Sample) -> Resul
 pub(super) fn is_header_of_numbers(first: &Row, sample: &Sample) -> Result<bool, Fault> {
     Ok(is_quoted_alone(first, sample)
         || names_years(first, sample)
+        || numbers_some_columns(first, sample)
         || is_numbering(first, sample)?
         || heads_index(first, sample)?)
 }
@@ -106,6 +112,17 @@ fn is_numbering(first: &Row, sample: &Sample) -> Result<bool, Fault> {
         (3.., false) => Ok(true),
         _ => Err(data_or_numbering(first.line, &first.raw)),
     }
+}
+
+/// Whether the first row is like `0,1,2,label`, with no integers below those numbers.
+fn numbers_some_columns(first: &Row, sample: &Sample) -> bool {
+    let numbered = || (0..sample.width).filter(|&col| is_value(&first.cells[col]));
+    let mut below = sample.below(first.line).peekable();
+    (2..sample.width).contains(&numbered().count())
+        && counts_up(numbered().map(|col| &first.cells[col]))
+        && !first.cells[..sample.width].iter().any(|cell| is_missing(cell))
+        && below.peek().is_some()
+        && !below.any(|row| numbered().any(|col| row.cells[col].parse::<i64>().is_ok()))
 }
 
 fn data_or_numbering(line: usize, raw: &str) -> Fault {

@@ -11,8 +11,8 @@ from ._arrays import Array, as_real, doubles, is_single, is_sparse, is_tensor
 Function = Callable[[Any], Any]
 Tagged = tuple[Any, ...]
 
-# The asymmetry that counts as rounding. Each is thousands of times what a plain product leaves.
-_SINGLE_GAP, _DOUBLE_GAP = 1e-3, 1e-9
+# The asymmetry that counts as rounding. It allows for a solve inside the product.
+_SINGLE_GAP, _DOUBLE_GAP = 1e-3, 1e-6
 
 
 class Callback(NamedTuple):
