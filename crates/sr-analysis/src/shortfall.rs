@@ -78,11 +78,6 @@ pub(crate) fn explain(
     preconditioned: bool,
 ) -> Result<Shortfall, Error> {
     let say = |message: String| Shortfall { message: Some(message), ..Shortfall::default() };
-    if matches!(goal, Goal::Residual(share) if outcome.last.residual <= share) {
-        return Ok(say(
-            "the run ended before it had fitted the small columns; raise the step limit".into(),
-        ));
-    }
     // The explanation may cost about as much as the run did.
     let least = if outcome.solution.len() > 1000 { 100 } else { 300 };
     inquiry.budget = inquiry.budget.min((outcome.steps as usize).max(least));

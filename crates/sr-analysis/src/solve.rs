@@ -1,15 +1,14 @@
 //! Runs one method on a problem.
 
+mod attempts;
 mod task;
 
 use serde::Serialize;
 use sr_algos::{Record, Stop};
-use sr_measure::{Form, Goal};
+use sr_measure::Goal;
 
-use self::task::Task;
 use crate::plot::Chart;
 use crate::rounding::Errors;
-use crate::scales::Scales;
 use crate::{
     Description, Error, Observer, Preconditioning, Rounding, Score, Shortfall, Spec, Subject,
 };
@@ -114,68 +113,7 @@ pub fn solve(
             "a goal of 0 is never reached; give the number of steps too".into(),
         ));
     }
-    let to_residual = matches!(goal, Goal::Residual(1e-300..)) && request.noise.is_none();
-    // A preconditioner changes the path, so it suits only a run that is meant to go all the way.
-    let all_the_way = to_residual && (given.is_some() || request.steps.is_none());
-    let chosen = request.method.is_none() && request.precondition.is_none();
-    let scales = ((chosen && all_the_way)
-        || (to_residual && subject.description.form == Form::Design))
-        .then(|| Scales::of(subject))
-        .flatten();
-    let fastest =
-        scales.as_ref().filter(|_| chosen && all_the_way).map(|scales| scales.fastest(subject));
-    let kind = request.precondition.or(fastest).unwrap_or(Preconditioning::None);
-    if request.noise.is_some() && kind != Preconditioning::None {
-        return Err(Error::Options(
-            "stopping at the noise level regularises by itself; drop the preconditioner".into(),
-        ));
-    }
-    let preconditioner = match &scales {
-        Some(scales) if fastest == Some(Preconditioning::Diagonal) => {
-            Some(scales.preconditioner()?)
-        }
-        _ => kind.build(subject, request.seed)?,
-    };
-    let faint = scales.as_ref().filter(|_| chosen).and_then(Scales::faint_note);
-    let scales = scales.and_then(|scales| scales.misleading(subject));
-    let mut note = scales.as_ref().map(Scales::note);
-    let balance = scales
-        .filter(|_| chosen && preconditioner.is_none())
-        .map(|scales| scales.preconditioner())
-        .transpose()?;
-    let task = Task {
-        subject,
-        request,
-        given,
-        goal,
-        trial: None,
-        balance: None,
-        null: 0.0,
-        preconditioner: preconditioner.as_ref(),
-    };
-    let mut solution = match (balance.as_ref(), task.trial().filter(|_| all_the_way)) {
-        // The path and the solution are those of the plain problem, unless rounding keeps it from fitting the small columns.
-        (balance @ Some(_), _) => {
-            note = None;
-            Task { balance, ..task }.or_else(
-                if all_the_way { &[] } else { &[Stop::StepLimit] },
-                Task { preconditioner: balance, ..task },
-                observer,
-            )?
-        }
-        // Where there may be no solution, the nearest to one depends on the norm, and the user's is the plain one.
-        _ if preconditioner.is_some() && chosen => {
-            task.or_else(&[Stop::StepLimit], Task { preconditioner: None, ..task }, observer)?
-        }
-        (_, Some(trial)) if preconditioner.is_none() => trial.or_else(&[], task, observer)?,
-        _ => task.run(observer)?,
-    };
-    if let Some(plain) = task.retry_with_cg(&solution, observer)? {
-        solution = plain;
-    }
-    solution.problem.notes.extend(
-        note.filter(|_| solution.problem.preconditioner.is_none()).into_iter().chain(faint),
-    );
+    let mut solution = attempts::run(subject, request, given, goal, observer)?;
     solution.rounding = Errors::of(subject)?.map(|errors| errors.after_solving(&solution.solution));
     if let Some(held_out) = subject.held_out.as_ref().filter(|_| solution.stop != Stop::Diverged) {
         (solution.predictions, solution.held_out) = held_out.predict(&solution.solution)?;

@@ -216,6 +216,12 @@ impl Task<'_> {
             .transpose()?;
         let shortfall = if is_done(outcome.stop, goal) || dropped {
             Shortfall::default()
+        } else if self.balance.is_some()
+            && matches!(goal, Goal::Residual(share) if outcome.last.residual <= share)
+        {
+            let message =
+                "the run ended before it had fitted the small columns; raise the step limit";
+            Shortfall { message: Some(message.into()), ..Shortfall::default() }
         } else {
             let remaining = watches.iter().filter_map(|watch| watch.0.remaining()).max();
             let shortfall =
