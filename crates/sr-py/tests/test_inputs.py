@@ -286,3 +286,13 @@ def test_a_product_may_contain_an_ill_conditioned_solve(rng):
     assert run.done and np.linalg.norm(
         np.linalg.solve(K, run.solution) - b
     ) < 1e-4 * np.linalg.norm(b)
+
+
+def test_a_fixed_run_in_single_precision_stays_at_its_floor():
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(4, 2)), rng.normal(size=4)
+        K, floor = (X @ X.T).astype("f4"), 0.5 * np.linalg.lstsq(X, y, rcond=None)[1][0]
+        product = lambda v, K=K: K @ v.astype("f4")  # noqa: E731
+        run = sr.solve(gram=product, target=y, method="stable-cg", steps=200, rtol=0)
+        assert run.loss == pytest.approx(floor, rel=1e-2), seed

@@ -85,6 +85,10 @@ impl<'a> Run<'a> {
         scale(&mut iterate, unit.recip());
         v.input.copy_from_slice(&iterate);
 
+        // A run of fixed length never checks its residual, so it must not work on single precision's rounding.
+        let rounding = problem.operator().precision().products;
+        let unchecked = settings.goal.is_zero() && form == Form::Gram;
+        let null = problem.null.max(if unchecked { 16.0 * (rounding - f64::EPSILON) } else { 0.0 });
         let momentum = *job.method != Method::SteepestDescent;
         let stepper: Box<dyn Stepper> = match job.method {
             Method::Scheduled(schedule) => Box::new(Scheduled::new(schedule, cols)),
@@ -106,8 +110,8 @@ impl<'a> Run<'a> {
                 misfit_square: 0.0,
                 descent_square: 0.0,
                 norm_square: 0.0,
-                rounding: problem.operator().precision().products,
-                null: problem.null,
+                rounding,
+                null,
             },
             want: Want::Start,
             obstacle: None,
