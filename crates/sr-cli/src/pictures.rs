@@ -30,7 +30,7 @@ impl PictureArgs {
         self.report.is_some() || self.plots.is_some()
     }
 
-    /// Makes the folder of the plots. Do so before checking other outputs, which may go there too.
+    /// Makes the folder of the plots. Do so before checking any output, since others may go there too.
     pub fn make_folder(&self) -> Result<()> {
         self.plots.iter().try_for_each(|folder| {
             std::fs::create_dir_all(folder).with_context(|| {
@@ -39,9 +39,8 @@ impl PictureArgs {
         })
     }
 
-    /// Checks the paths, and makes the folder. No file in `keep` will be overwritten.
+    /// Checks the paths, once the folder is made. No file in `keep` will be overwritten.
     pub fn check<'a>(&'a self, keep: &'a [&'a Path]) -> Result<Pictures<'a>> {
-        self.make_folder()?;
         if let Some(folder) = &self.plots {
             for name in Page::CHARTS {
                 Destination::new(&folder.join(format!("{name}.csv")), &["csv"], keep)?;

@@ -20,12 +20,12 @@ pub(super) fn run(
     // A preconditioner changes the path, so it suits only a run that is meant to go all the way.
     let all_the_way = to_residual && (given.is_some() || request.steps.is_none());
     let chosen = request.method.is_none() && request.precondition.is_none();
-    let scales = ((chosen && all_the_way)
-        || (to_residual && subject.description.form == Form::Design))
-        .then(|| Scales::of(subject))
-        .flatten();
-    let fastest =
-        scales.as_ref().filter(|_| chosen && all_the_way).map(|scales| scales.fastest(subject));
+    let picks = chosen && all_the_way;
+    let may_mislead = to_residual
+        && subject.description.form == Form::Design
+        && matches!(request.precondition, None | Some(Preconditioning::None));
+    let scales = (picks || may_mislead).then(|| Scales::of(subject)).flatten();
+    let fastest = scales.as_ref().filter(|_| picks).map(|scales| scales.fastest(subject));
     let kind = request.precondition.or(fastest).unwrap_or(Preconditioning::None);
     if request.noise.is_some() && kind != Preconditioning::None {
         return Err(Error::Options(
@@ -40,10 +40,10 @@ pub(super) fn run(
     };
     let faint = scales.as_ref().filter(|_| chosen).and_then(Scales::faint_note);
     let scales = scales.and_then(|scales| scales.misleading(subject));
-    let mut note = scales.as_ref().map(Scales::note);
     let balance = scales
+        .as_ref()
         .filter(|_| chosen && preconditioner.is_none())
-        .map(|scales| scales.preconditioner())
+        .map(Scales::preconditioner)
         .transpose()?;
     let task = Task {
         subject,
@@ -57,14 +57,11 @@ pub(super) fn run(
     };
     let mut solution = match (balance.as_ref(), task.trial().filter(|_| all_the_way)) {
         // The path and the solution are those of the plain problem, unless rounding keeps it from fitting the small columns.
-        (balance @ Some(_), _) => {
-            note = None;
-            Task { balance, ..task }.or_else(
-                if all_the_way { &[] } else { &[Stop::StepLimit] },
-                Task { preconditioner: balance, ..task },
-                observer,
-            )?
-        }
+        (balance @ Some(_), _) => Task { balance, ..task }.or_else(
+            if all_the_way { &[] } else { &[Stop::StepLimit] },
+            Task { preconditioner: balance, ..task },
+            observer,
+        )?,
         // Where there may be no solution, the nearest to one depends on the norm, and the user's is the plain one.
         _ if preconditioner.is_some() && chosen => {
             task.or_else(&[Stop::StepLimit], Task { preconditioner: None, ..task }, observer)?
@@ -75,8 +72,8 @@ pub(super) fn run(
     if let Some(plain) = task.retry_with_cg(&solution, observer)? {
         solution = plain;
     }
-    solution.problem.notes.extend(
-        note.filter(|_| solution.problem.preconditioner.is_none()).into_iter().chain(faint),
-    );
+    let unguarded = balance.is_none() && solution.problem.preconditioner.is_none();
+    solution.problem.notes.extend(scales.filter(|_| unguarded).map(|scales| scales.note()));
+    solution.problem.notes.extend(faint);
     Ok(solution)
 }
