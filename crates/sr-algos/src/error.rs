@@ -29,10 +29,6 @@ pub enum Error {
     NotSymmetric,
     #[error("the starting point has {len} entries; it needs {cols}, all finite")]
     Start { len: usize, cols: usize },
-    #[error(
-        "the preconditioner takes the target out of the range 1e-145 to 1e145; scale the matrix or the target towards 1"
-    )]
-    PreconditionedRange,
     #[error("the work was stopped")]
     Interrupted,
     #[error(transparent)]

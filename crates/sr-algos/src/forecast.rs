@@ -198,7 +198,7 @@ fn limiting_descent(survey: &Survey) -> Result<Schedule, Error> {
 fn is_clear(run: &Outcome, goal: Goal) -> bool {
     let ratio = |record: &Record| match goal {
         Goal::Loss(share) => record.loss / (share * run.history[0].loss),
-        Goal::Residual(share) => record.residual / share,
+        Goal::Residual(share) | Goal::Error(share) => record.residual / share,
     };
     run.history.iter().all(|record| (ratio(record) - 1.0).abs() > 1e-5)
 }

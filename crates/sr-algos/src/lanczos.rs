@@ -2,11 +2,14 @@
 //!
 //! A symmetric matrix is tridiagonalised. A design matrix is bidiagonalised (Golub and Kahan), which
 //! gives the measures of both `y` and `Jᵀy`, and keeps them positive.
+//!
+//! Under a preconditioner, each vector on the solution's side is orthonormal in the norm of `M⁻¹`, and has a
+//! twin, `M⁻¹` times itself, to which the matrix is applied.
 
 use std::ops::Range;
 
-use sr_operator::vector::{fused, norm, norm_from_square, scale};
-use sr_operator::{Basis, memory};
+use sr_operator::vector::{dot, fused, norm, norm_from_square, scale};
+use sr_operator::{Basis, Operator, Precision, Transpose, memory};
 
 use crate::problem::Matrix;
 use crate::trace::Coefficients;
@@ -20,6 +23,11 @@ pub(crate) struct Run {
     exhausted: bool,
     /// The vectors so far, while it pays to orthogonalise against them.
     basis: Option<Basis>,
+    /// Their twins, if they have any.
+    twins: Option<Basis>,
+    overlaps: Vec<f64>,
+    /// The plain norm of each vector that has a twin.
+    pub lengths: Vec<f64>,
     /// A coupling this small, against the operator's norm, is rounding: the run has seen its whole measure.
     negligible: f64,
 }
@@ -42,15 +50,23 @@ impl Block {
     fn at(&mut self, run: usize) -> &mut [f64] {
         self.of(run..run + 1)
     }
+
+    /// `None` if the block is empty.
+    fn get(&mut self, run: usize) -> Option<&mut [f64]> {
+        Some(self.at(run)).filter(|vector| !vector.is_empty())
+    }
 }
 
 pub(crate) struct Lanczos<'a> {
     problem: &'a Problem<'a>,
+    pub precision: Precision,
     pub runs: Vec<Run>,
     /// The newest vectors, in the target's space.
     current: Block,
     /// The vectors before them, which for a design matrix are in the solution's space.
     other: Block,
+    /// Under a preconditioner, the twins of `current` and of `other`. A design has only the second.
+    twins: [Block; 2],
     product: Vec<f64>,
     /// The largest coefficient so far: a lower bound on the operator's norm.
     norm: f64,
@@ -59,108 +75,153 @@ pub(crate) struct Lanczos<'a> {
 impl<'a> Lanczos<'a> {
     /// Starts a run at each vector. The first `targets` are reorthogonalised.
     pub fn new(problem: &'a Problem<'a>, starts: &[&[f64]], targets: usize) -> Result<Self, Error> {
-        let (rows, cols) = problem.operator().shape();
-        memory::check("the probe", 16.0 * ((rows + cols) * starts.len()) as f64)?;
+        let ((rows, cols), count) = (problem.operator().shape(), starts.len());
+        let (precision, preconditioned) = (problem.precision()?, problem.preconditioner.is_some());
+        let is_design = matches!(problem.matrix, Matrix::Design(_));
+        let lens =
+            [preconditioned && !is_design, preconditioned].map(|needed| cols * usize::from(needed));
+        memory::check("the probe", 16.0 * ((rows + cols + lens[1]) * count) as f64)?;
         let mut current = Block { len: rows, numbers: starts.concat() };
+        let mut twins = lens.map(|len| Block::zeros(len, count));
+        let norms: Vec<f64> = starts.iter().map(|start| norm(start)).collect();
+        let inverse = |norm: f64| if norm > 0.0 { norm.recip() } else { 0.0 };
+        norms.iter().enumerate().for_each(|(i, &norm)| scale(current.at(i), inverse(norm)));
+        if !is_design {
+            problem.precondition(&current.numbers, &mut twins[0].numbers)?;
+        }
         // Without reorthogonalisation the brackets still hold, but converged eigenvalues return
         // and waste products. It pays while it costs no more than the product itself.
-        let short = rows.min(cols);
+        let (short, has_twins) = (rows.min(cols), preconditioned && (!is_design || rows > cols));
         let capacity = (CHEAP_BASIS.max(problem.step_cost() / 2) / (short * targets)).min(short);
-        let capacity = memory::affordable(capacity, 8 * short * targets);
+        let capacity = memory::affordable(capacity, (8 << u8::from(has_twins)) * short * targets);
         let mut runs = Vec::new();
-        for (i, start) in starts.iter().enumerate() {
-            let norm = norm(start);
-            scale(current.at(i), if norm > 0.0 { norm.recip() } else { 0.0 });
-            let mut basis = (i < targets && capacity >= short.min(32))
-                .then(|| Basis::new(short, capacity))
-                .transpose()?;
-            if let Some(basis) = basis.as_mut().filter(|_| rows <= cols) {
-                basis.push(current.at(i));
+        for (i, mut length) in norms.into_iter().enumerate() {
+            let basis = |needed: bool| {
+                (needed && i < targets && capacity >= short.min(32))
+                    .then(|| Basis::new(short, capacity))
+                    .transpose()
+            };
+            let mut run = Run {
+                coefficients: Coefficients::default(),
+                exhausted: length == 0.0,
+                basis: basis(true)?,
+                twins: basis(has_twins)?,
+                overlaps: Vec::new(),
+                lengths: Vec::new(),
+                negligible: 16.0 * precision.products,
+            };
+            match twins[0].get(i) {
+                Some(twin) => {
+                    length *= run.normalize(current.at(i), Some(twin), 1.0, true, &mut 0.0)?
+                }
+                None if rows <= cols => {
+                    run.basis.iter_mut().for_each(|basis| _ = basis.push(current.at(i)))
+                }
+                None => {}
             }
-            let coefficients = Coefficients { norm, ..Coefficients::default() };
-            runs.push(Run {
-                coefficients,
-                exhausted: norm == 0.0,
-                basis,
-                negligible: 16.0 * problem.precision().products,
-            });
+            run.coefficients.norm = length;
+            runs.push(run);
         }
-        let (other, product) =
-            (Block::zeros(cols, starts.len()), vec![0.0; rows.max(cols) * starts.len()]);
-        Ok(Self { problem, runs, current, other, product, norm: 0.0 })
+        let (other, product) = (Block::zeros(cols, count), vec![0.0; rows.max(cols) * count]);
+        Ok(Self { problem, precision, runs, current, other, twins, product, norm: 0.0 })
     }
 
     /// Advances those of `runs` that are not exhausted by one product, and returns them.
     pub fn step(&mut self, runs: Range<usize>) -> Result<Vec<usize>, Error> {
         let open: Vec<usize> = runs.filter(|&run| !self.runs[run].exhausted).collect();
+        // An exhausted run among these rides along in the products, and nothing more.
         if let (Some(&first), Some(&last)) = (open.first(), open.last()) {
-            self.step_all(first..last + 1)?;
+            match &self.problem.matrix {
+                Matrix::Design(matrix) => self.bidiagonalise(matrix, first..last + 1, &open)?,
+                Matrix::Gram(matrix) | Matrix::Hessian(matrix) => {
+                    self.tridiagonalise(matrix, first..last + 1, &open)?
+                }
+            }
         }
         Ok(open)
     }
 
-    /// An exhausted run among these rides along in the product, and nothing more.
-    fn step_all(&mut self, runs: Range<usize>) -> Result<(), Error> {
-        let Self { problem, current, other, product, norm, .. } = self;
+    fn bidiagonalise(
+        &mut self,
+        matrix: &dyn Transpose,
+        span: Range<usize>,
+        open: &[usize],
+    ) -> Result<(), Error> {
+        let Self { problem, runs, current, other, twins: [_, twins], product, norm, .. } = self;
         let (rows, cols) = (current.len, other.len);
-        let states = &mut self.runs[runs.clone()];
-        let is_open =
-            |((_, run), _): &((usize, &mut Run), &[f64])| !run.coefficients.is_exhausted();
-        if let Matrix::Design(matrix) = &problem.matrix {
+        let images = &mut product[..cols * span.len()];
+        matrix.apply_transpose(current.of(span.clone()), images).map_err(Error::Apply)?;
+        let subtract = |&i: &usize| {
+            let beta = runs[i].coefficients.beta.last().copied().unwrap_or(0.0);
+            subtract_from(&images[(i - span.start) * cols..][..cols], beta, other.at(i))
+        };
+        let squares: Vec<f64> = open.iter().map(subtract).collect();
+        problem.precondition(other.of(span.clone()), twins.of(span.clone()))?;
+        for (&i, square) in open.iter().zip(squares) {
             // Keeping the shorter vectors orthogonal is enough for the coefficients.
-            let images = &mut product[..cols * runs.len()];
-            matrix.apply_transpose(current.of(runs.clone()), images).map_err(Error::Apply)?;
-            for ((i, run), image) in
-                runs.clone().zip(&mut *states).zip(images.chunks(cols)).filter(is_open)
-            {
-                let square = subtract_from(
-                    image,
-                    run.coefficients.beta.last().copied().unwrap_or(0.0),
-                    other.at(i),
-                );
-                let alpha = run.normalize(other.at(i), square, rows > cols, norm)?;
-                run.coefficients.alpha.push(alpha);
-            }
-            let images = &mut product[..rows * runs.len()];
-            matrix.apply(other.of(runs.clone()), images).map_err(Error::Apply)?;
-            for ((i, run), image) in runs.zip(states).zip(images.chunks(rows)).filter(is_open) {
-                let square = subtract_from(
-                    image,
-                    run.coefficients.alpha[run.coefficients.beta.len()],
-                    current.at(i),
-                );
-                let beta = if run.exhausted {
-                    0.0
-                } else {
-                    run.normalize(current.at(i), square, rows <= cols, norm)?
-                };
-                run.coefficients.beta.push(beta);
-            }
-        } else {
-            let images = &mut product[..rows * runs.len()];
-            problem.operator().apply(current.of(runs.clone()), images).map_err(Error::Apply)?;
-            for ((i, run), image) in runs.zip(states).zip(images.chunks(rows)).filter(is_open) {
-                // `current` moves to `other` as the new vector takes its place.
-                let beta = run.coefficients.beta.last().copied().unwrap_or(0.0);
-                let (now, before) = (current.at(i), other.at(i));
-                let [alpha] =
-                    fused([], [image, now, before], |[], [y, q, p]| ([], [q * (y - beta * p)]));
-                let [square] = fused([&mut *now, before], [image], |[q, p], [y]| {
-                    let next = y - beta * p - alpha * q;
-                    ([next, q], [next * next])
-                });
-                *norm = norm.max(alpha.abs());
-                let beta = run.normalize(now, square, true, norm)?;
-                run.coefficients.alpha.push(alpha);
-                run.coefficients.beta.push(beta);
-            }
+            let alpha = runs[i].normalize(other.at(i), twins.get(i), square, rows > cols, norm)?;
+            runs[i].coefficients.alpha.push(alpha);
+        }
+        let (inputs, images) =
+            (if twins.len > 0 { twins } else { other }, &mut product[..rows * span.len()]);
+        matrix.apply(inputs.of(span.clone()), images).map_err(Error::Apply)?;
+        for &i in open {
+            let (run, image) = (&mut runs[i], &images[(i - span.start) * rows..][..rows]);
+            let square =
+                subtract_from(image, run.coefficients.alpha[run.coefficients.len()], current.at(i));
+            let beta = if run.exhausted {
+                0.0
+            } else {
+                run.normalize(current.at(i), None, square, rows <= cols, norm)?
+            };
+            run.coefficients.beta.push(beta);
+        }
+        Ok(())
+    }
+
+    fn tridiagonalise(
+        &mut self,
+        matrix: &dyn Operator,
+        span: Range<usize>,
+        open: &[usize],
+    ) -> Result<(), Error> {
+        let Self {
+            problem, runs, current, other, twins: [twins, last_twins], product, norm, ..
+        } = self;
+        let (size, mut squares) = (current.len, Vec::new());
+        let (inputs, images) = (
+            if twins.len > 0 { &mut *twins } else { &mut *current },
+            &mut product[..size * span.len()],
+        );
+        matrix.apply(inputs.of(span.clone()), images).map_err(Error::Apply)?;
+        for &i in open {
+            let (coefficients, image) =
+                (&mut runs[i].coefficients, &images[(i - span.start) * size..][..size]);
+            let beta = coefficients.beta.last().copied().unwrap_or(0.0);
+            let (now, before) = (current.at(i), other.at(i));
+            let input: &[f64] = twins.get(i).map_or(now, |twin| twin);
+            let [alpha] =
+                fused([], [image, input, before], |[], [y, q, p]| ([], [q * (y - beta * p)]));
+            // `current` moves to `other` as the new vector takes its place.
+            squares.extend(fused([now, before], [image], |[q, p], [y]| {
+                let next = y - beta * p - alpha * q;
+                ([next, q], [next * next])
+            }));
+            last_twins.at(i).copy_from_slice(twins.at(i));
+            *norm = norm.max(alpha.abs());
+            coefficients.alpha.push(alpha);
+        }
+        problem.precondition(current.of(span.clone()), twins.of(span))?;
+        for (&i, square) in open.iter().zip(squares) {
+            let beta = runs[i].normalize(current.at(i), twins.get(i), square, true, norm)?;
+            runs[i].coefficients.beta.push(beta);
         }
         Ok(())
     }
 
     /// The vector in the solution's space that a run's last product was made with.
     pub fn last_vector(&mut self, run: usize) -> &[f64] {
-        self.other.at(run)
+        if self.twins[1].len > 0 { self.twins[1].at(run) } else { self.other.at(run) }
     }
 }
 
@@ -174,28 +235,64 @@ impl Run {
     fn normalize(
         &mut self,
         x: &mut [f64],
+        mut twin: Option<&mut [f64]>,
         square: f64,
         orthogonalize: bool,
         operator_norm: &mut f64,
     ) -> Result<f64, Error> {
         let mut basis = self.basis.as_mut().filter(|_| orthogonalize);
-        let length = match &mut basis {
-            Some(basis) if basis.len() == x.len() => 0.0,
-            Some(basis) => basis.orthogonalize(x),
-            None => norm_from_square(x, square),
+        let length = match (&mut basis, &mut twin, &mut self.twins) {
+            (Some(basis), ..) if basis.len() == x.len() => 0.0,
+            (Some(basis), Some(twin), Some(twins)) => {
+                orthogonalize_pair([basis, twins], [x, twin], &mut self.overlaps)
+            }
+            (_, Some(twin), _) => length_of_pair(x, twin),
+            (Some(basis), None, _) => basis.orthogonalize(x),
+            (None, None, _) => norm_from_square(x, square),
         };
         if square.is_nan() || !length.is_finite() {
             return Err(Error::NotFinite);
         }
         *operator_norm = operator_norm.max(length);
         if length <= self.negligible * *operator_norm || !length.is_normal() {
-            (self.exhausted, self.basis) = (true, None);
+            (self.exhausted, self.basis, self.twins) = (true, None, None);
             return Ok(0.0);
         }
         scale(x, length.recip());
+        if let Some(twin) = twin {
+            scale(twin, length.recip());
+            self.lengths.push(norm(x));
+            self.twins.iter_mut().for_each(|twins| _ = twins.push(twin));
+        }
         if basis.is_some_and(|basis| !basis.push(x)) {
-            self.basis = None;
+            (self.basis, self.twins) = (None, None);
         }
         Ok(length)
     }
+}
+
+/// The norm of `x` in `M⁻¹`. Where rounding makes its square negative, nothing is left of it.
+fn length_of_pair(x: &[f64], twin: &[f64]) -> f64 {
+    let square = dot(x, twin);
+    if square < 0.0 { 0.0 } else { square.sqrt() }
+}
+
+/// [`Basis::orthogonalize`] in the norm of `M⁻¹`, for a vector and its twin.
+fn orthogonalize_pair(
+    [basis, twins]: [&mut Basis; 2],
+    [x, twin]: [&mut [f64]; 2],
+    overlaps: &mut Vec<f64>,
+) -> f64 {
+    let mut before = length_of_pair(x, twin);
+    overlaps.resize(basis.len(), 0.0);
+    for _ in 0..3 {
+        twins.overlaps(x, overlaps);
+        basis.subtract(overlaps, x);
+        twins.subtract(overlaps, twin);
+        let after = length_of_pair(x, twin);
+        if after >= 0.7 * std::mem::replace(&mut before, after) {
+            break;
+        }
+    }
+    before
 }

@@ -23,9 +23,11 @@ mod density;
 mod descend;
 mod ensemble;
 mod error;
+mod extremes;
 mod forecast;
 mod lanczos;
 mod method;
+mod noise;
 mod prober;
 mod problem;
 mod readout;
@@ -42,16 +44,17 @@ pub use sr_measure as measure;
 pub use sr_operator as operator;
 pub use sr_poly as poly;
 
-pub use density::eigenvalue_density;
+pub use density::{eigenvalue_density, mean_eigenvalue};
 pub use descend::descend;
 pub use ensemble::random_problem;
 pub use error::Error;
+pub use extremes::{Extremes, Resolution, extreme_eigenvalues};
 pub use method::Method;
 pub use prober::Prober;
 pub use problem::Problem;
 pub use readout::Readout;
 pub use solve::{
-    Job, Outcome, Record, Settings, Step, Stop, solve, solve_observed, solve_together,
+    Job, Known, Outcome, Record, Settings, Step, Stop, solve, solve_observed, solve_together,
 };
 pub use trace::Trace;
 

@@ -1,5 +1,6 @@
 //! The first-order methods.
 
+use sr_measure::Form;
 use sr_poly::Schedule;
 
 use crate::Problem;
@@ -27,11 +28,14 @@ impl Method {
     }
 
     /// The method that usually solves `problem` soonest: stable CG where a product costs more than
-    /// its basis does, and plain CG otherwise.
+    /// its basis does, and plain CG otherwise. Products in single precision ruin the recurrence from which
+    /// stable CG has a Hessian's images.
     pub fn fastest(problem: &Problem) -> Self {
         let ((rows, cols), cost) = (problem.operator().shape(), problem.operator().cost());
         let dense = cost >= rows.saturating_mul(cols) / 2 && rows.min(cols) >= 8;
-        if dense || cost >= 200 * (rows + cols) { Self::StableCg } else { Self::Cg }
+        let coarse = problem.form() == Form::Hessian
+            && problem.operator().precision().products > f64::EPSILON;
+        if !coarse && (dense || cost >= 200 * (rows + cols)) { Self::StableCg } else { Self::Cg }
     }
 }
 

@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 
 use rand::RngExt;
-use sr_measure::Survey;
-use sr_operator::Operator;
+use sr_measure::{Form, Survey};
+use sr_operator::{Operator, Precision};
 use sr_poly::Recurrence;
 
-use crate::lanczos::Lanczos;
+use crate::lanczos::{self, Lanczos};
 use crate::readout::Images;
 use crate::trace::Coefficients;
 use crate::{Error, Problem, Readout, Trace, top};
@@ -23,6 +23,8 @@ const TOP_LIMIT: usize = 1000;
 pub struct Prober<'a> {
     problem: &'a Problem<'a>,
     lanczos: Lanczos<'a>,
+    /// See [`top::spread_evenly`].
+    breadth: f64,
     lambda_max: Option<f64>,
     images: Option<Images<'a>>,
     observer: Box<dyn FnMut(usize) -> ControlFlow<()> + 'a>,
@@ -32,14 +34,16 @@ impl<'a> Prober<'a> {
     /// Prepares the runs. `seed` picks the random vector.
     pub fn new(problem: &'a Problem<'a>, seed: u64) -> Result<Self, Error> {
         let mut rng = crate::random_stream(seed, b"lambdamx");
-        let random: Vec<f64> =
+        let mut random: Vec<f64> =
             problem.target().iter().map(|_| rng.sample(rand_distr::StandardNormal)).collect();
+        let breadth = top::spread_evenly(problem, &mut random)?;
         let starts: Vec<&[f64]> =
             problem.targets().iter().chain([&random]).map(Vec::as_slice).collect();
         let lanczos = Lanczos::new(problem, &starts, problem.targets().len())?;
         Ok(Self {
             problem,
             lanczos,
+            breadth,
             lambda_max: None,
             images: None,
             observer: Box::new(|_| ControlFlow::Continue(())),
@@ -74,6 +78,31 @@ impl<'a> Prober<'a> {
         self.runs().1.len()
     }
 
+    /// Under a preconditioner, the first step at which CG brings each target's plain relative residual down
+    /// to `rtol`, in exact arithmetic. Its residuals are multiples of the Lanczos vectors, so their norms tell.
+    ///
+    /// It is `None` if the probe has not got so far, and in the gram form, where that is not so.
+    pub fn plain_steps(&self, rtol: f64) -> Option<u64> {
+        let (form, targets) = (self.problem.form(), self.problem.targets().len());
+        let steps = |run: &lanczos::Run| {
+            let (coefficients, mut weighted, mut carried) = (&run.coefficients, 1.0, 0.0);
+            for (step, length) in run.lengths.iter().enumerate() {
+                if weighted * length <= rtol * run.lengths[0] {
+                    return Some(step as u64);
+                } else if step < coefficients.len() {
+                    let (diagonal, coupling) = coefficients.descent_term(form, step);
+                    let shrinking = coupling / (diagonal - carried);
+                    (weighted, carried) = (weighted * shrinking.abs(), coupling * shrinking);
+                }
+            }
+            coefficients.is_exhausted().then_some(run.lengths.len() as u64)
+        };
+        let known = form != Form::Gram && self.problem.preconditioner.is_some();
+        self.lanczos.runs[..targets]
+            .iter()
+            .try_fold(0, |most, run| Some(steps(run).filter(|_| known)?.max(most)))
+    }
+
     /// An upper estimate of the largest eigenvalue, within 2%. It does not depend on the target, and
     /// is too low with probability below 1e-9.
     pub fn lambda_max(&mut self) -> Result<f64, Error> {
@@ -91,8 +120,8 @@ impl<'a> Prober<'a> {
         Ok(Trace {
             lambda_max: self.advance(products)?,
             form: self.problem.form(),
-            precision: self.problem.precision().products,
-            entry_precision: self.problem.precision().entries,
+            precision: self.lanczos.precision.products,
+            entry_precision: self.lanczos.precision.entries,
             runs: self.runs().0.map(|run| run.first(products)).collect(),
         })
     }
@@ -142,7 +171,7 @@ impl<'a> Prober<'a> {
     }
 
     fn estimate_top(&self) -> Result<Option<f64>, Error> {
-        let (run, precision) = (self.runs().1, self.problem.precision());
+        let (run, precision) = (self.runs().1, self.lanczos.precision);
         if !run.is_exhausted() && !run.len().is_multiple_of(4) {
             return Ok(None);
         }
@@ -153,18 +182,15 @@ impl<'a> Prober<'a> {
             return Err(sr_measure::Error::ZeroOperator.into());
         }
         sr_measure::Error::check_range("the largest eigenvalue", ritz)?;
-        match top::safe_estimate(&recurrence, ritz, self.problem.target().len()) {
+        let dimension =
+            (self.breadth * run.norm * (run.norm / ritz)).max(self.problem.target().len() as f64);
+        match top::safe_estimate(&recurrence, ritz, dimension) {
             None if run.len() >= TOP_LIMIT => Err(Error::NotSymmetric),
             estimate => {
                 Ok(estimate.map(|top| top * (1.0 + 64.0 * (precision.products - f64::EPSILON))))
             }
         }
     }
-}
-
-/// An eigenvalue further below 0 than this share of the largest is no accident of rounding.
-pub(crate) fn indefinite_share(precision: f64) -> f64 {
-    (64.0 * precision).max(1e-12)
 }
 
 /// Refuses a recurrence with a root that is clearly negative.
@@ -174,7 +200,7 @@ pub(crate) fn check_definite(
     precision: f64,
 ) -> Result<(), Error> {
     // The pivots of T + shift·I are all positive exactly when no root lies below −shift.
-    let shift = indefinite_share(precision) * highest.abs();
+    let shift = Precision { entries: precision, ..Precision::DOUBLE }.indefinite() * highest.abs();
     let mut carried = 0.0;
     for (a, c) in recurrence.terms() {
         let pivot = a + shift - carried;

@@ -1,8 +1,10 @@
 //! The three forms of a quadratic problem.
 
+use rand::RngExt;
 use sr_measure::Form;
 use sr_operator::{
-    Chain, Operator, Precision, Preconditioner, Repeated, Shifted, Stacked, Transpose, vector,
+    Checked, Negated, Operator, Outer, Precision, Preconditioner, Repeated, Shifted, Stacked,
+    System, Transpose, Transposed, vector,
 };
 
 use crate::Error;
@@ -17,16 +19,7 @@ pub(crate) enum Matrix<'a> {
 pub struct Problem<'a> {
     pub(crate) matrix: Matrix<'a>,
     targets: Vec<Vec<f64>>,
-    /// How much more than the matrix's own precision its products are rounded.
-    magnification: f64,
-    /// What maps this problem's solution to that of the one that it was made from.
-    pub(crate) preconditioner: Option<&'a Preconditioner>,
-    /// Whether runs report the residual of that problem.
-    pub(crate) plain_norm: bool,
-    /// In whose norm too a run's residual must reach its goal.
-    pub(crate) balance: Option<&'a Preconditioner>,
-    /// Runs take eigenvalues below this share of the largest for 0.
-    pub(crate) null: f64,
+    pub(crate) preconditioner: Option<Box<dyn Preconditioner + 'a>>,
 }
 
 impl<'a> Problem<'a> {
@@ -46,15 +39,7 @@ impl<'a> Problem<'a> {
     }
 
     fn new(matrix: Matrix<'a>, target: Vec<f64>) -> Result<Self, Error> {
-        let problem = Self {
-            matrix,
-            targets: vec![target],
-            magnification: 1.0,
-            preconditioner: None,
-            plain_norm: false,
-            balance: None,
-            null: 0.0,
-        };
+        let problem = Self { matrix, targets: vec![target], preconditioner: None };
         let (rows, cols) = problem.operator().shape();
         if rows == 0 || cols == 0 {
             return Err(sr_operator::Error::Empty { rows, cols }.into());
@@ -114,64 +99,85 @@ impl<'a> Problem<'a> {
         Ok(problem)
     }
 
-    /// The same problem in the variable `u`, where the solution is `S u` and `S = M^−½`: with the
-    /// matrix `J S`, or with `S K S` and the target `S y`.
+    /// The same problem, borrowed.
+    pub fn view(&self) -> Problem<'_> {
+        let matrix = match &self.matrix {
+            Matrix::Design(matrix) => Matrix::Design(Box::new(&**matrix)),
+            Matrix::Gram(matrix) => Matrix::Gram(Box::new(&**matrix)),
+            Matrix::Hessian(matrix) => Matrix::Hessian(Box::new(&**matrix)),
+        };
+        Problem { matrix, targets: self.targets.clone(), preconditioner: None }
+            .sharing_preconditioner(self)
+    }
+
+    /// The same problem, on which probes and methods work in the inner product of a preconditioner `M`.
     ///
-    /// A run on it returns the solution of this problem. Its residual, and in the gram form its loss,
-    /// are in the norm of `M⁻¹`, as a probe's are.
+    /// They behave as on `M^−½ K M^−½` or `J M^−½`, so a probe's residual, and in the gram form its loss, are in the
+    /// norm of `M⁻¹`. A run records that residual too, but stops by the plain one.
     pub fn preconditioned<'b>(
         &'b self,
-        preconditioner: &'b Preconditioner,
+        preconditioner: &'b dyn Preconditioner,
     ) -> Result<Problem<'b>, Error> {
-        let (s, mut targets) = (preconditioner, self.targets.clone());
-        for (target, own) in
-            targets.iter_mut().zip(&self.targets).filter(|_| self.form() != Form::Design)
-        {
-            s.apply(own, target).map_err(Error::Apply)?;
-            Self::check_target(target, own.len()).map_err(|_| Error::PreconditionedRange)?;
+        let (size, unknowns) = (preconditioner.size(), self.operator().shape().1);
+        if size != unknowns {
+            return Err(sr_operator::Error::PreconditionerSize { size, unknowns }.into());
         }
-        let both_sides = || Box::new(Chain::new(s, Chain::new(self.operator(), s)));
-        let matrix = match &self.matrix {
-            Matrix::Design(matrix) => Matrix::Design(Box::new(Chain::new(matrix, s))),
-            Matrix::Gram(_) => Matrix::Gram(both_sides()),
-            Matrix::Hessian(_) => Matrix::Hessian(both_sides()),
+        let preconditioner: Box<dyn Preconditioner> = match preconditioner.magnification() {
+            Some(_) => Box::new(preconditioner),
+            None => Box::new(Checked::new(preconditioner)),
         };
-        Ok(Problem {
-            matrix,
-            targets,
-            magnification: s.magnification(),
-            preconditioner: Some(s),
-            plain_norm: false,
-            balance: None,
-            null: 0.0,
-        })
+        Ok(Problem { preconditioner: Some(preconditioner), ..self.view() })
     }
 
-    /// Has runs on a preconditioned problem report, and stop by, the loss and the residual of the
-    /// problem that it was made from.
-    pub fn in_plain_norm(self) -> Self {
-        Self { plain_norm: true, ..self }
+    /// This problem under the preconditioner of `other`, if that has one.
+    pub(crate) fn sharing_preconditioner(self, other: &'a Problem) -> Self {
+        Self { preconditioner: other.preconditioner.as_deref().map(|m| Box::new(m) as _), ..self }
     }
 
-    /// The same problem, with two guards on its runs. They go on while the residual is above its goal in
-    /// the norm of `balance`'s `M⁻¹`, and take eigenvalues below the share `null` of the largest for 0.
-    pub fn guarded<'b>(&'b self, balance: Option<&'b Preconditioner>, null: f64) -> Problem<'b> {
-        let matrix = match &self.matrix {
-            Matrix::Design(matrix) => Matrix::Design(Box::new(matrix)),
-            Matrix::Gram(matrix) => Matrix::Gram(Box::new(matrix)),
-            Matrix::Hessian(matrix) => Matrix::Hessian(Box::new(matrix)),
-        };
-        Problem { matrix, targets: self.targets.clone(), balance, null, ..*self }
+    /// Writes `M⁻¹` of a block to the start of `out`, if there is a preconditioner.
+    pub(crate) fn precondition(&self, block: &[f64], out: &mut [f64]) -> Result<(), Error> {
+        let Some(preconditioner) = &self.preconditioner else { return Ok(()) };
+        preconditioner.apply_inverse(block, &mut out[..block.len()]).map_err(Error::Apply)
     }
 
     /// A Hessian's system in the gram form, where adaptive methods minimise the residual. Any other
     /// problem stays as it is.
     pub fn as_gram(&self) -> Problem<'_> {
-        let matrix = match &self.matrix {
-            Matrix::Design(matrix) => Matrix::Design(Box::new(matrix)),
-            Matrix::Gram(matrix) | Matrix::Hessian(matrix) => Matrix::Gram(Box::new(matrix)),
+        let view = self.view();
+        match view.matrix {
+            Matrix::Hessian(matrix) => Problem { matrix: Matrix::Gram(matrix), ..view },
+            _ => view,
+        }
+    }
+
+    /// For a Hessian that seems to be negative semidefinite, the system with both of its sides negated.
+    /// Any vector's curvature tells, if the matrix is semidefinite at all.
+    pub fn negated(&self) -> Result<Option<Problem<'_>>, Error> {
+        let Matrix::Hessian(matrix) = &self.matrix else { return Ok(None) };
+        if matrix.stored().is_some_and(|stored| stored.starts_positive()) {
+            return Ok(None);
+        }
+        let is_negative = match matrix.diagonal() {
+            Some(diagonal) => {
+                diagonal.iter().all(|&x| x <= 0.0) && diagonal.iter().any(|&x| x < 0.0)
+            }
+            None => {
+                let (x, mut image) = (self.random(b"negative"), vec![0.0; self.target().len()]);
+                matrix.apply(&x, &mut image).map_err(Error::Apply)?;
+                vector::dot(&x, &image) < 0.0
+            }
         };
-        Problem { matrix, targets: self.targets.clone(), ..*self }
+        Ok(is_negative.then(|| {
+            let mut view = self.view();
+            view.targets.iter_mut().for_each(|target| vector::scale(target, -1.0));
+            Problem { matrix: Matrix::Hessian(Box::new(Negated(matrix))), ..view }
+        }))
+    }
+
+    /// A vector in the solution's space.
+    fn random(&self, purpose: &[u8; 8]) -> Vec<f64> {
+        let mut rng = crate::random_stream(0, purpose);
+        (0..self.operator().shape().1).map(|_| rng.random_range(-1.0..1.0)).collect()
     }
 
     /// The targets end to end, as one target of a block-diagonal matrix.
@@ -182,7 +188,7 @@ impl<'a> Problem<'a> {
             Matrix::Gram(matrix) => Matrix::Gram(Box::new(Repeated(matrix, copies))),
             Matrix::Hessian(matrix) => Matrix::Hessian(Box::new(Repeated(matrix, copies))),
         };
-        Problem { matrix, targets: vec![self.targets.concat()], ..*self }
+        Problem { matrix, targets: vec![self.targets.concat()], ..self.view() }
     }
 
     /// Which of the three forms this is.
@@ -212,21 +218,39 @@ impl<'a> Problem<'a> {
         &self.targets
     }
 
-    /// The matrix's rounding, with what a preconditioner adds.
-    pub fn precision(&self) -> Precision {
-        let Precision { products, entries } = self.operator().precision();
-        let [products, entries] =
-            [products, entries].map(|share| (self.magnification * share).min(1e-4));
-        Precision { products, entries }
+    /// The matrix whose system is solved: `K`, `H`, or the `JᵀJ` of a design.
+    pub fn system(&self) -> System<'_> {
+        match &self.matrix {
+            Matrix::Design(matrix) => System::Design(&**matrix),
+            Matrix::Gram(matrix) | Matrix::Hessian(matrix) => System::Symmetric(&**matrix),
+        }
     }
 
-    /// The diagonal of `JᵀJ`, `K` or `H`, if the operator gives it.
-    pub fn diagonal(&self) -> Option<Vec<f64>> {
-        if let Matrix::Design(matrix) = &self.matrix {
-            matrix.column_squares()
-        } else {
-            self.operator().diagonal()
+    /// That matrix as an operator.
+    pub(crate) fn square(&self) -> Box<dyn Operator + '_> {
+        match &self.matrix {
+            Matrix::Design(matrix) => Box::new(Outer::new(Transposed(&**matrix))),
+            Matrix::Gram(matrix) | Matrix::Hessian(matrix) => Box::new(&**matrix),
         }
+    }
+
+    /// How much the preconditioner magnifies rounding, if it says.
+    pub(crate) fn magnification(&self) -> Option<f64> {
+        self.preconditioner.as_ref().map_or(Some(1.0), |m| m.magnification())
+    }
+
+    /// The matrix's rounding, with what a preconditioner adds. If that does not say, this takes a few products.
+    pub fn precision(&self) -> Result<Precision, Error> {
+        let Precision { products, entries } = self.operator().precision();
+        let magnification = match self.magnification() {
+            Some(magnification) => magnification,
+            None => {
+                (crate::noise::preconditioned(self, &self.random(b"rounding"))? / products).max(2.0)
+            }
+        };
+        let [products, entries] =
+            [products, entries].map(|share| (magnification * share).min(1e-4));
+        Ok(Precision { products, entries })
     }
 
     /// Roughly how many numbers one step of a method reads.
@@ -234,9 +258,9 @@ impl<'a> Problem<'a> {
         let (rows, cols) = self.operator().shape();
         let products = if self.form() == Form::Design { 2 } else { 1 };
         // Further vectors share the pass over the matrix, but not its arithmetic.
-        let matrix =
-            self.operator().cost().saturating_mul(products).saturating_mul(4 + self.targets.len())
-                / 5;
+        let inverse = self.preconditioner.as_ref().map_or(0, |m| m.cost());
+        let matrix = self.operator().cost().saturating_mul(products).saturating_add(inverse);
+        let matrix = matrix.saturating_mul(4 + self.targets.len()) / 5;
         matrix.saturating_add(4 * (rows + cols) * self.targets.len())
     }
 }

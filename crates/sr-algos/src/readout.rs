@@ -100,9 +100,7 @@ impl<'a> Small<'a> {
         if size == 0 {
             return Ok(None);
         }
-        let term = |k: usize| {
-            if form == Form::Design { run.gradient_term(k) } else { (run.alpha[k], run.beta[k]) }
-        };
+        let term = |k: usize| run.descent_term(form, k);
         let unit = (0..size).fold(f64::MIN_POSITIVE, |most, k| most.max(term(k).0));
         let entry = |row: usize, col: usize| {
             [term(col).0, term(col).1, 0.0][row.wrapping_sub(col).min(2)] / unit

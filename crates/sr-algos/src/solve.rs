@@ -1,25 +1,28 @@
 //! The run loop. It owns the products, the stopping, the history and the counting; a method
 //! supplies one step.
 
+mod accuracy;
+mod blocks;
 mod conjugate;
-mod gauge;
+mod criterion;
+mod ritz;
 mod run;
 mod scheduled;
 mod stable;
 mod stepper;
 mod targets;
 
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 
 use serde::Serialize;
-use sr_measure::Goal;
-use sr_operator::memory::Buffer;
-use sr_operator::{Operator, Preconditioner, memory, vector};
+use sr_measure::{Form, Goal};
+use sr_operator::vector::{dot, norm, scale};
 
+pub use self::accuracy::Known;
+use self::blocks::Blocks;
 use self::run::{Run, Want};
 use self::stepper::Vectors;
 pub use self::targets::solve_observed;
-use crate::problem::Matrix;
 use crate::{Error, Method, Problem};
 
 /// One run on a problem's matrix.
@@ -31,11 +34,26 @@ pub struct Job<'a> {
     pub target: Option<&'a [f64]>,
     /// Where to start, in place of 0. The goal is still measured against the start at 0.
     pub start: Option<&'a [f64]>,
+    /// What helps to estimate the error.
+    pub known: Known<'a>,
+    /// The error to go on until once the goal holds, as far as rounding and the steps allow.
+    pub aim: Option<f64>,
+    /// Whether to look for the least-squares solution of a singular system. Eigenvalues below the rounding
+    /// of single precision then count as 0, and a Hessian is solved by conjugate residuals. It suits no
+    /// preconditioner, which would change the norm.
+    pub least_residual: bool,
 }
 
 impl<'a> From<&'a Method> for Job<'a> {
     fn from(method: &'a Method) -> Self {
-        Self { method, target: None, start: None }
+        Self {
+            method,
+            target: None,
+            start: None,
+            known: Known::default(),
+            aim: None,
+            least_residual: false,
+        }
     }
 }
 
@@ -60,7 +78,7 @@ pub enum Stop {
     StepLimit,
     /// The residual grew beyond what a stable schedule allows.
     Diverged,
-    /// Rounding keeps the true residual above the goal.
+    /// Rounding keeps the run from its goal.
     Stalled,
     /// What is left of the target lies in the null space.
     Floor,
@@ -75,12 +93,15 @@ pub struct Record {
     pub loss: f64,
     /// The form's relative residual.
     pub residual: f64,
+    /// The same in the norm of `M⁻¹`, as a probe sees it.
+    #[serde(skip)]
+    pub preconditioned: f64,
 }
 
 /// What a run returns.
 #[derive(Clone, Debug)]
 pub struct Outcome {
-    /// `w`, `c` or `x`.
+    /// `w`, `c` or `x`: the best of the iterates whose residual was recomputed, as the last always is.
     pub solution: Vec<f64>,
     /// Why it ended.
     pub stop: Stop,
@@ -90,14 +111,21 @@ pub struct Outcome {
     pub products: u64,
     /// The loss and residual of `solution`, recomputed from it.
     pub last: Record,
-    /// The norm that the residual is relative to.
-    pub initial_residual: f64,
+    /// An estimate of the solution's relative error, where the least eigenvalue is known or was met.
+    pub error: Option<f64>,
+    /// That eigenvalue and the largest, under the preconditioner.
+    pub extremes: Option<(f64, f64)>,
+    /// Whether the run has also met an eigenvalue that rounding cannot tell from 0.
+    pub met_null: bool,
+    /// The norms that the two residuals of a record are relative to.
+    pub initial_residuals: [f64; 2],
     /// The start and every step, if asked for. All but the last are running values, which
     /// keep falling once rounding has stopped the true ones.
     pub history: Vec<Record>,
 }
 
 /// What the callback sees after each step.
+#[derive(Clone, Copy, Debug)]
 pub struct Step<'a> {
     /// The job's index.
     pub job: usize,
@@ -107,32 +135,18 @@ pub struct Step<'a> {
     pub record: Record,
     iterate: &'a [f64],
     unit: f64,
-    preconditioner: Option<&'a Preconditioner>,
 }
 
 impl Step<'_> {
     /// The iterate now.
     pub fn solution(&self) -> impl Iterator<Item = f64> + '_ {
-        let mapped = self.preconditioner.map(|preconditioner| mapped(preconditioner, self.iterate));
-        (0..self.iterate.len())
-            .map(move |i| self.unit * mapped.as_deref().unwrap_or(self.iterate)[i])
+        self.iterate.iter().map(|entry| self.unit * entry)
     }
 
     /// Its norm.
     pub fn solution_norm(&self) -> f64 {
-        self.unit
-            * self.preconditioner.map_or_else(
-                || vector::norm(self.iterate),
-                |preconditioner| preconditioner.image_square(self.iterate).sqrt(),
-            )
+        self.unit * norm(self.iterate)
     }
-}
-
-/// The solution that a preconditioned problem's iterate stands for.
-fn mapped(preconditioner: &Preconditioner, iterate: &[f64]) -> Vec<f64> {
-    let mut solution = vec![0.0; iterate.len()];
-    preconditioner.apply(iterate, &mut solution).expect("the run has applied it to this length");
-    solution
 }
 
 /// Runs one method from 0, on each of the problem's targets as [`solve_observed`] does.
@@ -148,14 +162,14 @@ fn mapped(preconditioner: &Preconditioner, iterate: &[f64]) -> Vec<f64> {
 /// # Ok::<(), sr_algos::Error>(())
 /// ```
 pub fn solve(problem: &Problem, method: &Method, settings: Settings) -> Result<Outcome, Error> {
-    solve_observed(problem, method, settings, |_| ControlFlow::Continue(()))
+    solve_observed(problem, method.into(), settings, |_| ControlFlow::Continue(()))
 }
 
 /// Runs several jobs, which share each pass over the matrix. `callback` sees every step of each,
 /// and can stop that job.
 ///
-/// A job keeps about seven vectors. A step allocates nothing, apart from the history, stable CG's
-/// basis, and the rates of each new block of scheduled gradient descent.
+/// A job keeps about seven vectors. A step allocates nothing, apart from the history, two numbers for
+/// the error estimate, stable CG's basis, and the rates of each new block of scheduled gradient descent.
 pub fn solve_together(
     problem: &Problem,
     jobs: &[Job],
@@ -174,110 +188,122 @@ fn run_jobs(
     mut callback: impl FnMut(&Step) -> ControlFlow<()>,
 ) -> Result<Vec<Outcome>, Error> {
     settings.goal.check(problem.form())?;
-    let (rows, cols) = problem.operator().shape();
-    memory::check("the run", 32.0 * ((rows + cols) * jobs.len()) as f64)?;
     let mut blocks = Blocks::new(problem, jobs.len())?;
     let mut runs = Vec::new();
-    for (slot, job) in jobs.iter().enumerate() {
-        runs.push(Run::new(problem, (slot, jobs.len()), job, settings, &mut blocks.vectors(slot))?);
+    for (slot, unit) in load(problem, jobs, &mut blocks)?.into_iter().enumerate() {
+        let (place, v) = ((slot, jobs.len()), &mut blocks.vectors(slot));
+        runs.push(Run::new(problem, place, jobs[slot], settings, unit, v)?);
     }
     let mut outcomes: Vec<Option<Outcome>> = vec![None; jobs.len()];
-    let (mut first, mut initial_loss) = (true, None);
+    // From 0, the first product is known to be 0, and each run has its first descent.
+    let (mut multiplied, mut initial_loss) = (jobs.iter().any(|job| job.start.is_some()), None);
     while !runs.is_empty() {
-        // From 0, the first product is known to be 0, and each run has its first gradient.
-        let skip = std::mem::take(&mut first) && jobs.iter().all(|job| job.start.is_none());
-        if !skip {
-            let (input, image) =
-                (blocks.span(0..runs.len(), blocks.cols), blocks.span(0..runs.len(), blocks.rows));
-            problem
-                .operator()
-                .apply(&blocks.input[input], &mut blocks.image[image])
-                .map_err(Error::Apply)?;
-        }
-        for (slot, run) in runs.iter_mut().enumerate() {
-            run.absorb(&mut blocks.vectors(slot), !skip);
-        }
-        if let (Matrix::Design(matrix), false) = (&problem.matrix, skip) {
-            let (misfit, descent) =
-                (blocks.span(0..runs.len(), blocks.rows), blocks.span(0..runs.len(), blocks.cols));
-            matrix
-                .apply_transpose(&blocks.misfit[misfit], &mut blocks.descent[descent])
-                .map_err(Error::Apply)?;
-        }
+        pass(problem, &mut blocks, &mut runs, std::mem::replace(&mut multiplied, true))?;
         for slot in (0..runs.len()).rev() {
             if let Want::Stop(stop) = runs[slot].decide(&mut blocks.vectors(slot), &mut callback)? {
                 blocks.move_slot(runs.len() - 1, slot);
                 let run = runs.swap_remove(slot);
-                let job = run.job;
-                outcomes[job] = Some(run.finish(stop));
+                let index = run.index;
+                outcomes[index] = Some(run.finish(stop));
             }
         }
         if let Some(share) = total {
-            let loss: f64 = runs
-                .iter()
-                .map(Run::loss)
-                .chain(outcomes.iter().flatten().map(|outcome| outcome.last.loss))
-                .sum();
-            if loss <= share * *initial_loss.get_or_insert(loss) {
-                runs.iter_mut()
-                    .enumerate()
-                    .for_each(|(slot, run)| run.interrupt(&mut blocks.vectors(slot)));
+            let ended = outcomes.iter().flatten().map(|outcome| outcome.last);
+            let loss: f64 =
+                runs.iter().map(Run::record).chain(ended).map(|record| record.loss).sum();
+            let start = |job: &Job| 0.5 * norm(job.target.unwrap_or(problem.target())).powi(2);
+            if loss
+                <= share * *initial_loss.get_or_insert_with(|| jobs.iter().map(start).sum::<f64>())
+            {
+                for (slot, run) in runs.iter_mut().enumerate() {
+                    run.check(&mut blocks.vectors(slot), Some(Stop::Interrupted));
+                }
             }
         }
     }
     Ok(outcomes.into_iter().flatten().collect())
 }
 
-/// The vectors that the matrix reads and writes, one slot for each run.
-struct Blocks {
-    rows: usize,
-    cols: usize,
-    input: Buffer,
-    image: Buffer,
-    misfit: Buffer,
-    /// Empty unless the problem is in the design form.
-    descent: Buffer,
+/// Puts each job's target in its slot, with its descent at 0. Returns the units that bring that descent
+/// to order 1, which leaves the squares of the target and of the images evenly on either side.
+fn load(problem: &Problem, jobs: &[Job], blocks: &mut Blocks) -> Result<Vec<f64>, Error> {
+    for (slot, job) in jobs.iter().enumerate() {
+        let target = job.target.unwrap_or(problem.target());
+        Problem::check_target(target, problem.target().len())?;
+        blocks.vectors(slot).misfit.copy_from_slice(target);
+    }
+    let mut units = vec![1.0; jobs.len()];
+    let mut divide = |blocks: &mut Blocks, size: fn(&Vectors) -> f64| {
+        for (slot, unit) in units.iter_mut().enumerate() {
+            let v = blocks.vectors(slot);
+            // Dividing by a power of two changes no digit.
+            let power = Some(size(&v))
+                .filter(|size| size.is_normal())
+                .map_or(1.0, |size| size.log2().round().exp2());
+            [Some(v.misfit), v.gradient, v.search]
+                .into_iter()
+                .flatten()
+                .for_each(|x| scale(x, power.recip()));
+            *unit *= power;
+        }
+    };
+    blocks.multiply_back(jobs.len())?;
+    divide(blocks, |v| {
+        Some(norm(v.descent())).filter(|&size| size > 0.0).unwrap_or_else(|| norm(v.misfit))
+    });
+    if problem.preconditioner.is_some() {
+        blocks.precondition_descents(jobs.len())?;
+        divide(blocks, |v| dot(v.descent(), v.search()).sqrt());
+    }
+    Ok(units)
 }
 
-impl Blocks {
-    fn new(problem: &Problem, slots: usize) -> Result<Self, Error> {
-        let (rows, cols) = problem.operator().shape();
-        let zeros = |len: usize| Buffer::zeros(slots, len);
-        let descent = zeros(if matches!(problem.matrix, Matrix::Design(_)) { cols } else { 0 })?;
-        Ok(Self {
-            rows,
-            cols,
-            input: zeros(cols)?,
-            image: zeros(rows)?,
-            misfit: zeros(rows)?,
-            descent,
-        })
-    }
-
-    fn span(&self, slots: Range<usize>, len: usize) -> Range<usize> {
-        slots.start * len..slots.end * len
-    }
-
-    fn vectors(&mut self, slot: usize) -> Vectors<'_> {
-        let (short, long) =
-            (self.span(slot..slot + 1, self.cols), self.span(slot..slot + 1, self.rows));
-        Vectors {
-            input: &mut self.input[short.clone()],
-            image: &mut self.image[long.clone()],
-            misfit: &mut self.misfit[long],
-            gradient: self.descent.get_mut(short),
+/// Gives each run what it wants of one pass over the matrix, which is skipped unless `multiplied`.
+fn pass(
+    problem: &Problem,
+    blocks: &mut Blocks,
+    runs: &mut [Run],
+    multiplied: bool,
+) -> Result<(), Error> {
+    let slots = runs.len();
+    if multiplied && problem.form() == Form::Design && runs.iter().all(Run::takes_whole_image) {
+        runs.iter_mut()
+            .enumerate()
+            .for_each(|(slot, run)| run.before_descending(&mut blocks.vectors(slot)));
+        blocks.descend(slots)?;
+        runs.iter_mut()
+            .enumerate()
+            .for_each(|(slot, run)| run.after_descending(&blocks.vectors(slot)));
+    } else {
+        let shared = multiplied && !runs.iter().all(Run::works_alone);
+        if shared {
+            blocks.multiply(slots)?;
+        }
+        for (slot, run) in runs.iter_mut().enumerate() {
+            run.evaluate(&mut blocks.vectors(slot), multiplied)?;
+        }
+        if multiplied {
+            blocks.precondition_images(slots)?;
+        }
+        runs.iter_mut()
+            .enumerate()
+            .for_each(|(slot, run)| run.absorb(&mut blocks.vectors(slot), multiplied));
+        if shared {
+            blocks.multiply_back(slots)?;
         }
     }
-
-    fn move_slot(&mut self, from: usize, to: usize) {
-        for (block, len) in [
-            (&mut self.input, self.cols),
-            (&mut self.misfit, self.rows),
-            (&mut self.descent, self.cols),
-        ] {
-            if from != to && !block.is_empty() {
-                block.copy_within(from * len..(from + 1) * len, to * len);
-            }
-        }
+    // The gram form's search directions have followed from the images.
+    let mut searched =
+        !multiplied || problem.form() == Form::Gram || problem.preconditioner.is_none();
+    let mut wanted = false;
+    for (slot, run) in runs.iter_mut().enumerate() {
+        wanted |= run.measure(&mut blocks.vectors(slot));
     }
+    if wanted && !std::mem::replace(&mut searched, true) {
+        blocks.precondition_descents(slots)?;
+    }
+    runs.iter_mut()
+        .enumerate()
+        .for_each(|(slot, run)| run.state.measure_search(&mut blocks.vectors(slot), searched));
+    Ok(())
 }

@@ -49,9 +49,14 @@ impl Coefficients {
 
     /// Row `k` of the tridiagonal matrix that `JᵀJ` becomes. Its coupling needs the next product,
     /// and is 0 without it.
-    pub fn gradient_term(&self, k: usize) -> (f64, f64) {
+    fn gradient_term(&self, k: usize) -> (f64, f64) {
         let Self { alpha, beta, .. } = self;
         (alpha[k] * alpha[k] + beta[k] * beta[k], alpha.get(k + 1).unwrap_or(&0.0) * beta[k])
+    }
+
+    /// Row `k` of the tridiagonal matrix that `K`, `H` or `JᵀJ` becomes.
+    pub fn descent_term(&self, form: Form, k: usize) -> (f64, f64) {
+        if form == Form::Design { self.gradient_term(k) } else { (self.alpha[k], self.beta[k]) }
     }
 
     /// For a design matrix, the recurrence and the mass of the measure of `(JᵀJ, Jᵀy/‖y‖)`.

@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use sr_algos::{Method, Prober, Problem, Settings, Stop, solve};
 use sr_measure::{Basis, Effort, Form, Goal};
-use sr_operator::{Dense, Kernel, Preconditioner};
+use sr_operator::{Dense, Jacobi, Kernel, Nystrom};
 use sr_poly::Schedule;
 
 /// The same matrix with other targets: one of another size, and perhaps one of zeros.
@@ -205,8 +205,8 @@ fn a_diagonal_preconditioner_undoes_any_scaling_and_reports_the_plain_residual()
             });
         }
         let problem = case.problem();
-        let preconditioner = Preconditioner::diagonal(problem.diagonal().unwrap()).unwrap();
-        let scaled = problem.preconditioned(&preconditioner).unwrap().in_plain_norm();
+        let preconditioner = Jacobi::new(problem.system().diagonal().unwrap()).unwrap();
+        let scaled = problem.preconditioned(&preconditioner).unwrap();
         let outcome =
             solve(&scaled, &Method::Cg, Settings { goal: Goal::Residual(1e-6), ..fixed(30) })
                 .unwrap();
@@ -242,7 +242,7 @@ fn nystrom_cuts_the_steps_and_its_forecasts_hold() {
             .unwrap()
             .with_ridge(ridge)
             .unwrap();
-        let preconditioner = Preconditioner::nystrom(problem.operator(), ridge, 200, 0).unwrap();
+        let preconditioner = Nystrom::new(problem.operator(), ridge, 200, 0).unwrap();
         let weighted = problem.preconditioned(&preconditioner).unwrap();
         let survey = Prober::new(&weighted, 0).unwrap().survey(20).unwrap();
         let method = Method::from(Schedule::gradient_descent(0.3 / survey.lambda_max()).unwrap());
@@ -255,14 +255,14 @@ fn nystrom_cuts_the_steps_and_its_forecasts_hold() {
         {
             check_loss(
                 estimate,
-                history[step].loss,
-                history[0].loss,
+                survey.initial_loss() * history[step].preconditioned.powi(2),
+                survey.initial_loss(),
                 &format!("{kernel:?}, step {step}"),
             );
         }
 
         let settings = Settings { goal: Goal::Residual(1e-6), ..fixed(500) };
-        let [fast, slow] = [&weighted.in_plain_norm(), &problem]
+        let [fast, slow] = [&weighted, &problem]
             .map(|problem| solve(problem, &Method::StableCg, settings).unwrap());
         let mut misfit = vec![0.0; 500];
         problem.operator().apply(&fast.solution, &mut misfit).unwrap();

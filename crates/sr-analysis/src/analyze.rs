@@ -3,22 +3,23 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use sr_algos::Method;
-use sr_measure::{Basis, Effort, Form, Goal, Outlook, Survey, TargetFit, step_limit};
+use sr_algos::{Extremes, Method};
+use sr_measure::{Basis, Effort, Goal, Outlook, Steps, Survey, TargetFit, step_limit};
+use sr_operator::Scales;
 
 use crate::charts::Evidence;
-use crate::held_out;
 use crate::inquiry::Inquiry;
 use crate::plan::{Plan, Planner, Purpose};
+use crate::precondition::uneven_columns;
 use crate::recommend::recommend;
 use crate::rounding::Errors;
-use crate::scales::Scales;
 use crate::subject::Source;
 use crate::theory::{Bounder, PowerLawEnd};
 use crate::{
-    Error, Exponents, Forecast, LossSlope, Name, Observer, Point, Preconditioning, ProbeEnd,
-    Report, Spec, Subject,
+    Error, Exponents, Forecast, LossSlope, LowEnd, Name, Observer, Point, Preconditioning,
+    ProbeEnd, Report, Spec, Subject,
 };
+use crate::{held_out, low_end};
 
 /// The probe does not go on to narrow a step count that it knows to this share.
 const STEP_PRECISION: f64 = 1e-6;
@@ -54,14 +55,13 @@ pub fn log_spaced(last: u64) -> Vec<u64> {
 /// Forecasts each method's loss and its steps to the goal. The probe goes on until all of these are
 /// measured or its budget ends.
 pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Result<Report, Error> {
+    let negated = subject.with_positive_sign()?;
+    let subject = negated.as_ref().unwrap_or(subject);
     let for_noise = subject.for_noise(request.noise);
     let subject = for_noise.as_ref().unwrap_or(subject);
-    let preconditioner =
-        request.precondition.map_or(Ok(None), |kind| kind.build(subject, request.seed))?;
-    let preconditioned = preconditioner
-        .as_ref()
-        .map(|preconditioner| subject.preconditioned(preconditioner, false))
-        .transpose()?;
+    let preconditioner = subject.preconditioner(request.precondition, request.seed)?;
+    let preconditioned =
+        preconditioner.as_ref().map(|built| subject.preconditioned(built)).transpose()?;
     if preconditioned.is_some() || subject.description.preconditioner.is_some() {
         subject.check_one_ridge()?;
     }
@@ -79,7 +79,9 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         subject.default_goal(),
         last,
     );
-    purpose.goal.check(subject.description.form)?;
+    if let Goal::Error(_) = purpose.goal.check(subject.description.form)? {
+        return Err(sr_measure::Error::ErrorGoal.into());
+    }
     let methods: Vec<Spec> = if request.methods.is_empty() {
         // The ν-method is a Jacobi schedule by another name, which only inverse problems use.
         Name::all()
@@ -100,10 +102,14 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
     let mut observer = |progress| observer(progress);
     let mut inquiry =
         Inquiry::new(subject, request.products, request.seed, &mut observer)?.with_held_out()?;
-    let plain = subject.description.form == Form::Design
-        && preconditioned.is_none()
-        && matches!(purpose.goal, Goal::Residual(_));
-    let scales = plain.then(|| Scales::of(subject)?.misleading(subject)).flatten();
+    let scales = match (&subject.source, &preconditioned, purpose.goal) {
+        (Source::Matrix(problem), None, Goal::Residual(_)) => Scales::of(problem.system()),
+        _ => None,
+    };
+    let uneven = uneven_columns(subject.description.form, scales.as_ref());
+    // The probe comes first, since it gives the clearer verdict on a matrix that is not semidefinite.
+    inquiry.survey()?;
+    let extremes = low_end::search(subject, request.seed)?;
     let mut reports = Vec::new();
     for &ridge in if subject.ridges.is_empty() {
         std::slice::from_ref(&subject.ridge)
@@ -111,8 +117,9 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         &subject.ridges
     } {
         inquiry.set_ridge(ridge);
-        let mut report = report(subject, request, &methods, purpose, ridge, &mut inquiry)?;
-        report.problem.notes.extend(scales.as_ref().map(Scales::note));
+        let mut report =
+            report(subject, request, &methods, purpose, (ridge, extremes), &mut inquiry)?;
+        report.problem.notes.extend(uneven.clone());
         let Evidence { survey, methods, .. } = &*report.evidence;
         let rounding = errors.as_ref().map(|errors| {
             errors.after_forecasting(
@@ -140,7 +147,7 @@ fn report(
     request: &Request,
     methods: &[Spec],
     purpose: Purpose,
-    ridge: f64,
+    (ridge, extremes): (f64, Option<Extremes>),
     inquiry: &mut Inquiry,
 ) -> Result<Report, Error> {
     let (goal, last) = (purpose.goal, request.steps.iter().copied().max());
@@ -149,6 +156,14 @@ fn report(
     inquiry.survey()?;
     let plans = Planner::new(purpose).plan_all(inquiry, methods)?;
     let answered = measure(inquiry, &plans, &request.steps, goal)?;
+    let plain_steps = match goal {
+        Goal::Residual(rtol)
+            if plans.iter().any(|plan| plan.method == Method::Cg) && inquiry.has_plain_norms() =>
+        {
+            inquiry.plain_steps(rtol)?
+        }
+        _ => None,
+    };
 
     let ((products, lambda_max_products), budget) = (inquiry.products(), inquiry.budget);
     let survey = inquiry.survey()?;
@@ -161,6 +176,20 @@ fn report(
         .iter_mut()
         .filter(|forecast| forecast.spec.name() == Name::StableCg)
         .for_each(|forecast| forecast.only_lower_after(capacity));
+    let mut problem = if subject.ridges.is_empty() {
+        subject.description.clone()
+    } else {
+        subject.describe_at(ridge)
+    };
+    if let Some(steps) = plain_steps {
+        let exact = survey.conjugate_steps(goal)?.step;
+        for forecast in forecasts.iter_mut().filter(|forecast| forecast.spec.name() == Name::Cg) {
+            forecast.steps_to_goal = in_plain_norm(forecast.steps_to_goal, exact, steps);
+        }
+        problem.notes.push(
+            "only the steps of cg are counted to the plain residual, as sr solve takes them".into(),
+        );
+    }
     let bounder = Bounder::new(survey)?;
     for (forecast, plan) in forecasts.iter_mut().zip(&plans) {
         if let Method::Scheduled(schedule) = &plan.method {
@@ -181,13 +210,10 @@ fn report(
         fit.target.ok().map(|target| loss_slope(survey, target)).transpose()?.flatten();
     Ok(Report {
         schema: 1,
-        problem: if subject.ridges.is_empty() {
-            subject.description.clone()
-        } else {
-            subject.describe_at(ridge)
-        },
+        problem,
         ridge,
         lambda_max: survey.lambda_max(),
+        low_end: LowEnd::new(subject, survey, extremes, ridge - subject.ridge)?,
         initial_loss: survey.initial_loss(),
         loss_floor: survey.loss_floor(),
         loss_floor_is_firm: survey.floor_is_firm(),
@@ -222,6 +248,15 @@ fn report(
             restart: capacity,
         }),
     })
+}
+
+/// Plain CG's steps to the plain residual, from its `weighted` steps to that in the norm of `M⁻¹`. In exact
+/// arithmetic they are `plain` and `exact`, and rounding delays both alike.
+fn in_plain_norm(weighted: Steps, exact: Option<u64>, plain: u64) -> Steps {
+    let delay =
+        weighted.step.zip(exact).map_or(1.0, |(real, exact)| real as f64 / exact.max(1) as f64);
+    let lower = weighted.lower.unwrap_or(plain).min(plain);
+    Steps::estimated(lower, Some((plain as f64 * delay.max(1.0)).round() as u64))
 }
 
 /// Extends the probe until every step and every goal is measured, where a longer probe can do that.

@@ -23,6 +23,13 @@ pub enum Error {
 }
 
 impl Error {
+    /// What work on an operator failed with: one of this project's errors, or the operator's own.
+    pub(crate) fn applying(error: sr_operator::ApplyError) -> Self {
+        error
+            .downcast::<sr_operator::Error>()
+            .map_or_else(|own| sr_algos::Error::Apply(own).into(), |ours| (*ours).into())
+    }
+
     /// A remedy to append to the message, for an error about the problem's matrix. `option(name, value)`
     /// writes an option in the caller's interface.
     pub fn remedy(&self, option: impl Fn(&str, &str) -> String) -> String {

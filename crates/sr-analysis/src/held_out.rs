@@ -4,8 +4,8 @@ mod forecast;
 
 use serde::Serialize;
 use sr_algos::Problem;
+use sr_operator::Operator;
 use sr_operator::vector::fused;
-use sr_operator::{Chain, Operator, Preconditioner};
 
 pub(crate) use self::forecast::forecast;
 pub use self::forecast::{HeldOutForecast, HeldOutPoint};
@@ -79,14 +79,10 @@ impl<'a> HeldOut<'a> {
         Ok(Self { map, classes: Classes::of(&targets), targets, offsets })
     }
 
-    /// The same, borrowed, for the iterates of the problem with this preconditioner, if any.
-    pub fn through<'b>(&'b self, preconditioner: Option<&'b Preconditioner>) -> HeldOut<'b> {
-        let map: Box<dyn Operator> = match preconditioner {
-            Some(preconditioner) => Box::new(Chain::new(&self.map, preconditioner)),
-            None => Box::new(&self.map),
-        };
+    /// The same, borrowed.
+    pub fn view(&self) -> HeldOut<'_> {
         HeldOut {
-            map,
+            map: Box::new(&*self.map),
             targets: self.targets.clone(),
             offsets: self.offsets.clone(),
             classes: self.classes.clone(),

@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use sr_algos::{Prober, Readout, Trace, eigenvalue_density};
-use sr_measure::Survey;
+use sr_algos::{Prober, Readout, Trace, mean_eigenvalue};
+use sr_measure::{Form, Survey};
 use sr_operator::memory;
 
 use crate::rounding::Errors;
@@ -130,6 +130,10 @@ impl<'a> Inquiry<'a> {
                 || survey.target().null_share() < 1e-12)
     }
 
+    pub fn form(&self) -> Form {
+        self.subject.description.form
+    }
+
     /// Products from the target, and those spent on `λ_max`.
     pub fn products(&self) -> (usize, usize) {
         match (&self.prober, &self.subject.source) {
@@ -160,7 +164,7 @@ impl<'a> Inquiry<'a> {
             }
             (_, Source::Saved(probe)) => probe.mean_eigenvalue,
             (_, Source::Matrix(problem)) => {
-                eigenvalue_density(problem, (2_000_000 / size).clamp(1, 16), 1, self.seed)?.mean()
+                mean_eigenvalue(problem, (2_000_000 / size).clamp(1, 16), self.seed)?
             }
         };
         Ok(*self.mean.insert(mean))
@@ -182,6 +186,24 @@ impl<'a> Inquiry<'a> {
     pub fn extend(&mut self, products: usize) -> Result<(), Error> {
         self.longest = Some(self.look(products)?);
         Ok(())
+    }
+
+    /// Whether [`Self::plain_steps`] can tell anything.
+    pub fn has_plain_norms(&self) -> bool {
+        let description = &self.subject.description;
+        self.prober.is_some() && description.preconditioned_norm && description.form != Form::Gram
+    }
+
+    /// [`Prober::plain_steps`], for which the probe goes on as far as its budget allows.
+    pub fn plain_steps(&mut self, rtol: f64) -> Result<Option<u64>, Error> {
+        loop {
+            let (steps, products) =
+                (self.prober()?.and_then(|prober| prober.plain_steps(rtol)), self.surveyed()?);
+            if steps.is_some() || products >= self.budget || self.survey()?.is_complete() {
+                return Ok(steps);
+            }
+            self.extend(products + products / 4 + 1)?;
+        }
     }
 
     /// What each number of products tells of the held-out predictions.

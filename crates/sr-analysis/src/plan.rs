@@ -85,9 +85,7 @@ impl Planner {
         if spec.is_absolute() {
             return Ok(Box::new(|| Ok(Plan { method: spec.method(1.0)?, spec })));
         }
-        if spec.name() == Name::Tuned
-            || ["beta", "a", "lambda_min"].iter().any(|key| spec.omits(key))
-        {
+        if spec.depends_on_goal() {
             // The probe shares its passes, as in an analysis. It is then rounded alike, and breaks ties alike.
             inquiry.survey()?;
         }

@@ -3,20 +3,32 @@
 use std::fmt;
 use std::str::FromStr;
 
+use sr_algos::Problem;
 use sr_measure::Form;
-use sr_operator::{Preconditioner, memory};
+use sr_operator::{
+    Decomposition, Factor, Factoriser, Findings, IncompleteCholesky, Jacobi, Nystrom,
+    Preconditioner, Scales, memory,
+};
 
 use crate::subject::Source;
-use crate::text::count;
-use crate::{Error, Subject};
+use crate::text::{count, number};
+use crate::{Description, Error, Subject};
 
-/// A kind of preconditioner: `none`, `diagonal`, `nystrom` or `nystrom:rank=N`.
+/// From this ratio of a design's column norms on, a residual of 1e-6 can leave the small ones far from fitted.
+const MISLEADING: f64 = 100.0;
+
+/// A kind of preconditioner: `none`, `diagonal`, `cholesky`, `incomplete-cholesky`, `nystrom` or
+/// `nystrom:rank=N`. For one's own, see [`Subject::with_preconditioner`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Preconditioning {
     /// The problem as it is.
     None,
     /// The diagonal of `K`, `H` or `JᵀJ`.
     Diagonal,
+    /// A factorisation of that matrix. Where Cholesky's would lose accuracy, it is a spectral one.
+    Cholesky,
+    /// For a sparse matrix, a Cholesky factor with no entries beyond the matrix's own.
+    IncompleteCholesky,
     /// A low-rank approximation of `K` or `H` from some of its columns, plus a multiple of `I`.
     Nystrom {
         /// The most columns. The default is six times the root of the size, memory allowing.
@@ -37,9 +49,11 @@ impl FromStr for Preconditioning {
         match lower.as_str() {
             "none" => Ok(Self::None),
             "diagonal" | "jacobi" => Ok(Self::Diagonal),
+            "cholesky" => Ok(Self::Cholesky),
+            "incomplete-cholesky" => Ok(Self::IncompleteCholesky),
             _ if lower == "nystrom" || rank.is_some() => Ok(Self::Nystrom { rank }),
             _ => Err(Error::Options(format!(
-                "the preconditioner {text:?} is unknown; choose from none, diagonal, nystrom, nystrom:rank=N"
+                "the preconditioner {text:?} is unknown; choose from none, diagonal, cholesky, incomplete-cholesky, nystrom, nystrom:rank=N"
             ))),
         }
     }
@@ -50,79 +64,143 @@ impl fmt::Display for Preconditioning {
         match self {
             Self::None => write!(f, "none"),
             Self::Diagonal => write!(f, "diagonal"),
+            Self::Cholesky => write!(f, "cholesky"),
+            Self::IncompleteCholesky => write!(f, "incomplete-cholesky"),
             Self::Nystrom { rank: None } => write!(f, "nystrom"),
             Self::Nystrom { rank: Some(rank) } => write!(f, "nystrom:rank={rank}"),
         }
     }
 }
 
-impl Preconditioning {
-    pub(crate) fn build(
-        self,
-        subject: &Subject,
-        seed: u64,
-    ) -> Result<Option<Preconditioner>, Error> {
-        let problem = match (&subject.source, self) {
-            (_, Self::None) => return Ok(None),
-            (Source::Matrix(problem), _) => problem,
-            _ => return Err(Error::Options("a preconditioner needs the matrix, and a spectrum or a saved probe has none; drop it".into())),
-        };
-        Ok(Some(match self {
-            Self::Nystrom { .. } if problem.form() == Form::Design => {
-                return Err(Error::Options("the nystrom preconditioner needs a kernel or a Hessian; for least squares, use diagonal".into()));
-            }
-            Self::Nystrom { rank } => {
-                let size = problem.target().len();
-                let rank = rank.unwrap_or_else(|| {
-                    memory::affordable(
-                        ((6.0 * (size as f64).sqrt()) as usize).min(size / 2),
-                        32 * size,
-                    )
-                });
-                Preconditioner::nystrom(problem.operator(), subject.ridge, rank, seed)
-                    .map_err(sr_algos::Error::Apply)?
-            }
-            _ => {
-                Preconditioner::diagonal(problem.diagonal().ok_or(sr_operator::Error::NoDiagonal)?)?
-            }
-        }))
+/// A preconditioner that is ready for use.
+pub(crate) enum Built<'a> {
+    Factor(Factor<'a>),
+    /// With its name.
+    Other(Box<dyn Preconditioner + 'a>, String),
+}
+
+impl Built<'_> {
+    pub fn diagonal(diagonal: Vec<f64>) -> Result<Self, Error> {
+        Ok(Self::Other(Box::new(Jacobi::new(diagonal)?), "diagonal".into()))
+    }
+
+    pub fn get(&self) -> &dyn Preconditioner {
+        match self {
+            Self::Factor(factor) => factor,
+            Self::Other(preconditioner, _) => preconditioner,
+        }
+    }
+
+    pub fn findings(&self) -> Option<&Findings> {
+        if let Self::Factor(factor) = self { Some(factor.findings()) } else { None }
+    }
+
+    fn name(&self, form: Form) -> String {
+        match self {
+            Self::Other(_, name) => name.clone(),
+            Self::Factor(factor) => match (factor.findings().decomposition, form) {
+                (Decomposition::Cholesky, _) => "cholesky".into(),
+                (Decomposition::Spectral, Form::Design) => "qr and svd".into(),
+                (Decomposition::Spectral, Form::Gram | Form::Hessian) => {
+                    "eigendecomposition".into()
+                }
+            },
+        }
+    }
+}
+
+fn factorise<'a>(problem: &'a Problem) -> Result<Built<'a>, Error> {
+    let mut factoriser = Factoriser::new(problem.system());
+    for decomposition in [Decomposition::Cholesky, Decomposition::Spectral] {
+        if let Some(factor) = factoriser.factorise(decomposition).map_err(Error::applying)? {
+            return Ok(Built::Factor(factor));
+        }
+    }
+    Err(sr_operator::Error::NotFactorisable.into())
+}
+
+/// For a design whose largest columns drown the others in its residual, a note that says so.
+pub(crate) fn uneven_columns(form: Form, scales: Option<&Scales>) -> Option<String> {
+    let (least, most) = scales.filter(|_| form == Form::Design)?.extremes();
+    (most > MISLEADING * least).then(|| format!(
+        "the columns' norms differ by a factor of {}, so the small ones are fitted late, and after the residual is small; precondition by the diagonal",
+        number(most / least, 2)
+    ))
+}
+
+impl Description {
+    /// The same under a preconditioner.
+    pub(crate) fn under(&self, built: &Built) -> Self {
+        let (mut description, name) = (self.clone(), built.name(self.form));
+        description.notes.push(format!("preconditioner M: {name}"));
+        Self { preconditioner: Some(name), ..description }
     }
 }
 
 impl Subject<'_> {
-    /// This problem, preconditioned. Its runs report the plain residual, or else the one that a probe sees.
-    pub(crate) fn preconditioned<'b>(
-        &'b self,
-        preconditioner: &'b Preconditioner,
-        plain: bool,
-    ) -> Result<Subject<'b>, Error> {
+    /// The subject's own preconditioner, or else one of this `kind`.
+    pub(crate) fn preconditioner(
+        &self,
+        kind: Option<Preconditioning>,
+        seed: u64,
+    ) -> Result<Option<Built<'_>>, Error> {
+        let refuse = |message: &str| Err(Error::Options(message.into()));
+        let problem = match (&self.source, kind, &self.preconditioner) {
+            (_, None | Some(Preconditioning::None), None) => return Ok(None),
+            (_, Some(_), Some(_)) => {
+                return refuse("the problem has its own preconditioner; name no other");
+            }
+            (Source::Matrix(problem), ..) => problem,
+            _ => {
+                return refuse(
+                    "a preconditioner needs the matrix, and a spectrum or a saved probe has none; drop it",
+                );
+            }
+        };
+        let system = problem.system();
+        Ok(match kind {
+            None | Some(Preconditioning::None) => self
+                .preconditioner
+                .as_deref()
+                .map(|own| Built::Other(Box::new(own), "the one given".into())),
+            Some(Preconditioning::Diagonal) => {
+                Some(Built::diagonal(system.diagonal().ok_or(sr_operator::Error::NoDiagonal)?)?)
+            }
+            Some(Preconditioning::Cholesky) => Some(factorise(problem)?),
+            Some(kind @ Preconditioning::IncompleteCholesky) => {
+                Some(Built::Other(Box::new(IncompleteCholesky::new(system)?), kind.to_string()))
+            }
+            Some(Preconditioning::Nystrom { .. }) if problem.form() == Form::Design => {
+                return refuse(
+                    "the nystrom preconditioner needs a kernel or a Hessian; for least squares, use diagonal or cholesky",
+                );
+            }
+            Some(Preconditioning::Nystrom { rank }) => {
+                let size = problem.target().len();
+                let usual = ((6.0 * (size as f64).sqrt()) as usize).min(size / 2);
+                let rank = rank.unwrap_or_else(|| memory::affordable(usual, 32 * size));
+                let nystrom = Nystrom::new(problem.operator(), self.ridge, rank, seed)
+                    .map_err(Error::applying)?;
+                let name = format!("nystrom, rank {}", count(nystrom.rank() as u64));
+                Some(Built::Other(Box::new(nystrom), name))
+            }
+        })
+    }
+
+    /// This problem under a preconditioner, as a probe sees it.
+    pub(crate) fn preconditioned<'b>(&'b self, built: &'b Built) -> Result<Subject<'b>, Error> {
         let Source::Matrix(problem) = &self.source else {
             unreachable!("only a matrix gets a preconditioner")
         };
-        let (problem, mut description) =
-            (problem.preconditioned(preconditioner)?, self.description.clone());
-        let name = preconditioner
-            .rank()
-            .map_or("diagonal".into(), |rank| format!("nystrom, rank {}", count(rank as u64)));
-        description.notes.push(format!("preconditioner M: {name}"));
-        if !plain {
-            let both = if description.form == Form::Gram {
-                "the loss and the residual are"
-            } else {
-                "the loss is unchanged, but the residual is"
-            };
-            description.notes.push(format!("{both} in the norm of M^-1"));
-            description
-                .notes
-                .push("sr solve stops by the plain norm, so its steps can differ".into());
-        }
-        (description.preconditioner, description.preconditioned_norm) = (Some(name), !plain);
-        Ok(Subject {
-            source: Source::Matrix(if plain { problem.in_plain_norm() } else { problem }),
-            description,
-            held_out: self.held_out.as_ref().map(|held_out| held_out.through(Some(preconditioner))),
-            ridges: Vec::new(),
-            ..*self
-        })
+        let mut description =
+            Description { preconditioned_norm: true, ..self.description.under(built) };
+        let both = match description.form {
+            Form::Gram => "the loss and the residual are",
+            Form::Design | Form::Hessian => "the loss is unchanged, but the residual is",
+        };
+        description.notes.push(format!("{both} in the norm of M^-1"));
+        description.notes.push("sr solve stops by the plain norm, so its steps can differ".into());
+        let view = self.view(Source::Matrix(problem.preconditioned(built.get())?), description);
+        Ok(Subject { preconditioner: None, ..view })
     }
 }

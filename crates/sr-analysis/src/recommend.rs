@@ -44,5 +44,6 @@ pub(crate) fn recommend(
         step_limit: (steps > subject.default_step_limit()).then_some(steps),
         schedule: schedule.map(|forecast| forecast.spec.clone()),
         command: None,
+        goes_on: false,
     })
 }

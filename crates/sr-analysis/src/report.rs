@@ -7,7 +7,7 @@ use sr_bounds::BestBounds;
 use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, TargetFit};
 
 use crate::charts::Evidence;
-use crate::{Description, HeldOutForecast, Name, PowerLawEnd, Rounding, SavedProbe, Spec};
+use crate::{Description, HeldOutForecast, LowEnd, Name, PowerLawEnd, Rounding, SavedProbe, Spec};
 
 /// Everything that an analysis found.
 #[derive(Clone, Debug, Serialize)]
@@ -20,6 +20,9 @@ pub struct Report {
     pub ridge: f64,
     /// A safe upper estimate of the largest eigenvalue.
     pub lambda_max: f64,
+    /// The least eigenvalue and the condition number.
+    #[serde(flatten)]
+    pub low_end: LowEnd,
     /// The loss at step 0.
     pub initial_loss: f64,
     /// The loss at which the methods level off, if the probe has found any.
@@ -82,6 +85,8 @@ pub struct Recommendation {
     pub schedule: Option<Spec>,
     /// A command that runs `method`. The caller fills it in.
     pub command: Option<String>,
+    /// Whether that command goes on past the report's residual, until the solution itself is accurate.
+    pub goes_on: bool,
 }
 
 /// Why a probe stopped.

@@ -1,17 +1,27 @@
-//! Runs one method on a problem.
+//! Solves a problem: by the method that is named, or by whatever is fastest and right.
 
-mod attempts;
-mod task;
+mod adviser;
+mod driver;
+mod finish;
+mod leg;
+mod parameters;
+mod semiconvergence;
+mod shortfall;
+mod strategy;
+mod work;
+
+use std::ops::ControlFlow;
 
 use serde::Serialize;
-use sr_algos::{Record, Stop};
-use sr_measure::Goal;
+use sr_algos::{Problem, Record, Step, Stop};
+use sr_measure::{Form, Goal};
+use sr_operator::Diagonal;
 
+pub use self::shortfall::Shortfall;
 use crate::plot::Chart;
 use crate::rounding::Errors;
-use crate::{
-    Description, Error, Observer, Preconditioning, Rounding, Score, Shortfall, Spec, Subject,
-};
+use crate::subject::Source;
+use crate::{Description, Error, Observer, Preconditioning, Rounding, Score, Spec, Subject};
 
 /// What to run.
 #[derive(Clone, Debug, Default)]
@@ -20,12 +30,15 @@ pub struct SolveRequest {
     pub method: Option<Spec>,
     /// The most steps to take. The default is [`Subject::default_step_limit`].
     pub steps: Option<u64>,
-    /// The default is a relative residual of 1e-6. A goal of 0 runs exactly `steps` steps.
+    /// The default is a relative error of 1e-6 for a design or a Hessian, unless the method is a predefined
+    /// one, and otherwise a relative residual of 1e-6. A goal of 0 runs exactly `steps` steps.
     pub goal: Option<Goal>,
     /// In place of a goal, the noise in the target as a share of its norm: see [`Subject::goal_at_noise`].
     pub noise: Option<f64>,
-    /// By default there is one only if no method is named, the goal is a residual, and it should be faster.
+    /// With no method named, the default is the one that should be fastest, which may be a factorisation.
     pub precondition: Option<Preconditioning>,
+    /// Where to start, in place of 0: a vector for each target, end to end.
+    pub start: Option<Vec<f64>>,
     /// Whether to record every step.
     pub history: bool,
     /// Whether to probe the problem too, so that [`Solution::page`] can draw the run over its forecast.
@@ -34,6 +47,21 @@ pub struct SolveRequest {
     pub products: Option<usize>,
     /// Picks the random vector that finds `λ_max`.
     pub seed: u64,
+}
+
+/// How near a solution is to the true one, as far as is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Accuracy {
+    /// An estimate of its relative error: the larger of the plain one and that with each unknown at its own scale.
+    pub error: Option<f64>,
+    /// The largest eigenvalue of `K`, `H` or `JᵀJ` over the least positive one.
+    pub condition: Option<f64>,
+    /// False if a smaller eigenvalue may have been missed, so that both figures may be too low.
+    pub condition_resolved: bool,
+    /// Whether the condition number is that under the preconditioner.
+    pub condition_preconditioned: bool,
+    /// The matrix's rank, if it was factorised.
+    pub rank: Option<usize>,
 }
 
 /// The result of a run. It serialises to the command's JSON, and displays as its text.
@@ -47,8 +75,8 @@ pub struct Solution {
     pub method: Spec,
     /// The same, with the omitted parameters filled in.
     pub spec: Spec,
-    /// Why the method was chosen, if none was asked for.
-    pub chosen_because: Option<&'static str>,
+    /// Why the method or the preconditioner was chosen, if it was not asked for.
+    pub chosen_because: Option<String>,
     /// What the run aimed for.
     pub goal: Goal,
     /// The noise level that the goal stands for, if it does.
@@ -59,11 +87,14 @@ pub struct Solution {
     pub steps: u64,
     /// Products that the run took.
     pub products: u64,
-    /// Passes over the matrix that probes and dropped attempts took, before the run or after it.
+    /// Passes over the matrix that probes and checks took, before the run or after it.
     pub probe_products: usize,
     /// The loss and the relative residual, recomputed from the solution.
     #[serde(flatten)]
     pub last: Record,
+    /// The error and the condition number.
+    #[serde(flatten)]
+    pub accuracy: Accuracy,
     /// What is known of a run that ended short.
     #[serde(flatten)]
     pub shortfall: Shortfall,
@@ -103,17 +134,52 @@ pub fn solve(
     request: &SolveRequest,
     observer: Observer,
 ) -> Result<Solution, Error> {
+    solve_observed(subject, request, observer, &mut |_| ControlFlow::Continue(()))
+}
+
+/// [`solve()`] with a `callback` that sees each target's iterate after each step, and can stop the run.
+pub fn solve_observed(
+    subject: &Subject,
+    request: &SolveRequest,
+    observer: Observer,
+    callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
+) -> Result<Solution, Error> {
     subject.check_one_ridge()?;
+    let negated = subject.with_positive_sign()?;
+    let subject = negated.as_ref().unwrap_or(subject);
     let for_noise = subject.for_noise(request.noise);
     let subject = for_noise.as_ref().unwrap_or(subject);
-    let given = subject.given_goal(request.goal, request.noise)?;
-    let goal = given.unwrap_or(subject.default_residual()).check(subject.description.form)?;
+    let (given, form) =
+        (subject.given_goal(request.goal, request.noise)?, subject.description.form);
+    let is_adaptive = request.method.as_ref().is_none_or(|method| method.name().is_adaptive());
+    let default = if is_adaptive && form != Form::Gram { Goal::Error } else { Goal::Residual };
+    let goal = given.unwrap_or(default(subject.default_tolerance())).check(form)?;
+    let preconditions = request.precondition.is_some_and(|kind| kind != Preconditioning::None);
+    let refuse = |message: &str| Err(Error::Options(message.into()));
     if goal.is_zero() && request.steps.is_none() {
-        return Err(Error::Options(
-            "a goal of 0 is never reached; give the number of steps too".into(),
-        ));
+        return refuse("a goal of 0 is never reached; give the number of steps too");
+    } else if request.noise.is_some() && (preconditions || subject.preconditioner.is_some()) {
+        return refuse(
+            "stopping at the noise level regularises by itself; drop the preconditioner",
+        );
     }
-    let mut solution = attempts::run(subject, request, given, goal, observer)?;
+    let diagonal;
+    let problem = match &subject.source {
+        Source::Matrix(problem) => problem,
+        Source::Spectrum(measure) => {
+            let (eigenvalues, target) =
+                measure.atoms().rev().map(|(x, mass)| (x, mass.sqrt())).unzip();
+            diagonal = Problem::gram(Diagonal::new(eigenvalues)?, target)?;
+            &diagonal
+        }
+        Source::Saved(_) => {
+            return refuse(
+                "a saved probe can be analysed, but solving needs the matrix; name the problem itself",
+            );
+        }
+    };
+    let task = leg::Task { subject, problem, request, given, goal };
+    let mut solution = driver::run(task, observer, callback)?;
     solution.rounding = Errors::of(subject)?.map(|errors| errors.after_solving(&solution.solution));
     if let Some(held_out) = subject.held_out.as_ref().filter(|_| solution.stop != Stop::Diverged) {
         (solution.predictions, solution.held_out) = held_out.predict(&solution.solution)?;

@@ -129,6 +129,11 @@ impl Spec {
         self
     }
 
+    /// Whether it omits a parameter that is chosen to suit the goal.
+    pub(crate) fn depends_on_goal(&self) -> bool {
+        self.name == Name::Tuned || ["beta", "a", "lambda_min"].iter().any(|key| self.omits(key))
+    }
+
     /// Whether the method needs nothing from the problem, not even `λ_max`.
     pub(crate) fn is_absolute(&self) -> bool {
         match self.name {

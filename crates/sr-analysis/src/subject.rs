@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sr_algos::{Method, Problem};
 use sr_measure::{Discrete, Form, Goal};
-use sr_operator::{Operator, memory};
+use sr_operator::{Operator, Preconditioner, memory};
 use sr_poly::require;
 
 use crate::held_out::HeldOut;
@@ -70,6 +70,7 @@ pub struct Subject<'a> {
     /// Several ridges to forecast, none below that one, or else none.
     pub(crate) ridges: Vec<f64>,
     pub(crate) held_out: Option<HeldOut<'a>>,
+    pub(crate) preconditioner: Option<Box<dyn Preconditioner + 'a>>,
     /// Whether the solution is the coefficients of a kernel model, whose norm means little.
     pub(crate) is_model: bool,
 }
@@ -82,6 +83,7 @@ impl<'a> Subject<'a> {
             ridge: 0.0,
             ridges: Vec::new(),
             held_out: None,
+            preconditioner: None,
             is_model: false,
         }
     }
@@ -131,6 +133,11 @@ impl<'a> Subject<'a> {
             Some(least) => self.with_ridge(least),
             None => Ok(self),
         }
+    }
+
+    /// Has analyses and runs use one's own preconditioner, which must be symmetric positive definite.
+    pub fn with_preconditioner(self, preconditioner: impl Preconditioner + 'a) -> Self {
+        Self { preconditioner: Some(Box::new(preconditioner)), ..self }
     }
 
     /// Adds data that the problem is not trained on. `matrix` takes a solution to its predictions
@@ -208,8 +215,31 @@ impl<'a> Subject<'a> {
             "treated as a Gram matrix, so that CG minimises the residual and stops at the noise"
                 .into(),
         );
-        let held_out = self.held_out.as_ref().map(|held_out| held_out.through(None));
-        Some(Subject { source, description, held_out, ridges: self.ridges.clone(), ..*self })
+        Some(self.view(source, description))
+    }
+
+    /// For a Hessian that is negative semidefinite, the same system with the opposite sign.
+    pub(crate) fn with_positive_sign(&self) -> Result<Option<Subject<'_>>, Error> {
+        let Source::Matrix(problem) = &self.source else { return Ok(None) };
+        Ok(problem.negated()?.map(|negated| {
+            let mut description = self.description.clone();
+            description.notes.push(
+                "the matrix is negative definite, so both sides of the system are negated".into(),
+            );
+            self.view(Source::Matrix(negated), description)
+        }))
+    }
+
+    /// This subject, borrowed, with another form of its problem.
+    pub(crate) fn view<'b>(&'b self, source: Source<'b>, description: Description) -> Subject<'b> {
+        Subject {
+            source,
+            description,
+            ridges: self.ridges.clone(),
+            held_out: self.held_out.as_ref().map(HeldOut::view),
+            preconditioner: self.preconditioner.as_deref().map(|own| Box::new(own) as _),
+            ..*self
+        }
     }
 
     /// The goal that was given, directly or as a noise level.
@@ -225,6 +255,11 @@ impl<'a> Subject<'a> {
             (_, Some(noise)) => self.goal_at_noise(noise).map(Some),
             (goal, _) => Ok(goal),
         }
+    }
+
+    /// The length of one target's solution.
+    pub fn unknowns(&self) -> usize {
+        self.costs().unknowns
     }
 
     pub(crate) fn costs(&self) -> Costs {
@@ -256,15 +291,19 @@ impl<'a> Subject<'a> {
         ((2e11 / self.costs().step as f64) as u64).clamp(10_000, 1_000_000)
     }
 
-    /// A relative residual of 1e-6, or of 1e-4 for an operator in single precision.
-    pub(crate) fn default_residual(&self) -> Goal {
+    /// 1e-6, or 1e-4 for an operator in single precision.
+    pub(crate) fn default_tolerance(&self) -> f64 {
         let single = matches!(&self.source, Source::Matrix(problem) if problem.operator().precision().products > 1e-9);
-        Goal::Residual(if single { 1e-4 } else { 1e-6 })
+        if single { 1e-4 } else { 1e-6 }
     }
 
     /// A thousandth of the loss for a kernel problem, and a relative residual of 1e-6 otherwise.
     pub fn default_goal(&self) -> Goal {
-        if self.description.form == Form::Gram { Goal::Loss(1e-3) } else { self.default_residual() }
+        if self.description.form == Form::Gram {
+            Goal::Loss(1e-3)
+        } else {
+            Goal::Residual(self.default_tolerance())
+        }
     }
 }
 

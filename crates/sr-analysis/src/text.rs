@@ -105,6 +105,7 @@ pub(crate) fn goal_in_words(goal: Goal, noise: Option<f64>) -> String {
     }
     match goal {
         Goal::Loss(share) => format!("{} of the initial loss", number(share, 6)),
+        Goal::Error(share) => format!("a relative error of {}", number(share, 6)),
         Goal::Residual(share) => format!("a relative residual of {}", number(share, 6)),
     }
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use sr_analysis::{Preconditioning, Report, Request, Spec, analyze, log_spaced};
 use sr_io::Destination;
-use sr_measure::Goal;
+use sr_measure::{Form, Goal};
 
 use crate::load::explain;
 use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
@@ -35,7 +35,7 @@ pub struct Args {
     /// Forecast the loss at these steps
     #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = whole::<u64>)]
     at: Vec<u64>,
-    /// Forecast with a preconditioner: diagonal, nystrom or nystrom:rank=N [default: none]
+    /// Forecast with a preconditioner: diagonal, cholesky, incomplete-cholesky, nystrom or nystrom:rank=N [default: none]
     #[arg(long, alias = "preconditioner", value_name = "NAME")]
     precondition: Option<Preconditioning>,
     /// Save the probe, to analyse it again with --probe. It takes all of --products, if given
@@ -104,22 +104,33 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// Fills in the command that runs the report's recommendation, quoted for a POSIX shell.
 fn add_command(
-    Args { problem, probe, precondition, .. }: &Args,
+    Args { problem, probe, precondition, goal: given, .. }: &Args,
     report: &mut Report,
 ) -> Result<()> {
     let Some(recommendation) = &mut report.recommendation else { return Ok(()) };
+    // With no goal of its own, an adaptive method goes on past the residual to the solution.
+    let goes_on = given.get().is_none()
+        && report.problem.form != Form::Gram
+        && recommendation.method.name().is_adaptive();
     let goal = match (report.noise, report.goal) {
-        (Some(noise), _) => ("--noise", noise),
-        (_, Goal::Loss(share)) => ("--goal", share),
-        (_, Goal::Residual(share)) => ("--rtol", share),
+        (Some(noise), _) => ("--noise", Some(noise)),
+        (_, Goal::Loss(share)) => ("--goal", Some(share)),
+        (_, Goal::Residual(share) | Goal::Error(share)) => ("--rtol", (!goes_on).then_some(share)),
     };
+    recommendation.goes_on = goal.1.is_none();
     let flags = [
         ("--ridge", (!problem.ridge.is_empty()).then(|| format!("{:?}", report.ridge))),
         ("--memory", problem.memory.map(|bytes| format!("{}MB", bytes / 1e6))),
         ("--precondition", precondition.map(|kind| kind.to_string())),
         ("--method", Some(recommendation.method.to_string())),
-        (goal.0, Some(format!("{:e}", goal.1))),
-        ("--steps", recommendation.step_limit.map(|steps| steps.to_string())),
+        (goal.0, goal.1.map(|share| format!("{share:e}"))),
+        (
+            "--steps",
+            recommendation
+                .step_limit
+                .filter(|_| !recommendation.goes_on)
+                .map(|steps| steps.to_string()),
+        ),
         ("--products", probe.products.map(|products| products.to_string())),
         ("--seed", (probe.seed != 0).then(|| probe.seed.to_string())),
     ];

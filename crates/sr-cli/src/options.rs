@@ -27,12 +27,12 @@ pub struct ProbeArgs {
     pub seed: u64,
 }
 
+pub const GOALS: &str = "Goal (default: --rtol 1e-6, but --goal 1e-3 when analysing a kernel problem, and --error 1e-6 when solving a design or a Hessian)";
+
 /// When a run is done.
 #[derive(clap::Args)]
 #[group(multiple = false)]
-#[command(
-    next_help_heading = "Goal (default: --goal 1e-3 when analysing a kernel problem, otherwise --rtol 1e-6)"
-)]
+#[command(next_help_heading = GOALS)]
 pub struct GoalArgs {
     /// The loss falls to F times its initial value (not for --hessian)
     #[arg(long, value_name = "F", conflicts_with = "hessian", value_parser = share, allow_negative_numbers = true)]
@@ -51,7 +51,7 @@ impl GoalArgs {
     }
 }
 
-fn share(text: &str) -> Result<f64, &'static str> {
+pub fn share(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|share| (0.0..=1.0).contains(share))

@@ -5,21 +5,24 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use sr_algos::Stop;
-use sr_analysis::{Preconditioning, SolveRequest, Spec, solve};
+use sr_analysis::{Preconditioning, SolveRequest, Spec, Subject, solve};
 use sr_io::Output;
-use sr_measure::Form;
+use sr_measure::Goal;
+use sr_operator::Operator;
 
 use crate::load::{Loaded, explain};
-use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
+use crate::options::{GOALS, GoalArgs, METHODS, ProbeArgs, share, whole};
 use crate::output::print;
 use crate::pictures::PictureArgs;
 use crate::problem::ProblemArgs;
 use crate::progress::Status;
 
 pub const EXAMPLES: &str = "\
-Exits with 1 if the goal is not reached. --rtol 0 takes exactly --steps steps.
+With no options, a design or a Hessian is solved to a relative error of 1e-6, by a factorisation
+or by iterating, whichever is faster. Exits with 1 if the goal is not reached. --rtol 0 takes exactly --steps steps.
 
 Examples:
+  sr solve --design table.csv --target-column price --out w.csv
   sr solve --hessian A.mtx --rhs b.npy --rtol 1e-8 --out x.npy
   sr solve --data wine.csv --target-column quality --ridge 1 --test-data new.csv --predictions p.csv
   sr solve --design blur.npy --target photo.npy --noise 0.01 --out sharp.npy
@@ -33,13 +36,19 @@ pub struct Args {
     /// The most steps to take [default: 1e4 to 1e6, by the matrix's size]
     #[arg(long, value_name = "N", value_parser = whole::<u64>)]
     steps: Option<u64>,
+    /// Stop when the solution's estimated relative error is E, or as small as rounding allows [default: 1e-6 for --design and --hessian]
+    #[arg(long, value_name = "E", value_parser = share, conflicts_with_all = ["goal", "rtol", "noise"], allow_negative_numbers = true, help_heading = GOALS)]
+    error: Option<f64>,
+    /// Start from the solution in this file, in place of 0
+    #[arg(long, value_name = "FILE")]
+    start: Option<PathBuf>,
     /// Write the solution to this .npy, .csv or .mtx file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Write the predictions for --test-data to such a file, a column for each target or class
     #[arg(long, value_name = "FILE", requires = "test_data")]
     predictions: Option<PathBuf>,
-    /// none, diagonal, nystrom or nystrom:rank=N [default: what is fastest, if no --method is given]
+    /// none, diagonal, cholesky, incomplete-cholesky, nystrom or nystrom:rank=N [default: what is fastest, if no --method is given]
     #[arg(long, alias = "preconditioner", value_name = "NAME")]
     precondition: Option<Preconditioning>,
     /// Write the step, loss and residual of every step to this file
@@ -69,6 +78,19 @@ fn with_holes(column: &[f64], dropped: &[usize]) -> Vec<f64> {
     (0..column.len() + dropped.len()).map(value).collect()
 }
 
+/// The solution in a file that `--out` may have written: a column for each target.
+fn read_start(path: &Path, subject: &Subject) -> Result<Vec<f64>> {
+    let matrix = sr_io::read_matrix(path, None)?.matrix.into_dense()?;
+    let ((rows, cols), unknowns, targets) =
+        (matrix.shape(), subject.unknowns(), subject.description.targets);
+    ensure!(
+        (rows, cols) == (unknowns, targets) || (rows, cols, targets) == (1, unknowns, 1),
+        "{}: the start is {rows} x {cols}; give a row for each of the {unknowns} unknowns, and a column for each of the {targets} targets",
+        path.display()
+    );
+    Ok((0..cols).flat_map(|col| matrix.entries()[col..].iter().step_by(cols).copied()).collect())
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     ensure!(
         args.problem.probe.is_none(),
@@ -77,9 +99,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     ensure!(args.problem.ridge.len() < 2, "only analyze takes a list of ridges; give --ridge one");
     args.pictures.make_folder()?;
     let inputs = args.problem.inputs();
+    let start = args.start.as_deref().map(sr_io::file_of);
     let mut keep: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
     let out = args.out.as_deref().map(|path| Output::new(path, &keep)).transpose()?;
-    keep.extend(args.out.as_deref());
+    // Only the new solution may replace the one that the run starts from.
+    keep.extend(args.out.as_deref().into_iter().chain(start.as_deref()));
     let history = args.history.as_deref().map(|path| Output::new(path, &keep)).transpose()?;
 
     keep.extend(args.history.as_deref());
@@ -88,10 +112,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     keep.extend(args.predictions.as_deref());
     let pictures = args.pictures.check(&keep)?;
     let ProbeArgs { products, seed } = args.probe;
-    let request = SolveRequest {
+    let mut request = SolveRequest {
         method: args.method,
         steps: args.steps,
-        goal: args.goal.get(),
+        goal: args.error.map(Goal::Error).or(args.goal.get()),
+        start: None,
         noise: args.goal.noise,
         precondition: args.precondition,
         history: history.is_some(),
@@ -102,6 +127,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (solution, names, dropped) = {
         let status = Status::new();
         let Loaded { subject, target_names, dropped } = args.problem.load(&status)?;
+        request.start = args.start.as_deref().map(|path| read_start(path, &subject)).transpose()?;
         status.say("solving");
         let solution = solve(&subject, &request, &mut |progress| status.observe(progress));
         (solution.map_err(|error| explain(error, &args.problem))?, target_names, dropped)
@@ -110,9 +136,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     match out {
         Some(_) if solution.stop == Stop::Diverged => {
             eprintln!("note: the run diverged, so no solution was written")
-        }
-        Some(_) if solution.stop == Stop::Floor && solution.problem.form == Form::Hessian => {
-            eprintln!("note: the system has no solution, so none was written")
         }
         Some(out) => out.write(&[], &columns(&solution.solution, targets))?,
         None => {}

@@ -36,7 +36,7 @@ fn a_column_of_timestamps_does_not_hide_the_others() {
         );
     }
     let short = folder.json(&format!("solve {problem} --steps 1"), 1);
-    assert!(short["message"].as_str().unwrap().contains("small columns"), "{short}");
+    assert!(short["stop"] == "step_limit" && number(&short["error"]) > 0.5, "{short}");
     for command in ["solve", "analyze"] {
         let text = folder.run(&format!("{command} {problem} --method cg")).stdout;
         assert!(text.contains("the columns' norms differ"), "{text}");
@@ -55,13 +55,10 @@ fn a_column_of_rounding_is_not_scaled_up() {
 }
 
 #[test]
-fn a_wide_design_is_scaled_only_if_it_cannot_be_fitted_otherwise() {
-    for (large, scaled) in [(1e6, false), (1e14, true)] {
+fn a_wide_design_is_fitted_whatever_its_scales() {
+    for large in [1e6, 1e14] {
         let run = uneven(20, 60, large).json("solve --design t.csv --target-column last", 0);
-        assert!(
-            run["problem"]["preconditioner"].is_string() == scaled && number(&run["loss"]) < 1e-6,
-            "{run}"
-        );
+        assert!(run["rank"] == 20 && number(&run["loss"]) < 1e-6, "{run}");
     }
 }
 

@@ -198,7 +198,6 @@ fn the_default_preconditioner_never_changes_what_is_asked_for() {
     // With no solution, the nearest one is in the plain norm.
     let run = folder.json("solve --gram h.csv --target beyond.txt", 1);
     close(&run["loss_floor"], 0.5, 1e-9);
-    assert!(run["problem"]["preconditioner"].is_null());
 }
 
 #[test]

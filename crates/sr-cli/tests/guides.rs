@@ -62,7 +62,7 @@ fn kernel_regression() {
 fn sparse_system() {
     let (_, outputs) = follow("sparse-system.md");
     assert!(
-        outputs[1].contains("preconditioner M: diagonal") && outputs[1].contains("converged: ")
+        outputs[1].contains("preconditioner M: cholesky") && outputs[1].contains("converged: ")
     );
     let steps = |table: &str| {
         let line = table.lines().find(|line| line.starts_with("  conjugate gradients")).unwrap();

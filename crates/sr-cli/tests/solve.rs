@@ -92,7 +92,8 @@ fn the_recommended_command_reaches_the_goal() {
         let run = folder.json(command.strip_prefix("sr ").unwrap(), 0);
         assert!(
             run["stop"] == "converged"
-                && run["goal"] == report["goal"]
+                && (run["goal"] == report["goal"]) != (report["recommendation"]["goes_on"] == true)
+                && run["residual"].as_f64() <= report["goal"]["residual"].as_f64().or(Some(1.0))
                 && run["problem"] == report["problem"]
         );
     }

@@ -22,6 +22,8 @@ pub enum Error {
         "a Hessian's objective starts at 0, so no fraction of it is a goal; ask for a relative residual"
     )]
     LossGoalOnHessian,
+    #[error("the steps to an error are not forecast; give a goal for the loss or the residual")]
+    ErrorGoal,
     #[error(
         "step {step} is past the limit of {limit:e} steps for this kind of schedule; ask for an earlier step"
     )]

@@ -27,6 +27,9 @@ pub enum Goal {
     Loss(f64),
     /// The relative residual is at most this.
     Residual(f64),
+    /// The solution's estimated relative error is at most this, or as small as rounding allows. Only a run
+    /// can have this goal: it is not forecast.
+    Error(f64),
 }
 
 impl Goal {
@@ -44,6 +47,9 @@ impl Goal {
             }
             Self::Residual(share) => {
                 require("rtol", share, (0.0..=1.0).contains(&share), "from 0 to 1")?
+            }
+            Self::Error(share) => {
+                require("error", share, 0.0 < share && share <= 1.0, "above 0 and at most 1")?
             }
         };
         Ok(self)
@@ -275,6 +281,7 @@ impl Survey {
         Ok(match goal.check(self.form)? {
             Goal::Loss(share) => (&self.target, share),
             Goal::Residual(share) => (self.residual_probe(), share * share),
+            Goal::Error(_) => return Err(Error::ErrorGoal),
         })
     }
 

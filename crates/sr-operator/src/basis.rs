@@ -1,6 +1,6 @@
 //! A growing set of vectors.
 
-use crate::vector::{fused, norm, norm_from_square};
+use crate::vector::{dot, fused, norm, norm_from_square};
 use crate::{Dense, Error, Operator};
 
 /// Vectors, stored so that projecting on all of them is two dense products.
@@ -39,6 +39,11 @@ impl Basis {
         self.len = 0;
     }
 
+    /// The vectors, as columns.
+    pub(crate) fn columns(&self) -> faer::MatRef<'_, f64> {
+        self.vectors.view().subrows(0, self.len).transpose()
+    }
+
     /// The newest vector.
     pub fn last(&self) -> Option<&[f64]> {
         self.len.checked_sub(1).map(|row| self.vectors.row(row))
@@ -53,6 +58,9 @@ impl Basis {
 
     /// Subtracts from `x` the vectors times the leading `coefficients`. Returns the new `‖x‖²`.
     pub fn subtract(&mut self, coefficients: &[f64], x: &mut [f64]) -> f64 {
+        if self.is_empty() {
+            return dot(x, x);
+        }
         self.vectors.product::<false, true>(
             self.len,
             &coefficients[..self.len],

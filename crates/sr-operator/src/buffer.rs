@@ -8,8 +8,9 @@ use rayon::prelude::*;
 
 use crate::{Error, memory};
 
-/// The bytes of a huge page.
+/// The bytes of a huge page, and of a cache line.
 const PAGE: usize = 1 << 21;
+const LINE: usize = 64;
 
 /// Numbers that, if they are many, lie in huge pages. That speeds up their first use, and random access.
 #[derive(Debug)]
@@ -17,7 +18,8 @@ pub struct Buffer<T = f64>(Place<T>);
 
 #[derive(Debug)]
 enum Place<T> {
-    Heap(Vec<T>),
+    /// With the number of them that only pad the start.
+    Heap(Vec<T>, usize),
     Pages(MmapMut),
 }
 
@@ -25,7 +27,7 @@ impl<T: Pod + Send + Sync> Buffer<T> {
     /// `rows × cols` zeros, if they fit in memory.
     pub fn zeros(rows: usize, cols: usize) -> Result<Self, Error> {
         memory::check("the matrix", size_of::<T>() as f64 * rows as f64 * cols as f64)?;
-        Self::reserved(rows, cols)
+        Self::new(rows, cols, PAGE)
     }
 
     /// A copy, if it fits in memory.
@@ -40,9 +42,17 @@ impl<T: Pod + Send + Sync> Buffer<T> {
     /// Zeros for a buffer that may never be filled. Large buffers take memory only as they are
     /// written, and ask for huge pages, which cuts the cost of that first write severalfold.
     pub(crate) fn reserved(rows: usize, cols: usize) -> Result<Self, Error> {
+        Self::new(rows, cols, 1 << 18)
+    }
+
+    /// Fewer bytes than `mapped` lie on the heap, which reuses its pages. They start on a cache line.
+    fn new(rows: usize, cols: usize, mapped: usize) -> Result<Self, Error> {
         let bytes = rows.saturating_mul(cols).saturating_mul(size_of::<T>());
-        if bytes < 1 << 18 {
-            return Ok(vec![T::zeroed(); rows * cols].into());
+        if bytes < mapped {
+            let mut numbers = vec![T::zeroed(); rows * cols + LINE / size_of::<T>()];
+            let padding = numbers.as_ptr().addr().wrapping_neg() % LINE / size_of::<T>();
+            numbers.truncate(padding + rows * cols);
+            return Ok(Self(Place::Heap(numbers, padding)));
         }
         let pages = MmapMut::map_anon(bytes).map_err(|_| Error::Memory {
             what: "the matrix",
@@ -59,7 +69,7 @@ impl<T: Pod + Send + Sync> Buffer<T> {
 
 impl<T> From<Vec<T>> for Buffer<T> {
     fn from(numbers: Vec<T>) -> Self {
-        Self(Place::Heap(numbers))
+        Self(Place::Heap(numbers, 0))
     }
 }
 
@@ -68,7 +78,7 @@ impl<T: Pod> Deref for Buffer<T> {
 
     fn deref(&self) -> &[T] {
         match &self.0 {
-            Place::Heap(numbers) => numbers,
+            Place::Heap(numbers, padding) => &numbers[*padding..],
             Place::Pages(pages) => bytemuck::cast_slice(pages),
         }
     }
@@ -77,7 +87,7 @@ impl<T: Pod> Deref for Buffer<T> {
 impl<T: Pod> DerefMut for Buffer<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         match &mut self.0 {
-            Place::Heap(numbers) => numbers,
+            Place::Heap(numbers, padding) => &mut numbers[*padding..],
             Place::Pages(pages) => bytemuck::cast_slice_mut(pages),
         }
     }

@@ -1,9 +1,12 @@
 //! Operators made from other operators.
 
+use rayon::prelude::*;
+
 use crate::operator::block_width;
-use crate::parallel::Scratch;
+use crate::parallel::{Scratch, parts};
+use crate::stored::Entries;
 use crate::vector::{add_scaled, dot, scale};
-use crate::{ApplyError, Dense, Error, Operator, Precision, Transpose};
+use crate::{ApplyError, Dense, Error, Operator, Precision, Stored, Transpose};
 
 fn check_ridge(value: f64) -> Result<f64, Error> {
     let valid = value >= 0.0 && value.is_finite();
@@ -30,6 +33,10 @@ impl<A: Operator> Shifted<A> {
 }
 
 impl<A: Operator> Operator for Shifted<A> {
+    fn stored(&self) -> Option<Stored<'_>> {
+        self.inner.stored().map(|stored| Stored { ridge: stored.ridge + self.ridge, ..stored })
+    }
+
     fn shape(&self) -> (usize, usize) {
         self.inner.shape()
     }
@@ -65,6 +72,7 @@ impl<A: Operator> Operator for Shifted<A> {
 #[derive(Debug)]
 pub struct Stacked<A> {
     inner: A,
+    ridge: f64,
     root: f64,
     scratch: Scratch,
 }
@@ -72,11 +80,16 @@ pub struct Stacked<A> {
 impl<A: Transpose> Stacked<A> {
     /// Needs `ridge ≥ 0`.
     pub fn new(inner: A, ridge: f64) -> Result<Self, Error> {
-        Ok(Self { inner, root: check_ridge(ridge)?.sqrt(), scratch: Scratch::default() })
+        Ok(Self { inner, ridge, root: check_ridge(ridge)?.sqrt(), scratch: Scratch::default() })
     }
 }
 
 impl<A: Transpose> Operator for Stacked<A> {
+    fn stored(&self) -> Option<Stored<'_>> {
+        let bare = self.inner.stored().filter(|stored| stored.shape() == self.inner.shape())?;
+        Some(Stored { ridge: self.ridge, ..bare })
+    }
+
     fn shape(&self) -> (usize, usize) {
         let (rows, cols) = self.inner.shape();
         (rows + cols, cols)
@@ -107,14 +120,33 @@ impl<A: Transpose> Operator for Stacked<A> {
 }
 
 impl<A: Transpose> Transpose for Stacked<A> {
+    fn descend(
+        &self,
+        x: &[f64],
+        image: &mut [f64],
+        misfit: &mut [f64],
+        descent: &mut [f64],
+    ) -> Result<(), ApplyError> {
+        let (rows, cols) = self.inner.shape();
+        self.scratch.with(rows * block_width(self.shape(), x, misfit)?, |tops| {
+            for (top, misfit) in tops.chunks_mut(rows).zip(misfit.chunks(rows + cols)) {
+                top.copy_from_slice(&misfit[..rows]);
+            }
+            self.inner.descend(x, &mut image[..tops.len()], tops, descent)?;
+            let short = x.chunks(cols).zip(descent.chunks_mut(cols));
+            for ((misfit, top), (x, descent)) in
+                misfit.chunks_mut(rows + cols).zip(tops.chunks(rows)).zip(short)
+            {
+                misfit[..rows].copy_from_slice(top);
+                add_scaled(&mut misfit[rows..], -self.root, x);
+                add_scaled(descent, self.root, &misfit[rows..]);
+            }
+            Ok(())
+        })
+    }
+
     fn column_squares(&self) -> Option<Vec<f64>> {
-        Some(
-            self.inner
-                .column_squares()?
-                .iter()
-                .map(|square| square + self.root * self.root)
-                .collect(),
-        )
+        Some(self.inner.column_squares()?.iter().map(|square| square + self.ridge).collect())
     }
 
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
@@ -185,6 +217,13 @@ impl<A: Transpose> Operator for Outer<A> {
 pub struct Transposed<A>(pub A);
 
 impl<A: Transpose> Operator for Transposed<A> {
+    fn stored(&self) -> Option<Stored<'_>> {
+        match self.0.stored().filter(|stored| stored.shape() == self.0.shape())?.entries {
+            Entries::Dense(matrix) => Some(Stored::new(Entries::Dense(matrix.transpose()))),
+            Entries::Triangle(_) | Entries::Sparse(_) => None,
+        }
+    }
+
     fn shape(&self) -> (usize, usize) {
         (self.0.shape().1, self.0.shape().0)
     }
@@ -203,8 +242,50 @@ impl<A: Transpose> Operator for Transposed<A> {
 }
 
 impl<A: Transpose> Transpose for Transposed<A> {
+    fn column_squares(&self) -> Option<Vec<f64>> {
+        let Entries::Dense(matrix) = self.stored()?.entries else { return None };
+        let square =
+            |col| matrix.col(col).try_as_col_major().map(|x| dot(x.as_slice(), x.as_slice()));
+        let width = matrix.ncols().div_ceil(parts(self.cost()));
+        (0..matrix.ncols()).into_par_iter().with_min_len(width).map(square).collect()
+    }
+
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         self.0.apply(x, y)
+    }
+}
+
+/// `−A`, for a symmetric `A`.
+#[derive(Debug)]
+pub struct Negated<A>(pub A);
+
+impl<A: Operator> Operator for Negated<A> {
+    fn shape(&self) -> (usize, usize) {
+        self.0.shape()
+    }
+
+    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        self.0.apply(x, y).map(|()| scale(y, -1.0))
+    }
+
+    fn cost(&self) -> usize {
+        self.0.cost()
+    }
+
+    fn precision(&self) -> Precision {
+        self.0.precision()
+    }
+
+    fn diagonal(&self) -> Option<Vec<f64>> {
+        Some(self.0.diagonal()?.iter().map(|entry| -entry).collect())
+    }
+
+    fn stored(&self) -> Option<Stored<'_>> {
+        self.0.stored().map(|stored| Stored { sign: -stored.sign, ridge: -stored.ridge, ..stored })
+    }
+
+    fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
+        self.0.columns(indices, out).map(|()| scale(out, -1.0))
     }
 }
 
@@ -213,6 +294,10 @@ impl<A: Transpose> Transpose for Transposed<A> {
 pub struct Rounded<A>(pub A, pub Precision);
 
 impl<A: Operator> Operator for Rounded<A> {
+    fn stored(&self) -> Option<Stored<'_>> {
+        self.0.stored()
+    }
+
     fn shape(&self) -> (usize, usize) {
         self.0.shape()
     }

@@ -4,14 +4,20 @@ use std::ops::{Deref, Range};
 
 use faer::{Accum, MatMut, MatRef};
 
+use crate::band::stretches;
 use crate::buffer::Buffer;
-use crate::operator::block_width;
+use crate::operator::{block_width, descend_in_turn};
 use crate::parallel::{Outputs, Scratch, parts, stretch};
+use crate::stored::Entries;
 use crate::strip::{Piece, Product};
-use crate::{ApplyError, Error, Operator, Transpose, gemm};
+use crate::vector::add_scaled;
+use crate::{ApplyError, Error, Operator, Stored, Transpose, gemm};
 
 /// From this many vectors on, a product is a matrix multiplication.
 const WIDE: usize = 16;
+/// The entries that stay in a core's own cache between two uses, and the most images of theirs that are kept beside them.
+const CACHED: usize = 1 << 15;
+const LOCAL: usize = 1 << 11;
 
 /// A dense matrix, stored by rows. It owns its entries, or borrows them.
 #[derive(Debug)]
@@ -121,6 +127,63 @@ impl<S: Deref<Target = [f64]> + Sync> Dense<S> {
         MatRef::from_row_major_slice(&self.data, self.rows, self.cols)
     }
 
+    /// [`Transpose::descend`] for the rows from `top` on, `height` at a time. `sums` has room for the
+    /// descents of one or more parts, which share the rows.
+    fn descend_rows(
+        &self,
+        top: usize,
+        height: usize,
+        x: &[f64],
+        mut misfit: MatMut<f64>,
+        sums: &mut [f64],
+    ) {
+        let (cols, parts) = (self.cols, sums.len() / x.len());
+        if parts > 1 {
+            let middle = misfit.nrows() * (parts / 2) / parts;
+            let ((upper, lower), (first, second)) =
+                (misfit.split_at_row_mut(middle), sums.split_at_mut(parts / 2 * x.len()));
+            rayon::join(
+                || self.descend_rows(top, height, x, upper, first),
+                || self.descend_rows(top + middle, height, x, lower, second),
+            );
+            return;
+        }
+        sums.fill(0.0);
+        let mut local = [0.0; LOCAL];
+        for span in stretches(0..misfit.nrows(), height) {
+            let (rows, data) = (span.len(), &self.data[(top + span.start) * cols..]);
+            let (piece, local) = (
+                Piece { data, stride: cols, top: 0, left: 0, rows, cols },
+                &mut local[..rows * misfit.ncols()],
+            );
+            local.fill(0.0);
+            Product::<f64, true, false> {
+                piece,
+                x,
+                x_len: cols,
+                y: Outputs::new(local, rows),
+                y_start: 0,
+            }
+            .run();
+            for (images, misfit) in
+                local.chunks_mut(rows).zip(misfit.as_mut().get_mut(span, ..).col_iter_mut())
+            {
+                for (image, misfit) in images.iter_mut().zip(misfit.iter_mut()) {
+                    *misfit -= *image;
+                    *image = *misfit;
+                }
+            }
+            Product::<f64, false, true> {
+                piece,
+                x: local,
+                x_len: rows,
+                y: Outputs::new(sums, cols),
+                y_start: 0,
+            }
+            .run();
+        }
+    }
+
     /// The product of the first `rows` rows, or of their transpose, with a block.
     pub(crate) fn product<const DIRECT: bool, const TRANSPOSED: bool>(
         &self,
@@ -187,9 +250,45 @@ impl<S: Deref<Target = [f64]> + Sync> Operator for Dense<S> {
     fn diagonal(&self) -> Option<Vec<f64>> {
         (self.rows == self.cols).then(|| self.data.iter().step_by(self.cols + 1).copied().collect())
     }
+
+    fn stored(&self) -> Option<Stored<'_>> {
+        Some(Stored::new(Entries::Dense(self.view())))
+    }
+
+    fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
+        for (row, entries) in self.data.chunks(self.cols).enumerate() {
+            indices
+                .iter()
+                .enumerate()
+                .for_each(|(i, &col)| out[i * self.rows + row] = entries[col]);
+        }
+        Ok(())
+    }
 }
 
 impl<S: Deref<Target = [f64]> + Sync> Transpose for Dense<S> {
+    fn descend(
+        &self,
+        x: &[f64],
+        image: &mut [f64],
+        misfit: &mut [f64],
+        descent: &mut [f64],
+    ) -> Result<(), ApplyError> {
+        let width = block_width(self.shape(), x, misfit)?;
+        let height = (CACHED / self.cols).min(LOCAL / width.max(1));
+        if height < 8 || width >= WIDE || self.data.len() < 4 * CACHED || descent.len() != x.len() {
+            return descend_in_turn(self, x, image, misfit, descent);
+        }
+        let (parts, misfit) =
+            (parts(self.data.len()), MatMut::from_column_major_slice_mut(misfit, self.rows, width));
+        self.scratch.with(parts * x.len(), |sums| {
+            self.descend_rows(0, height - height % 8, x, misfit, sums);
+            descent.fill(0.0);
+            sums.chunks(x.len()).for_each(|sum| add_scaled(descent, 1.0, sum));
+        });
+        Ok(())
+    }
+
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         block_width((self.cols, self.rows), x, y)?;
         self.product::<false, true>(self.rows, x, y);

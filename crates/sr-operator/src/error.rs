@@ -34,6 +34,26 @@ pub enum Error {
         "a preconditioner needs the matrix's diagonal, and this operator does not give it; pass a stored matrix"
     )]
     NoDiagonal,
+    #[error("incomplete Cholesky needs a sparse matrix; for a dense one, use cholesky")]
+    NotSparse,
+    #[error(
+        "the matrix has no Cholesky factor, because it is 0 or not positive semidefinite; check its signs"
+    )]
+    NotFactorisable,
+    #[error(
+        "the preconditioner is not positive definite: for one vector x, x.M^-1 x / x.x is {quotient:.3e}; \
+         give one that approximates the matrix's inverse and is symmetric positive definite"
+    )]
+    PreconditionerNotDefinite { quotient: f64 },
+    #[error(
+        "the preconditioner is not symmetric: u.M^-1 v and v.M^-1 u differ by {gap:.0e} of their size; \
+         give a symmetric one, such as a multigrid cycle that smooths alike on its way down and up"
+    )]
+    PreconditionerNotSymmetric { gap: f64 },
+    #[error(
+        "the preconditioner has size {size}, but the problem has {unknowns} unknowns; they must match"
+    )]
+    PreconditionerSize { size: usize, unknowns: usize },
     #[error(
         "a small eigenproblem did not converge; scale the matrix so that its entries are near 1"
     )]

@@ -6,6 +6,11 @@ use faer::{Accum, MatMut, MatRef, Par, Side};
 use crate::parallel::parts;
 use crate::{Dense, Error, Operator};
 
+/// The threads for one of faer's routines that takes about this many operations.
+pub(crate) fn parallelism(operations: usize) -> Par {
+    if parts(operations / 128) > 1 { Par::rayon(0) } else { Par::Seq }
+}
+
 /// `out ← factor·left·right`, or that added to `out`, on every thread.
 pub(crate) fn multiply(
     out: MatMut<f64>,

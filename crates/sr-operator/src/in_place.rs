@@ -4,7 +4,7 @@ use crate::band::{equal_area, stretches};
 use crate::operator::block_width;
 use crate::parallel::{Scratch, parts};
 use crate::strip::Piece;
-use crate::{ApplyError, Dense, Error, Operator, Symmetric, vector};
+use crate::{ApplyError, Dense, Error, Operator, Stored, Symmetric, vector};
 
 /// Rows that share a block on the diagonal, which is read whole.
 const HEIGHT: usize = 32;
@@ -63,6 +63,10 @@ impl Operator for Lower<'_> {
 
     fn diagonal(&self) -> Option<Vec<f64>> {
         self.matrix.diagonal()
+    }
+
+    fn stored(&self) -> Option<Stored<'_>> {
+        self.matrix.stored()
     }
 
     fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {

@@ -19,7 +19,7 @@
 mod band;
 mod basis;
 mod buffer;
-mod chain;
+mod compensated;
 mod compose;
 mod dense;
 mod diagonal;
@@ -30,8 +30,10 @@ mod kernel;
 pub mod memory;
 mod operator;
 mod parallel;
-mod preconditioner;
+mod precondition;
+mod repeated;
 mod sparse;
+mod stored;
 mod strip;
 mod symmetric;
 pub mod vector;
@@ -39,13 +41,17 @@ mod wide;
 
 pub use band::Float;
 pub use basis::Basis;
-pub use chain::{Chain, Repeated};
-pub use compose::{Outer, Rounded, Shifted, Stacked, Transposed};
+pub use compose::{Negated, Outer, Rounded, Shifted, Stacked, Transposed};
 pub use dense::Dense;
 pub use diagonal::Diagonal;
 pub use error::Error;
 pub use kernel::{Between, Kernel, Layout};
 pub use operator::{ApplyError, Operator, Precision, Transpose};
-pub use preconditioner::Preconditioner;
+pub use precondition::{
+    Checked, Decomposition, Factor, Factoriser, Findings, IncompleteCholesky, Inverse, Jacobi,
+    Nystrom, Preconditioner, Price, Scales, Uncertainty,
+};
+pub use repeated::Repeated;
 pub use sparse::{Entry, Sparse};
+pub use stored::{Stored, System};
 pub use symmetric::Symmetric;

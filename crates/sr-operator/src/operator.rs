@@ -1,5 +1,7 @@
 //! The operator traits.
 
+use crate::Stored;
+
 /// Why a user's operator failed. It reaches the caller unchanged.
 pub type ApplyError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -19,6 +21,11 @@ impl Precision {
     pub const SINGLE_ENTRIES: Self = Self { entries: f32::EPSILON as f64, ..Self::DOUBLE };
     /// All in `f32`.
     pub const SINGLE: Self = Self { products: f32::EPSILON as f64, ..Self::SINGLE_ENTRIES };
+
+    /// An eigenvalue further below 0 than this share of the largest is no accident of rounding.
+    pub fn indefinite(self) -> f64 {
+        (64.0 * self.entries).max(1e-12)
+    }
 
     /// The coarser of each.
     pub fn max(self, other: Self) -> Self {
@@ -81,6 +88,11 @@ pub trait Operator {
         None
     }
 
+    /// Its entries, if it is one of this crate's stored matrices or wraps one.
+    fn stored(&self) -> Option<Stored<'_>> {
+        None
+    }
+
     /// Writes the listed columns, end to end.
     fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
         let cols = self.shape().1;
@@ -95,10 +107,35 @@ pub trait Transpose: Operator {
     /// [`Operator::apply`] for the transposed map.
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError>;
 
+    /// Subtracts the images of `x` from `misfit`, and writes the transpose's images of the result to
+    /// `descent`. `image` is room for the former. A matrix that lies by rows does both in one pass.
+    fn descend(
+        &self,
+        x: &[f64],
+        image: &mut [f64],
+        misfit: &mut [f64],
+        descent: &mut [f64],
+    ) -> Result<(), ApplyError> {
+        descend_in_turn(self, x, image, misfit, descent)
+    }
+
     /// The squared norm of each column, if that is cheap: the diagonal of `AᵀA`.
     fn column_squares(&self) -> Option<Vec<f64>> {
         None
     }
+}
+
+/// [`Transpose::descend`] as two products.
+pub(crate) fn descend_in_turn(
+    matrix: &(impl Transpose + ?Sized),
+    x: &[f64],
+    image: &mut [f64],
+    misfit: &mut [f64],
+    descent: &mut [f64],
+) -> Result<(), ApplyError> {
+    matrix.apply(x, image)?;
+    crate::vector::add_scaled(misfit, -1.0, image);
+    matrix.apply_transpose(misfit, descent)
 }
 
 macro_rules! forward {
@@ -122,6 +159,10 @@ macro_rules! forward {
                 (**self).diagonal()
             }
 
+            fn stored(&self) -> Option<Stored<'_>> {
+                (**self).stored()
+            }
+
             fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
                 (**self).columns(indices, out)
             }
@@ -130,6 +171,16 @@ macro_rules! forward {
         impl<A: Transpose + ?Sized> Transpose for $pointer {
             fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
                 (**self).apply_transpose(x, y)
+            }
+
+            fn descend(
+                &self,
+                x: &[f64],
+                image: &mut [f64],
+                misfit: &mut [f64],
+                descent: &mut [f64],
+            ) -> Result<(), ApplyError> {
+                (**self).descend(x, image, misfit, descent)
             }
 
             fn column_squares(&self) -> Option<Vec<f64>> {

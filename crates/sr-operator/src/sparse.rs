@@ -7,11 +7,13 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use self::compressed::{Compressed, ROWS};
+pub(crate) use self::compressed::Compressed;
+use self::compressed::ROWS;
 use self::diagonals::Diagonals;
 use crate::buffer::Buffer;
 use crate::operator::block_width;
-use crate::{ApplyError, Error, Operator, Transpose, vector};
+use crate::stored::Entries;
+use crate::{ApplyError, Error, Operator, Stored, Transpose, vector};
 
 /// `(row, column, value)`, counting from 0.
 pub type Entry = (u32, u32, f64);
@@ -93,12 +95,17 @@ impl Sparse {
         if ready { Ok(Self::of(matrix)) } else { Self::new(rows, cols, matrix.entries().collect()) }
     }
 
+    fn diagonals(&self) -> Option<&Diagonals> {
+        // Making them may use the thread pool, whose jobs must not wait for this cell.
+        if self.by_diagonals.get().is_none() {
+            _ = self.by_diagonals.set(Diagonals::new(&self.by_rows));
+        }
+        self.by_diagonals.get()?.as_ref()
+    }
+
     fn product(&self, transposed: bool, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         let ((rows, cols), matrix) = (self.shape(), &self.by_rows);
-        match self
-            .by_diagonals
-            .get_or_init(|| Diagonals::new((rows, cols), matrix.entries(), matrix.values.len()))
-        {
+        match self.diagonals() {
             Some(diagonals) => {
                 block_width(if transposed { (cols, rows) } else { (rows, cols) }, x, y)
                     .map(|_| diagonals.apply(transposed, x, y))
@@ -139,7 +146,12 @@ impl Operator for Sparse {
     }
 
     fn cost(&self) -> usize {
-        2 * self.by_rows.values.len() + self.by_rows.rows()
+        self.diagonals().map_or(2 * self.by_rows.values.len(), Diagonals::cost)
+            + self.by_rows.rows()
+    }
+
+    fn stored(&self) -> Option<Stored<'_>> {
+        Some(Stored::new(Entries::Sparse(&self.by_rows)))
     }
 
     fn diagonal(&self) -> Option<Vec<f64>> {

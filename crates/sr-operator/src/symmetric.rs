@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use crate::band::{Band, Float, Format, Tile, equal_area};
 use crate::operator::block_width;
 use crate::parallel::{Scratch, summed_parts};
-use crate::{ApplyError, Dense, Error, Operator, Precision, vector};
+use crate::stored::Entries;
+use crate::{ApplyError, Dense, Error, Operator, Precision, Stored, vector};
 
 /// A dense symmetric matrix, of which one triangle is stored.
 #[derive(Debug)]
@@ -75,6 +76,12 @@ impl Symmetric {
         })
     }
 
+    pub(crate) fn first_entry(&self) -> f64 {
+        let mut entry = [0.0];
+        self.band.column(0, 0, &mut entry);
+        entry[0]
+    }
+
     pub(crate) fn from_tiles(
         size: usize,
         format: Format,
@@ -114,6 +121,10 @@ impl Operator for Symmetric {
         let mut diagonal = vec![0.0; self.shape().0];
         diagonal.chunks_mut(1).enumerate().for_each(|(i, entry)| self.band.column(i, i, entry));
         Some(diagonal)
+    }
+
+    fn stored(&self) -> Option<Stored<'_>> {
+        Some(Stored::new(Entries::Triangle(self)))
     }
 
     fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {

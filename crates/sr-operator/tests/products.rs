@@ -209,18 +209,3 @@ fn compressed_rows_are_checked_and_put_in_order() {
             && rows(&[], &[]).is_err()
     );
 }
-
-#[test]
-fn a_preconditioner_knows_the_norms_of_its_images() {
-    let matrix = Symmetric::from_fn(40, |i, j| 3.0 / (1 + i + j) as f64).unwrap();
-    let x: Vec<f64> = (0..80).map(|i| f64::from(i * i).sin()).collect();
-    for preconditioner in [
-        sr_operator::Preconditioner::diagonal(matrix.diagonal().unwrap()).unwrap(),
-        sr_operator::Preconditioner::nystrom(&matrix, 0.0, 3, 0).unwrap(),
-    ] {
-        let (mut y, square) = (vec![0.0; 80], |x: &[f64]| x.iter().map(|x| x * x).sum::<f64>());
-        preconditioner.apply(&x, &mut y).unwrap();
-        assert!((preconditioner.image_square(&x) / square(&y) - 1.0).abs() < 1e-10);
-        assert!((preconditioner.undone_square(&y) / square(&x) - 1.0).abs() < 1e-10);
-    }
-}

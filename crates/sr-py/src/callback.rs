@@ -1,7 +1,8 @@
-//! An operator that calls Python.
+//! Calls into Python: an operator, and a run's callback.
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use sr_algos::Step;
 use sr_operator::{ApplyError, Operator, Precision, Transpose};
 
 /// Each function maps a block, as a flat array of `f64`, to another.
@@ -23,6 +24,17 @@ fn call(function: &Py<PyAny>, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError
         }
         y.copy_from_slice(image.as_slice()?);
         Ok(())
+    })
+}
+
+/// Shows a step to a run's callback. Returns whether that asks to stop.
+pub fn show(callback: &Py<PyAny>, step: &Step) -> PyResult<bool> {
+    Python::attach(|py| {
+        let (iterate, record) = (PyArray1::from_iter(py, step.solution()), step.record);
+        callback
+            .bind(py)
+            .call1((iterate, step.step, record.loss, record.residual, step.job))?
+            .extract()
     })
 }
 

@@ -1,11 +1,15 @@
 //! One function for each of the command's subcommands.
 
+use std::ops::ControlFlow;
+
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use sr_analysis::{
     BoundRequest, Catalogue, ConditionsRequest, Request, Scale, SolveRequest, Spec, log_spaced,
 };
 use sr_measure::Goal;
 
+use crate::callback::show;
 use crate::output::Output;
 use crate::problem::{Given, parse};
 use crate::work::{raise, work};
@@ -59,30 +63,48 @@ pub fn analyze(
     })
 }
 
-#[pyfunction]
-pub fn solve(
-    py: Python,
-    problem: Given,
-    options: Options,
+/// The attributes of the Python side's `Run`.
+#[derive(FromPyObject)]
+pub struct Run<'py> {
     method: Option<String>,
+    error: Option<f64>,
+    start: Option<PyReadonlyArray1<'py, f64>>,
+    callback: Option<Py<PyAny>>,
     history: bool,
     forecast: bool,
-) -> PyResult<Output> {
-    let Options { steps, noise, products, seed, .. } = options;
-    let (method, precondition) = (parse(&method)?, parse(&options.precondition)?);
+}
+
+#[pyfunction]
+pub fn solve(py: Python, problem: Given, options: Options, run: Run) -> PyResult<Output> {
+    let (Options { steps, noise, products, seed, .. }, Run { history, forecast, .. }) =
+        (&options, &run);
     let request = SolveRequest {
-        method,
-        steps,
-        goal: options.goal(),
-        noise,
-        precondition,
-        history,
-        forecast,
-        products,
-        seed,
+        method: parse(&run.method)?,
+        steps: *steps,
+        goal: run.error.map(Goal::Error).or(options.goal()),
+        noise: *noise,
+        precondition: parse(&options.precondition)?,
+        start: run.start.as_ref().map(|start| start.as_array().to_vec()),
+        history: *history,
+        forecast: *forecast,
+        products: *products,
+        seed: *seed,
     };
-    problem.with_subject(py, |subject, observer| {
-        sr_analysis::solve(subject, &request, observer).map(Output::solution)
+    let callback = run.callback.as_ref();
+    problem.with_subject_calling(py, callback.is_some(), |subject, observer| {
+        let mut raised = None;
+        let solution = sr_analysis::solve_observed(subject, &request, observer, &mut |step| {
+            match callback.map_or(Ok(false), |callback| show(callback, step)) {
+                Ok(false) => return ControlFlow::Continue(()),
+                Ok(true) => {}
+                Err(error) => raised = Some(error),
+            }
+            ControlFlow::Break(())
+        });
+        match raised {
+            Some(error) => Err(sr_algos::Error::Apply(error.into()).into()),
+            None => solution.map(Output::solution),
+        }
     })
 }
 

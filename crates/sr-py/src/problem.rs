@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use sr_algos::Problem;
 use sr_analysis::{Error, KernelOptions, Observer, Samples, SavedProbe, Subject, ThisProcess};
 use sr_measure::Discrete;
-use sr_operator::{Float, memory};
+use sr_operator::{Float, Inverse, memory};
 
 use crate::matrix::{Matrix, View};
 use crate::work::{Place, raise, work_in};
@@ -22,6 +22,8 @@ pub struct Given<'py> {
     targets: Option<PyReadonlyArray2<'py, f64>>,
     test_matrix: Option<Matrix<'py>>,
     test_targets: Option<PyReadonlyArray2<'py, f64>>,
+    /// `M⁻¹`, if the user gave one.
+    preconditioner: Option<Matrix<'py>>,
     single: bool,
     images: bool,
     kernel: Option<String>,
@@ -57,8 +59,20 @@ impl Given<'_> {
         py: Python,
         job: impl FnOnce(&Subject, Observer) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
-        let [matrix, test_matrix] = [&self.matrix, &self.test_matrix]
-            .map(|matrix| matrix.as_ref().map(Matrix::view).transpose());
+        self.with_subject_calling(py, false, job)
+    }
+
+    /// The same for a job that may call Python.
+    pub fn with_subject_calling<T: Send>(
+        &self,
+        py: Python,
+        calls_python: bool,
+        job: impl FnOnce(&Subject, Observer) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
+        let [matrix, test_matrix, inverse] =
+            [&self.matrix, &self.test_matrix, &self.preconditioner]
+                .map(|matrix| matrix.as_ref().map(Matrix::view).transpose());
+        let inverse = inverse?;
         let (matrix, held_out) =
             (matrix?, test_matrix?.map(|matrix| (matrix, rows(&self.test_targets))));
         let options = KernelOptions {
@@ -84,6 +98,8 @@ impl Given<'_> {
         };
         // A callback and a budget both belong to the calling thread.
         let free = limit.is_none()
+            && !calls_python
+            && inverse.is_none_or(|inverse| inverse.numbers().is_some())
             && held_out.as_ref().is_none_or(|(matrix, _)| matrix.numbers().is_some());
         let place = if free && numbers >= Some(LARGE) { Place::Pool } else { Place::Here };
         work_in(place, py, move |observer| {
@@ -121,6 +137,11 @@ impl Given<'_> {
                     eigenvalues.iter().copied().zip(masses.iter().copied()),
                 )?),
                 _ => Subject::demo()?,
+            };
+            let subject = match inverse.map(View::rectangular).transpose() {
+                Ok(Some(inverse)) => subject.with_preconditioner(Inverse(inverse)),
+                Ok(None) => subject,
+                Err(error) => return Err(Error::Options(format!("precondition: {error}"))),
             };
             job(&subject.with_ridges(ridges)?, observer)
         })

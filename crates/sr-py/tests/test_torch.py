@@ -94,7 +94,7 @@ def test_a_hessian_vector_product_gets_tensors_like_the_target(system):
     run = sr.solve(
         hessian=lambda v: torch.func.jvp(gradient, (torch.zeros(120),), (v,))[1], target=b
     )
-    assert run.done and run.goal.residual == 1e-4
+    assert run.done and run.goal.error == 1e-4
     assert_allclose(system[0] @ run.solution, system[1], atol=1e-3)
 
 

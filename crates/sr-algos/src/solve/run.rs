@@ -3,135 +3,220 @@
 use std::ops::ControlFlow;
 
 use sr_measure::{Form, Goal};
-use sr_operator::vector::{norm, scale};
+use sr_operator::vector::{add_scaled, dot, norm, scale};
 
+use super::accuracy::{Estimator, null_share};
 use super::conjugate::{Conjugate, Residuals};
-use super::gauge::Gauge;
+use super::criterion::Criterion;
+use super::ritz::RitzValues;
 use super::scheduled::Scheduled;
 use super::stable::Stable;
 use super::stepper::{Obstacle, State, Stepper, Vectors};
-use super::{Job, Outcome, Record, Settings, Step, Stop, mapped};
-use crate::prober::indefinite_share;
-use crate::problem::Matrix;
+use super::{Job, Outcome, Record, Settings, Step, Stop};
 use crate::{Error, Method, Prober, Problem};
 
-/// Checks in a row that may fail to halve the true residual before a run counts as stalled.
+/// Checks in a row that may fail to halve the true residual, or the error, before a run counts as stalled.
 const PATIENCE: u32 = 3;
 
 /// What a run asks of the next pass over the matrix.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Want {
-    /// To evaluate its starting point.
-    Start,
+    /// To evaluate an iterate that it has not reported yet: its start, or one that it has just refined.
+    Evaluate,
     Step,
     /// To recompute its misfit. If the goal does not hold then, it ends with this, or goes on.
     Check(Option<Stop>),
     Stop(Stop),
 }
 
+/// An iterate whose residual has been recomputed.
+struct Checked {
+    iterate: Vec<f64>,
+    record: Record,
+    error: f64,
+    /// Whether it misses the goal, and then by what measure it is judged. Less is better.
+    rank: (bool, f64),
+    /// Whether it does, if the run can do no better.
+    suffices: bool,
+}
+
 pub(super) struct Run<'a> {
-    pub job: usize,
+    pub index: usize,
     problem: &'a Problem<'a>,
-    method: &'a Method,
+    job: Job<'a>,
     settings: Settings,
-    stepper: Box<dyn Stepper + 'a>,
-    state: State,
+    /// `None` under a factorisation, where CG's step is the search direction itself.
+    stepper: Option<Box<dyn Stepper + 'a>>,
+    pub state: State,
     want: Want,
     obstacle: Option<Obstacle>,
     /// Known once a probe has cleared the matrix of being indefinite.
     lambda_max: Option<f64>,
-    gauge: Gauge<'a>,
+    criterion: Criterion,
+    estimator: Estimator<'a>,
+    /// A least-squares gradient in doubled precision, which replaces the one that the pass makes.
+    gradient: Vec<f64>,
     /// The residual at the start, or 1 if that is less.
     initial: f64,
-    /// The least true residual so far, and the checks since it last halved.
-    best: (f64, u32),
+    /// The true residual or the error when it last halved, and the checks since.
+    halved: (f64, u32),
+    best: Option<Checked>,
     /// The running residual that is being checked, if any.
     claimed: f64,
+    /// Whether the null space is still to be taken out of the iterate, should the run end at its floor.
+    shorten: bool,
     steps: u64,
     products: u64,
     history: Vec<Record>,
 }
 
-/// A power of two near `x`, so that dividing by it changes no digit.
-fn power_of_two(x: f64) -> f64 {
-    if x.is_normal() { x.log2().round().exp2() } else { 1.0 }
-}
-
 impl<'a> Run<'a> {
+    /// `v` holds the target and its descent at 0, over `unit`.
     pub fn new(
         problem: &'a Problem<'a>,
         (index, jobs): (usize, usize),
-        job: &Job<'a>,
+        job: Job<'a>,
         settings: Settings,
+        unit: f64,
         v: &mut Vectors,
     ) -> Result<Self, Error> {
-        let (form, (rows, cols)) = (problem.form(), problem.operator().shape());
-        let mut target = job.target.unwrap_or(problem.target()).to_vec();
-        Problem::check_target(&target, rows)?;
+        let (form, (rows, cols), goal) =
+            (problem.form(), problem.operator().shape(), settings.goal);
+        let (target_square, descent) = (dot(v.misfit, v.misfit), v.descent());
+        let reference = [dot(descent, descent), dot(descent, v.search()).abs()];
+        if !(target_square + reference[0] + reference[1]).is_finite() {
+            return Err(Error::NotFinite);
+        }
         let mut iterate = job.start.map_or_else(|| vec![0.0; cols], <[f64]>::to_vec);
         if iterate.len() != cols || !norm(&iterate).is_finite() {
             return Err(Error::Start { len: iterate.len(), cols });
         }
-
-        let mut unit = power_of_two(norm(&target));
-        if let (Matrix::Design(matrix), Some(gradient)) = (&problem.matrix, &mut v.gradient) {
-            // With Jᵀy of order 1, the squares of y and of JJᵀy lie evenly on either side.
-            matrix.apply_transpose(&target, gradient).map_err(Error::Apply)?;
-            unit = Some(norm(gradient)).filter(|&norm| norm > 0.0).map_or(unit, power_of_two);
-            scale(gradient, unit.recip());
-        }
-        scale(&mut target, unit.recip());
-        let gauge = Gauge::new(problem, unit, &target, v.gradient.as_deref().unwrap_or(&target))?;
-        scale(&mut iterate, unit.recip());
+        // No other iterate has a relative error, if the solution is 0.
+        let is_solved = reference[0] == 0.0 && matches!(goal, Goal::Error(_));
+        scale(&mut iterate, if is_solved { 0.0 } else { unit.recip() });
         v.input.copy_from_slice(&iterate);
 
         // A run of fixed length never checks its residual, so it must not work on single precision's rounding.
-        let rounding = problem.operator().precision().products;
-        let unchecked = settings.goal.is_zero() && form == Form::Gram;
-        let null = problem.null.max(if unchecked { 16.0 * (rounding - f64::EPSILON) } else { 0.0 });
-        let momentum = *job.method != Method::SteepestDescent;
-        let stepper: Box<dyn Stepper> = match job.method {
-            Method::Scheduled(schedule) => Box::new(Scheduled::new(schedule, cols)),
-            Method::StableCg => Box::new(Stable::new((rows, cols), settings.steps, jobs)?),
-            _ if form == Form::Gram => Box::new(Residuals::new(momentum, cols)),
-            _ => Box::new(Conjugate::new(momentum)),
+        let precision = problem.operator().precision();
+        let null = match form {
+            _ if job.least_residual => 4.0 * (precision.entries - f64::EPSILON),
+            Form::Gram if goal.is_zero() => 16.0 * (precision.products - f64::EPSILON),
+            _ => 0.0,
         };
+        let momentum = *job.method != Method::SteepestDescent;
+        let stepper: Option<Box<dyn Stepper>> = match job.method {
+            Method::Scheduled(schedule) => Some(Box::new(Scheduled::new(schedule, cols))),
+            _ if job.known.factorised.is_some() => None,
+            _ if job.least_residual && form == Form::Hessian => {
+                Some(Box::new(Residuals::new(true, v)))
+            }
+            Method::StableCg => Some(Box::new(Stable::new((rows, cols), settings.steps, jobs, v)?)),
+            _ if form == Form::Gram => Some(Box::new(Residuals::new(momentum, v))),
+            _ => Some(Box::new(Conjugate::new(momentum))),
+        };
+        let state = State {
+            form,
+            target: v.misfit.to_vec(),
+            target_square,
+            iterate,
+            loss: 0.0,
+            misfit_square: target_square,
+            plain_square: 0.0,
+            descent_square: 0.0,
+            searched_square: 0.0,
+            norm_square: 0.0,
+            rounding: precision.products,
+            null,
+            ritz: if goal.is_zero() { RitzValues::default() } else { RitzValues::kept() },
+        };
+        let mut estimator = Estimator::new(problem, job.known, job.aim, goal);
+        if job.start.is_some() {
+            estimator.prepare(&state, None);
+        }
         Ok(Self {
-            job: index,
+            index,
             problem,
-            method: job.method,
+            job,
             settings,
             stepper,
-            state: State {
-                form,
-                target,
-                iterate,
-                loss: 0.0,
-                misfit_square: 0.0,
-                descent_square: 0.0,
-                norm_square: 0.0,
-                rounding,
-                null,
-            },
-            want: Want::Start,
+            state,
+            want: Want::Evaluate,
             obstacle: None,
             lambda_max: None,
-            gauge,
+            criterion: Criterion { goal, unit, reference },
+            estimator,
+            gradient: Vec::new(),
             initial: 1.0,
-            best: (f64::INFINITY, 0),
+            halved: (f64::INFINITY, 0),
+            best: None,
             claimed: 0.0,
+            shorten: job.least_residual && form != Form::Design && job.start.is_none(),
             steps: 0,
             products: 0,
             history: Vec::new(),
         })
     }
 
-    pub fn absorb(&mut self, v: &mut Vectors, multiplied: bool) {
-        self.products += u64::from(multiplied);
-        match self.want {
-            Want::Step => self.obstacle = self.stepper.absorb(&mut self.state, v).err(),
-            _ => self.state.evaluate(v),
+    /// Whether it reads the matrix's entries by itself on this pass, in doubled precision.
+    pub fn works_alone(&self) -> bool {
+        self.want != Want::Step && self.estimator.doubled().is_some()
+    }
+
+    /// Whether the pass only takes the input's image off a vector, with no step length to work out first.
+    pub fn takes_whole_image(&self) -> bool {
+        if self.want == Want::Step {
+            matches!(self.job.method, Method::Scheduled(_))
+        } else {
+            self.estimator.doubled().is_none()
         }
+    }
+
+    /// Before such a pass in the design form, puts that vector in the misfit's place.
+    pub fn before_descending(&mut self, v: &mut Vectors) {
+        self.products += 1;
+        if self.want != Want::Step {
+            v.misfit.copy_from_slice(&self.state.target);
+        }
+    }
+
+    pub fn after_descending(&mut self, v: &Vectors) {
+        self.state.moved(dot(v.misfit, v.misfit), 0.0);
+    }
+
+    /// Recomputes the misfit, if that is what the pass is for.
+    pub fn evaluate(&mut self, v: &mut Vectors, multiplied: bool) -> Result<(), Error> {
+        self.products += u64::from(multiplied);
+        if self.want == Want::Step {
+            return Ok(());
+        }
+        match self.estimator.doubled() {
+            Some(stored) => self.state.evaluate_doubled(stored, v, &mut self.gradient)?,
+            None => self.state.evaluate(v),
+        }
+        if v.weighted.is_some() {
+            v.image.copy_from_slice(v.misfit);
+        }
+        Ok(())
+    }
+
+    /// Takes the step that the pass was for, if it was for one.
+    pub fn absorb(&mut self, v: &mut Vectors, multiplied: bool) {
+        if let (Want::Step, Some(stepper)) = (self.want, &mut self.stepper) {
+            self.obstacle = stepper.absorb(&mut self.state, v).err();
+        } else if let Some((search, weighted)) = v.search_and_weighted().filter(|_| multiplied) {
+            search.copy_from_slice(weighted);
+        }
+    }
+
+    /// Measures the new descent. Returns whether its search direction is needed too, which it is not once
+    /// the goal holds. A preconditioner can cost far more than a product.
+    pub fn measure(&mut self, v: &mut Vectors) -> bool {
+        if let Some(gradient) = v.gradient.as_mut().filter(|_| self.works_alone()) {
+            gradient.copy_from_slice(&self.gradient);
+        }
+        self.state.plain_square =
+            v.gradient.as_deref().map_or(self.state.misfit_square, |g| dot(g, g));
+        self.settings.history || self.estimator.has_aim() || !self.criterion.holds(&self.state)
     }
 
     /// Finishes a pass, and prepares the next.
@@ -140,98 +225,152 @@ impl<'a> Run<'a> {
         v: &mut Vectors,
         callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
     ) -> Result<Want, Error> {
-        self.state.measure_descent(v);
-        self.gauge.read(v.input_and_descent().1);
         self.want = match (self.want, self.obstacle.take()) {
-            (Want::Check(ending), _) => self.after_check(ending),
-            (_, Some(obstacle)) => self.after_obstacle(obstacle, callback)?,
-            (Want::Start, None) => {
-                self.initial = self.own_residual().max(1.0);
-                self.after_step(callback, false)
+            (Want::Check(ending), _) => self.after_check(v, ending),
+            (_, Some(obstacle)) => self.after_obstacle(v, obstacle, callback)?,
+            (Want::Evaluate, None) => {
+                if self.steps == 0 {
+                    self.initial = self.record().preconditioned.max(1.0);
+                }
+                match self.report(callback) {
+                    Some(Stop::Diverged) => Want::Stop(Stop::Diverged),
+                    ending => self.after_check(v, ending),
+                }
             }
             (_, None) => {
-                self.stepper.settle(&mut self.state, v);
-                self.steps += 1;
-                self.after_step(callback, true)
+                self.stepper.iter_mut().for_each(|stepper| stepper.settle(&mut self.state, v));
+                self.after_step(v, callback)
             }
         };
-        match self.want {
-            Want::Step => self.stepper.propose(&mut self.state, v),
-            Want::Check(_) => v.input.copy_from_slice(&self.state.iterate),
+        match (self.want, &mut self.stepper) {
+            (Want::Step, Some(stepper)) => stepper.propose(&mut self.state, v),
+            (Want::Step, None) => {
+                add_scaled(&mut self.state.iterate, 1.0, v.search());
+                (self.steps, self.want) = (self.steps + 1, Want::Evaluate);
+                self.estimator.prepare(&self.state, None);
+                v.input.copy_from_slice(&self.state.iterate);
+            }
+            (Want::Check(ending), _) => self.check(v, ending),
             _ => {}
         }
         Ok(self.want)
     }
 
-    fn after_step(
-        &mut self,
-        callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
-        drifted: bool,
-    ) -> Want {
+    /// Has the next pass recompute the misfit.
+    pub fn check(&mut self, v: &mut Vectors, ending: Option<Stop>) {
+        self.want = Want::Check(ending);
+        self.estimator.prepare(&self.state, Some(v.search()));
+        v.input.copy_from_slice(&self.state.iterate);
+    }
+
+    /// Records the iterate and shows it to the callback. Returns the reason to end here, if there is one.
+    fn report(&mut self, callback: &mut dyn FnMut(&Step) -> ControlFlow<()>) -> Option<Stop> {
         let record = self.record();
         if self.settings.history {
             self.history.push(record);
         }
-        let step = Step {
-            job: self.job,
-            step: self.steps,
-            record,
-            iterate: &self.state.iterate,
-            unit: self.gauge.unit,
-            preconditioner: self.problem.preconditioner,
-        };
-        let ending = match callback(&step) {
-            _ if self.has_diverged(self.own_residual()) => return Want::Stop(Stop::Diverged),
+        let (iterate, unit) = (&self.state.iterate, self.criterion.unit);
+        match callback(&Step { job: self.index, step: self.steps, record, iterate, unit }) {
+            _ if self.has_diverged(record.preconditioned) => Some(Stop::Diverged),
             ControlFlow::Break(()) => Some(Stop::Interrupted),
             ControlFlow::Continue(()) => {
                 (self.steps >= self.settings.steps).then_some(Stop::StepLimit)
             }
-        };
-        // A running residual keeps falling long after the true one has stopped.
-        let spent = drifted && self.own_residual() < 1e-3 * f64::EPSILON * self.initial;
-        match (drifted, ending) {
-            (true, _)
-                if ending.is_some()
-                    || self.reached()
-                    || (spent && !self.settings.goal.is_zero()) =>
-            {
-                self.claimed = record.residual;
-                Want::Check(ending)
-            }
-            _ if self.reached() => Want::Stop(Stop::Converged),
-            (_, Some(stop)) => Want::Stop(stop),
-            _ => Want::Step,
         }
     }
 
-    fn after_check(&mut self, ending: Option<Stop>) -> Want {
+    fn after_step(
+        &mut self,
+        v: &Vectors,
+        callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
+    ) -> Want {
+        self.steps += 1;
+        let (ending, record) = (self.report(callback), self.record());
+        if ending == Some(Stop::Diverged) {
+            return Want::Stop(Stop::Diverged);
+        }
+        // A running residual keeps falling long after the true one has stopped.
+        let start = self.best.as_ref().filter(|_| self.estimator.has_aim());
+        let start = start.map_or(self.initial, |best| best.record.preconditioned);
+        let spent =
+            record.preconditioned < 1e-3 * f64::EPSILON * start && !self.settings.goal.is_zero();
+        let reached = self.criterion.holds(&self.state)
+            && self.estimator.is_near(&self.state, v.search(), self.steps);
+        if ending.is_none() && !reached && !spent {
+            return Want::Step;
+        }
+        self.claimed = record.residual;
+        Want::Check(ending)
+    }
+
+    fn after_check(&mut self, v: &Vectors, ending: Option<Stop>) -> Want {
         let (record, claimed) = (self.record(), std::mem::take(&mut self.claimed));
         if let Some(last) = self.history.last_mut() {
             *last = record;
         }
-        self.best = if record.residual < 0.5 * self.best.0 {
-            (record.residual, 0)
+        let (holds, is_start) =
+            (self.criterion.holds(&self.state), self.steps == 0 && self.products <= 1);
+        if !is_start || holds || ending.is_some() {
+            self.estimator.measure(&self.state, v.search(), self.steps);
+        }
+        if holds && self.estimator.is_reached() {
+            self.best = None;
+            return Want::Stop(Stop::Converged);
+        } else if ending.is_none() && (is_start || self.settings.goal.is_zero()) {
+            return Want::Step;
+        }
+        let by_error = self.estimator.has_aim()
+            && !(self.job.least_residual && ending == Some(Stop::Floor))
+            && (holds || self.stepper.is_none());
+        let distance = if by_error { self.estimator.measured() } else { record.residual };
+        self.halved = if distance < 0.5 * self.halved.0 {
+            (distance, 0)
         } else {
             // A running residual that was nearly right just crossed the goal a little early.
-            (self.best.0, self.best.1 + u32::from(record.residual >= 1.1 * claimed))
+            (self.halved.0, self.halved.1 + u32::from(by_error || record.residual >= 1.1 * claimed))
         };
-        self.stepper.restart();
-        // A preconditioned run that can do no more has still done what was asked.
-        let over = self.problem.balance.is_none() && (ending.is_some() || self.best.1 >= PATIENCE);
-        match ending {
-            _ if self.reached() || (over && self.gauge.holds(&self.state, self.settings.goal)) => {
-                Want::Stop(Stop::Converged)
-            }
-            Some(stop) => Want::Stop(stop),
-            None if self.best.1 >= PATIENCE => {
-                Want::Stop(if self.at_floor() { Stop::Floor } else { Stop::Stalled })
-            }
-            None => Want::Step,
+        self.restart();
+        let stalled = (self.halved.1 >= PATIENCE)
+            .then(|| if self.at_floor() { Stop::Floor } else { Stop::Stalled });
+        // A small least-squares residual says less of the fit than the loss does.
+        let by_loss = !by_error && self.state.form == Form::Design;
+        let mut rank = (!holds, if by_loss { record.loss } else { distance });
+        let shorten = ending == Some(Stop::Floor) && std::mem::take(&mut self.shorten);
+        if shorten {
+            // The shorter iterate is kept if it fits as well.
+            rank.1 *= 1.0001;
         }
+        if shorten
+            || ending == Some(Stop::Interrupted)
+            || self.best.as_ref().is_none_or(|best| rank <= best.rank)
+        {
+            let suffices = match self.settings.goal {
+                Goal::Error(share) => {
+                    self.estimator.error() <= share || self.is_at_rounding(ending)
+                }
+                _ => holds,
+            };
+            let (iterate, error) = (self.state.iterate.clone(), self.estimator.error());
+            self.best = Some(Checked { iterate, record, error, rank, suffices });
+        }
+        if shorten {
+            // What is left of the target is its part in the null space, which each step has added to the iterate.
+            let along = dot(&self.state.iterate, v.misfit) / self.state.misfit_square;
+            add_scaled(&mut self.state.iterate, -along, v.misfit);
+            return Want::Check(ending);
+        }
+        ending.or(stalled).map_or(Want::Step, Want::Stop)
+    }
+
+    /// Whether the error is as small as the conditioning allows, for a run that ends so or goes on.
+    fn is_at_rounding(&self, ending: Option<Stop>) -> bool {
+        let spent = ending == Some(Stop::Floor) && self.state.form == Form::Design;
+        (ending.is_none() || spent) && self.estimator.is_explained()
     }
 
     fn after_obstacle(
         &mut self,
+        v: &Vectors,
         obstacle: Obstacle,
         callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
     ) -> Result<Want, Error> {
@@ -239,57 +378,51 @@ impl<'a> Run<'a> {
             // The probe gives the clearer verdict, but may not reach the eigenvalue in question.
             let probe = || Ok::<_, Error>(Prober::new(self.problem, 0)?.survey(100)?.lambda_max());
             let highest = *self.lambda_max.insert(self.lambda_max.map_or_else(probe, Ok)?);
-            if quotient < -indefinite_share(self.problem.precision().entries) * highest {
+            if quotient < -self.problem.precision()?.indefinite() * highest {
                 return Err(Error::Indefinite { lowest: quotient, highest });
             }
+        } else if obstacle == Obstacle::Null && self.state.form == Form::Hessian {
+            self.state.ritz.record(self.state.descent_square, 0.0);
         }
+        let left = self.record().preconditioned;
         Ok(match obstacle {
             Obstacle::Overflow => return Err(Error::NotFinite),
             // A run of fixed length goes on, from a fresh direction or standing still.
             _ if self.settings.goal.is_zero() => {
-                self.stepper.restart();
-                self.steps += 1;
-                self.after_step(callback, true)
+                self.restart();
+                self.after_step(v, callback)
             }
-            Obstacle::Null if self.own_residual() > (1e3 * self.state.rounding).max(1e-10) => {
+            // A direction of slightly negative curvature lies in what rounding has made of the null space.
+            Obstacle::Null | Obstacle::Suspect { .. }
+                if left > (1e3 * self.state.rounding).max(1e-10)
+                    && (obstacle == Obstacle::Null || self.job.least_residual) =>
+            {
                 Want::Check(Some(Stop::Floor))
             }
             _ => Want::Check(None),
         })
     }
 
-    pub fn loss(&self) -> f64 {
-        self.record().loss
+    fn restart(&mut self) {
+        self.stepper.iter_mut().for_each(|stepper| stepper.restart());
+        self.state.ritz.restart();
     }
 
-    /// Ends the run at the step that it has taken, once its misfit is recomputed.
-    pub fn interrupt(&mut self, v: &mut Vectors) {
-        self.want = Want::Check(Some(Stop::Interrupted));
-        v.input.copy_from_slice(&self.state.iterate);
+    pub fn record(&self) -> Record {
+        self.criterion.record(&self.state)
     }
 
-    fn own_residual(&self) -> f64 {
-        self.gauge.own_residual(&self.state)
-    }
-
-    fn record(&self) -> Record {
-        self.gauge.record(&self.state)
-    }
-
-    fn reached(&self) -> bool {
-        self.gauge.reached(&self.state, self.settings.goal)
-    }
-
-    /// Whether a least-squares gradient has vanished although the misfit has not.
+    /// Whether the loss has a floor above the goal, as far as a vanishing descent shows.
     fn at_floor(&self) -> bool {
         self.state.form == Form::Design
             && matches!(self.settings.goal, Goal::Loss(_))
-            && self.state.gradient_is_below((100.0 * self.state.rounding).max(1e-8))
+            && (self.stepper.is_none()
+                || self.state.gradient_is_below((100.0 * self.state.rounding).max(1e-8)))
     }
 
     fn has_diverged(&self, residual: f64) -> bool {
         // Stable constant rates keep |pₙ| below 2n + 1. Other schedules may overshoot far more.
-        let allowed = match self.method {
+        let allowed = match self.job.method {
             Method::Scheduled(schedule) if schedule.constant_rates().is_some() => {
                 100.0 + 4.0 * self.steps as f64
             }
@@ -299,20 +432,32 @@ impl<'a> Run<'a> {
         !residual.is_finite() || residual > allowed * self.initial
     }
 
-    pub fn finish(mut self, stop: Stop) -> Outcome {
-        let last = self.record();
-        let initial_residual = self.gauge.initial_residual(&self.state);
-        if let Some(preconditioner) = self.problem.preconditioner {
-            self.state.iterate = mapped(preconditioner, &self.state.iterate);
-        }
-        scale(&mut self.state.iterate, self.gauge.unit);
+    /// The best iterate whose residual was recomputed, unless the run diverged.
+    pub fn finish(self, stop: Stop) -> Outcome {
+        let (last, extremes) = (self.record(), self.estimator.extremes(&self.state));
+        let null = |(_, highest): (f64, f64)| null_share(self.state.form) * highest;
+        let met_null = extremes.is_some_and(|extremes| self.state.ritz.has_below(null(extremes)));
+        let error = if stop == Stop::Diverged { f64::INFINITY } else { self.estimator.error() };
+        let (mut solution, last, error, stop) = match self.best.filter(|_| stop != Stop::Diverged) {
+            Some(Checked { iterate, record, error, suffices, .. }) => {
+                (iterate, record, error, if suffices { Stop::Converged } else { stop })
+            }
+            None => (self.state.iterate, last, error, stop),
+        };
+        scale(&mut solution, self.criterion.unit);
         Outcome {
-            initial_residual,
-            solution: self.state.iterate,
+            solution,
             stop,
             steps: self.steps,
             products: self.products,
             last,
+            // The estimate takes a residual in the null space for one of the least eigenvalue.
+            error: Some(error).filter(|error| {
+                error.is_finite() && (stop != Stop::Floor || self.stepper.is_none())
+            }),
+            extremes,
+            met_null,
+            initial_residuals: self.criterion.initial_residuals(),
             history: self.history,
         }
     }

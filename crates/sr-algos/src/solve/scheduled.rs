@@ -27,7 +27,7 @@ impl<'a> Scheduled<'a> {
 impl Stepper for Scheduled<'_> {
     fn propose(&mut self, state: &mut State, v: &mut Vectors) {
         let Rates { alpha, beta } = self.rates.next().unwrap_or_default();
-        let ((input, descent), x) = (v.input_and_descent(), &mut state.iterate[..]);
+        let ((input, descent), x) = (v.input_and_search(), &mut state.iterate[..]);
         // A running misfit falls without end, and would turn subnormal and slow.
         let (alpha, beta) = if state.descent_square < 1e-200 { (0.0, 0.0) } else { (alpha, beta) };
         match &mut self.previous {
@@ -54,7 +54,7 @@ impl Stepper for Scheduled<'_> {
                 ([r - q], [(r - q) * (r - q), step * (r - 0.5 * q)])
             })
         } else {
-            fused([v.misfit], [v.image], |[r], [q]| ([r - q], [(r - q) * (r - q), 0.0]))
+            [v.advance(1.0), 0.0]
         };
         state.moved(square, drop);
         Ok(())

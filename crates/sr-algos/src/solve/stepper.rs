@@ -1,7 +1,11 @@
 //! What a method must supply, and what it is given.
 
 use sr_measure::Form;
-use sr_operator::vector::{dot, fused};
+use sr_operator::Stored;
+use sr_operator::vector::{add_scaled, dot, fused, scale};
+
+use super::ritz::RitzValues;
+use crate::Error;
 
 /// A run's share of the vectors that the matrix reads and writes.
 pub(super) struct Vectors<'a> {
@@ -13,30 +17,65 @@ pub(super) struct Vectors<'a> {
     pub misfit: &'a mut [f64],
     /// `Jᵀ misfit`, in the design form.
     pub gradient: Option<&'a mut [f64]>,
+    /// `M⁻¹` times the descent, under a preconditioner.
+    pub search: Option<&'a mut [f64]>,
+    /// `M⁻¹ image`, in the gram form under a preconditioner. Its loss is in that norm, so a step needs
+    /// this, and `search` then follows from it by linearity.
+    pub weighted: Option<&'a mut [f64]>,
 }
 
 impl Vectors<'_> {
-    /// The input, and the direction of steepest descent.
-    pub fn input_and_descent(&mut self) -> (&mut [f64], &[f64]) {
-        (self.input, self.gradient.as_deref().unwrap_or(self.misfit))
+    /// The negative gradient.
+    pub fn descent(&self) -> &[f64] {
+        self.gradient.as_deref().unwrap_or(self.misfit)
+    }
+
+    /// The direction of steepest descent in the preconditioner's inner product.
+    pub fn search(&self) -> &[f64] {
+        self.search.as_deref().unwrap_or(self.descent())
+    }
+
+    /// The input, and that direction.
+    pub fn input_and_search(&mut self) -> (&mut [f64], &[f64]) {
+        (self.input, self.search.as_deref().or(self.gradient.as_deref()).unwrap_or(self.misfit))
+    }
+
+    /// Both, in the gram form under a preconditioner.
+    pub fn search_and_weighted(&mut self) -> Option<(&mut [f64], &mut [f64])> {
+        self.search.as_deref_mut().zip(self.weighted.as_deref_mut())
+    }
+
+    /// Takes `length` times the image off the misfit. Returns the misfit's new squared norm.
+    pub fn advance(&mut self, length: f64) -> f64 {
+        if let Some((search, weighted)) = self.search_and_weighted() {
+            add_scaled(search, -length, weighted);
+        }
+        fused([self.misfit], [self.image], move |[r], [q]| {
+            ([r - length * q], [(r - length * q).powi(2)])
+        })[0]
     }
 }
 
-/// A run's own state. All of it is in units where the target is of order 1.
+/// A run's own state. All of it is in units where the first descent is of order 1.
 pub(super) struct State {
     pub form: Form,
     pub target: Vec<f64>,
+    pub target_square: f64,
     pub iterate: Vec<f64>,
     pub loss: f64,
-    /// The squared norms of the misfit and of the direction of steepest descent.
     pub misfit_square: f64,
+    /// The descent's squared norm: the plain one, and that of `M⁻¹`.
+    pub plain_square: f64,
     pub descent_square: f64,
-    /// The largest `‖A v‖²/‖v‖²` seen, for the matrix `A` as given.
+    /// The first of those when the search direction was last set.
+    pub searched_square: f64,
+    /// The largest `‖A v‖²/‖v‖²` seen, where `A` is `K`, `H` or `J` under the preconditioner.
     pub norm_square: f64,
     /// The rounding of a product, as a share of the matrix's norm.
     pub rounding: f64,
     /// A vector that the matrix shrinks to this share of its norm lies in the null space.
     pub null: f64,
+    pub ritz: RitzValues,
 }
 
 impl State {
@@ -54,14 +93,48 @@ impl State {
         }
     }
 
+    /// The same from the matrix's entries, in doubled precision. A design's descent goes to `gradient`.
+    pub fn evaluate_doubled(
+        &mut self,
+        stored: Stored,
+        v: &mut Vectors,
+        gradient: &mut Vec<f64>,
+    ) -> Result<(), Error> {
+        let (iterate, target) = (&self.iterate, &self.target);
+        if self.form == Form::Design {
+            gradient.resize(iterate.len(), 0.0);
+            stored.least_squares_residual(iterate, target, v.misfit, gradient)
+        } else {
+            stored.residual(iterate, target, v.misfit)
+        }
+        .map_err(Error::Apply)?;
+        self.misfit_square = dot(v.misfit, v.misfit);
+        self.loss = match self.form {
+            Form::Hessian => -0.5 * (dot(iterate, target) + dot(iterate, v.misfit)),
+            Form::Design | Form::Gram => 0.5 * self.misfit_square,
+        };
+        Ok(())
+    }
+
+    /// Takes note of the search direction. If it is not `fresh`, the last one is scaled down as the descent
+    /// has been, which is good enough for an estimate of the error.
+    pub fn measure_search(&mut self, v: &mut Vectors, fresh: bool) {
+        let before = std::mem::replace(&mut self.searched_square, self.plain_square);
+        self.descent_square = match v.search.as_deref_mut() {
+            None => self.plain_square,
+            Some(_) if fresh => dot(v.descent(), v.search()).abs(),
+            Some(search) => {
+                let share = self.plain_square / before.max(f64::MIN_POSITIVE);
+                scale(search, share.sqrt());
+                self.descent_square * share
+            }
+        };
+    }
+
     /// Books a step that left a misfit of this squared norm, and lowered a Hessian's objective by `drop`.
     pub fn moved(&mut self, misfit_square: f64, drop: f64) {
         self.misfit_square = misfit_square;
         self.loss = if self.form == Form::Hessian { self.loss - drop } else { 0.5 * misfit_square };
-    }
-
-    pub fn measure_descent(&mut self, v: &Vectors) {
-        self.descent_square = v.gradient.as_deref().map_or(self.misfit_square, |g| dot(g, g));
     }
 
     /// A least-squares gradient is rounded in proportion to `‖J‖‖misfit‖`, however small it is itself.
@@ -69,7 +142,13 @@ impl State {
         self.descent_square <= share * share * self.norm_square * self.misfit_square
     }
 
-    /// Judges a vector from `v·v`, `v·Av` and `Av·Av`. The second is ignored in the design form.
+    /// Judges a vector of which `Av·Av` is unknown, as a Hessian's is under a preconditioner.
+    pub fn inspect_curvature(&mut self, square: f64, curvature: f64) -> Result<(), Obstacle> {
+        self.inspect(square, curvature, curvature * (curvature / square.max(f64::MIN_POSITIVE)))
+    }
+
+    /// Judges a vector from `v·v`, `v·Av` and `Av·Av`, in the norms of `M` and `M⁻¹`. The second is ignored in
+    /// the design form.
     pub fn inspect(
         &mut self,
         square: f64,

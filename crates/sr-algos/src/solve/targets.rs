@@ -3,42 +3,45 @@
 use std::ops::ControlFlow;
 
 use sr_measure::{Form, Goal};
+use sr_operator::vector::dot;
 
 use super::{Job, Outcome, Record, Settings, Step, Stop, run_jobs, solve_together};
 use crate::{Error, Method, Problem};
 
-/// [`solve`](crate::solve()) with a callback, which sees every step and can stop the run.
+/// [`solve`](crate::solve()) for a [`Job`], with a callback that sees every step and can stop the run. The job's
+/// start holds a vector for each target.
 ///
 /// Several targets share each pass over the matrix, and their solutions are laid end to end. The loss
 /// is their sum, and the residual that of all of them as one vector. The run ends when that reaches the
 /// goal, with one exception. An adaptive method takes its own steps for each target, as a job of its own,
-/// and takes each to a residual goal by itself.
+/// and takes each to a goal for the residual or the error by itself. The error is then the largest of theirs.
 pub fn solve_observed(
     problem: &Problem,
-    method: &Method,
+    job: Job,
     settings: Settings,
     mut callback: impl FnMut(&Step) -> ControlFlow<()>,
 ) -> Result<Outcome, Error> {
-    if problem.targets().len() > 1 && matches!(method, Method::Scheduled(_)) {
-        return Ok(
-            solve_together(&problem.joined(), &[method.into()], settings, callback)?.swap_remove(0)
-        );
+    let (count, cols) = (problem.targets().len(), problem.operator().shape().1);
+    if let Some(start) = job.start.filter(|start| start.len() != count * cols) {
+        return Err(Error::Start { len: start.len(), cols: count * cols });
+    } else if count > 1 && matches!(job.method, Method::Scheduled(_)) {
+        return Ok(solve_together(&problem.joined(), &[job], settings, callback)?.swap_remove(0));
     }
-    let jobs: Vec<Job> = problem
-        .targets()
-        .iter()
-        .map(|target| Job { method, target: Some(target), start: None })
-        .collect();
+    let own = |index: usize| Job {
+        target: Some(&problem.targets()[index]),
+        start: job.start.map(|start| &start[index * cols..][..cols]),
+        ..job
+    };
+    let jobs: Vec<Job> = (0..count).map(own).collect();
     let (Goal::Loss(share @ 1e-300..), 2..) = (settings.goal, jobs.len()) else {
         let mut outcomes = solve_together(problem, &jobs, settings, callback)?;
         return Ok(if outcomes.len() == 1 { outcomes.swap_remove(0) } else { total(&outcomes) });
     };
     settings.goal.check(problem.form())?;
     // A job ends by itself only when it has nothing left to gain.
-    let (own, mut initial_loss, mut stopped) =
-        (Settings { goal: Goal::Residual(1e-14), ..settings }, 0.0, false);
+    let (own, mut stopped) = (Settings { goal: Goal::Residual(1e-14), ..settings }, false);
+    let initial_loss: f64 = problem.targets().iter().map(|target| 0.5 * dot(target, target)).sum();
     let outcome = total(&run_jobs(problem, &jobs, own, Some(share), |step| {
-        initial_loss += if step.step == 0 { step.record.loss } else { 0.0 };
         let flow = callback(step);
         stopped |= flow.is_break();
         flow
@@ -48,22 +51,29 @@ pub fn solve_observed(
         Stop::Interrupted if !stopped => Stop::Stalled,
         Stop::Converged if problem.form() == Form::Design => Stop::Floor,
         Stop::Converged => Stop::Stalled,
-
         stop => stop,
     };
     Ok(Outcome { stop, ..outcome })
 }
 
 fn total(outcomes: &[Outcome]) -> Outcome {
-    let initial_residual =
-        outcomes.iter().fold(0.0_f64, |norm, outcome| norm.hypot(outcome.initial_residual));
+    let total = |norm: usize| {
+        outcomes.iter().fold(0.0_f64, |sum, outcome| sum.hypot(outcome.initial_residuals[norm]))
+    };
+    let initial_residuals = [0, 1].map(total);
     let at = |step: usize| {
         let add = |sum: Record, outcome: &Outcome| {
-            let Record { loss, residual } = outcome.history.get(step).unwrap_or(&outcome.last);
-            let share = outcome.initial_residual / initial_residual.max(f64::MIN_POSITIVE);
-            Record { loss: sum.loss + loss, residual: sum.residual.hypot(share * residual) }
+            let record = outcome.history.get(step).unwrap_or(&outcome.last);
+            let [plain, weighted] = [0, 1].map(|norm| {
+                outcome.initial_residuals[norm] / initial_residuals[norm].max(f64::MIN_POSITIVE)
+            });
+            Record {
+                loss: sum.loss + record.loss,
+                residual: sum.residual.hypot(plain * record.residual),
+                preconditioned: sum.preconditioned.hypot(weighted * record.preconditioned),
+            }
         };
-        outcomes.iter().fold(Record { loss: 0.0, residual: 0.0 }, add)
+        outcomes.iter().fold(Record { loss: 0.0, residual: 0.0, preconditioned: 0.0 }, add)
     };
     let most = |count: fn(&Outcome) -> u64| outcomes.iter().map(count).max().unwrap_or(0);
     let worst_first =
@@ -77,7 +87,13 @@ fn total(outcomes: &[Outcome]) -> Outcome {
         steps: most(|outcome| outcome.steps),
         products: most(|outcome| outcome.products),
         last: at(usize::MAX),
-        initial_residual,
+        error: outcomes.iter().try_fold(0.0_f64, |most, outcome| Some(most.max(outcome.error?))),
+        extremes: outcomes
+            .iter()
+            .filter_map(|outcome| outcome.extremes)
+            .reduce(|x, y| (x.0.min(y.0), x.1.max(y.1))),
+        met_null: outcomes.iter().any(|outcome| outcome.met_null),
+        initial_residuals,
         history: (0..most(|outcome| outcome.history.len() as u64) as usize).map(at).collect(),
     }
 }

@@ -53,6 +53,7 @@ impl Quantity<'_> {
     /// Marks the goal, if a curve reaches it.
     fn with_goal(self, mut chart: Chart) -> Chart {
         let level = match self.goal {
+            Goal::Error(_) => return chart,
             Goal::Residual(share) if self.is_loss() => share * share * self.start(),
             Goal::Residual(share) | Goal::Loss(share) => share * self.start(),
         };
@@ -161,7 +162,11 @@ pub(crate) fn run_over_forecast(
     loosen(&mut forecast, method, restart);
     let values: Vec<f64> = history
         .iter()
-        .map(|record| if quantity.is_loss() { record.loss } else { record.residual })
+        .map(|record| match survey.form() {
+            Form::Gram => survey.initial_loss() * record.preconditioned.powi(2),
+            _ if quantity.is_loss() => record.loss,
+            _ => record.preconditioned,
+        })
         .collect();
     let chart = quantity.chart("run".into(), format!("{title}: {} steps", count(steps)));
     let run = Series::by_step("real run", &values).drawn(Style::Thin, None);

@@ -9,7 +9,9 @@ use super::{
     Facts, RANKING, count, describe, goal_in_words, loss_formula, number, section, steps_in_words,
     table,
 };
-use crate::{Exponents, Forecast, LossSlope, Point, PowerLawEnd, ProbeEnd, Recommendation, Report};
+use crate::{
+    Exponents, Forecast, LossSlope, LowEnd, Point, PowerLawEnd, ProbeEnd, Recommendation, Report,
+};
 
 /// The problem, its exponents, and the steps that each method needs. The alternate form, `{:#}`,
 /// adds each method's loss at the forecast steps.
@@ -48,12 +50,19 @@ impl Report {
                 .try_for_each(|held_out| writeln!(f).and(held_out.write_points(f)))?;
         }
         self.write_best_steps(f)?;
-        if let Some(Recommendation { method, schedule, command, .. }) = &self.recommendation {
+        if let Some(Recommendation { method, schedule, command, goes_on, .. }) =
+            &self.recommendation
+        {
             writeln!(f)?;
             if let Some(schedule) = schedule.as_ref().filter(|_| method.name().is_adaptive()) {
                 writeln!(f, "Best predefined schedule: {schedule}")?;
             }
-            writeln!(f, "Fastest to run: {}", method.name().title())?;
+            let further = if *goes_on {
+                ", here past that residual until the solution is accurate"
+            } else {
+                ""
+            };
+            writeln!(f, "Fastest to run: {}{further}", method.name().title())?;
             command.iter().try_for_each(|command| writeln!(f, "  {command}"))?;
         }
         Ok(())
@@ -72,7 +81,14 @@ impl Report {
         let top = format!("largest eigenvalue lambda_max = {}", number(self.lambda_max, 6));
         vec![
             ("Problem", problem),
-            ("Spectrum", [top].into_iter().chain(exponents(&self.fit)).collect()),
+            (
+                "Spectrum",
+                [top]
+                    .into_iter()
+                    .chain(low_end(self.low_end))
+                    .chain(exponents(&self.fit))
+                    .collect(),
+            ),
             ("Theory", self.theory()),
             ("Probe", vec![self.probe_in_words()]),
             ("Rounding", self.rounding.map_or(Vec::new(), |rounding| rounding.in_words())),
@@ -164,6 +180,17 @@ fn point(&Point { step, estimate, bounds }: &Point) -> Vec<String> {
         bound(|both| both.target_expansion),
         bound(|both| both.source),
     ]
+}
+
+fn low_end(low_end: LowEnd) -> Option<String> {
+    let [lambda_min, condition] =
+        [low_end.lambda_min?, low_end.condition?].map(|value| number(value, 3));
+    Some(match low_end.lambda_min_resolved {
+        true => format!("least eigenvalue lambda_min = {lambda_min}, condition number {condition}"),
+        false => format!(
+            "lambda_min is not resolved: at most {lambda_min}, condition number at least {condition}"
+        ),
+    })
 }
 
 fn exponents(Exponents { fit, loss_slope }: &Exponents) -> Vec<String> {

@@ -3,11 +3,12 @@
 use std::fmt;
 
 use sr_algos::Stop;
+use sr_measure::{Form, Goal};
 
 use super::{
     Facts, count, describe, goal_in_words, loss_formula, number, score_in_words, section, table,
 };
-use crate::{RateTable, Solution};
+use crate::{Accuracy, RateTable, Solution};
 
 impl fmt::Display for Solution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -20,6 +21,10 @@ impl Solution {
         let plural = if self.steps == 1 { "" } else { "s" };
         let (steps, goal) = (count(self.steps), goal_in_words(self.goal, self.noise));
         match self.stop {
+            Stop::Converged if matches!(self.goal, Goal::Error(share) if self.accuracy.error > Some(share)) =>
+            {
+                format!("converged: {steps} step{plural} came as close as the conditioning allows")
+            }
             Stop::Converged => format!("converged: {steps} step{plural} reached {goal}"),
             Stop::Diverged => format!("diverged at step {steps}"),
             _ if self.is_done() => format!("took its {steps} step{plural}"),
@@ -27,9 +32,28 @@ impl Solution {
         }
     }
 
+    fn accuracy_in_words(&self) -> Vec<String> {
+        let Accuracy { error, condition, condition_resolved, condition_preconditioned, .. } =
+            self.accuracy;
+        let error = error.map(|error| match condition_resolved {
+            true => format!("estimated relative error {}", number(error, 1)),
+            false => format!("estimated relative error {}, unless the matrix has smaller eigenvalues than were met", number(error, 1)),
+        });
+        let matrix = match (self.problem.form, condition_preconditioned) {
+            (Form::Design, false) => " of J'J",
+            (Form::Design, true) => " of M^-1 J'J",
+            (_, true) => " under M",
+            (_, false) => "",
+        };
+        let about = if condition_resolved { "about" } else { "at least" };
+        let condition = condition
+            .map(|condition| format!("condition number{matrix} {about} {}", number(condition, 2)));
+        error.into_iter().chain(condition).collect()
+    }
+
     pub(crate) fn facts(&self) -> Facts {
         let mut method = vec![format!("{} (--method {})", self.spec.name().title(), self.spec)];
-        method.extend(self.chosen_because.map(|reason| format!("chosen because {reason}")));
+        method.extend(self.chosen_because.iter().map(|reason| format!("chosen because {reason}")));
         let probe = if self.probe_products > 0 {
             format!(", and {} to probe", count(self.probe_products as u64))
         } else {
@@ -45,6 +69,7 @@ impl Solution {
             ),
             format!("{} matrix products{probe}", count(self.products)),
         ];
+        result.splice(1..1, self.accuracy_in_words());
         result.extend(self.held_out.map(score_in_words));
         result.extend(self.shortfall.message.clone());
         vec![

@@ -17,7 +17,7 @@ pub(super) const ROWS: usize = 1 << 14;
 
 /// Every index is below `cols`, and ascends within its row.
 #[derive(Debug)]
-pub(super) struct Compressed {
+pub(crate) struct Compressed {
     pub cols: usize,
     pub starts: Buffer<usize>,
     pub indices: Buffer<u32>,
@@ -44,6 +44,14 @@ impl Compressed {
 
     pub fn rows(&self) -> usize {
         self.starts.len() - 1
+    }
+
+    /// The columns and the values of one row.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + '_ {
+        let span = self.starts[row]..self.starts[row + 1];
+        let cols = self.indices[span.clone()].iter().map(|&col| col as usize);
+        cols.zip(self.values[span].iter().copied())
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry> + Clone + '_ {

@@ -3,18 +3,22 @@
 //! Its product reads no indices and vectorises, and equal diagonals, such as the two halves of a
 //! symmetric matrix, are read from the same memory.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::Entry;
+use pulp::Simd;
+use rayon::prelude::*;
+
+use super::Compressed;
 use crate::band::stretches;
 use crate::parallel::{Outputs, parts, stretch};
+use crate::strip::{Element, load};
 
 /// More diagonals than this, or more places than this many for each entry, are better compressed.
 const MOST: usize = 64;
 const WASTE: f64 = 1.5;
-/// Rows whose sums stay in the nearest cache.
-const ROWS: usize = 512;
+/// Rows whose sums stay in the nearest cache, and the vectors of those that stay in registers.
+const ROWS: usize = 2048;
+const SUMS: usize = 4;
 
 #[derive(Debug)]
 pub(super) struct Diagonals {
@@ -31,40 +35,69 @@ enum Values {
     Single(Vec<f32>),
 }
 
-impl Diagonals {
-    /// `None` unless the matrix suits this form.
-    pub fn new(
-        (rows, cols): (usize, usize),
-        entries: impl Iterator<Item = Entry> + Clone,
-        count: usize,
-    ) -> Option<Self> {
-        let offset = |(row, col, _): Entry| i64::from(col) - i64::from(row);
-        let (mut offsets, most) =
-            (Vec::new(), MOST.min((WASTE * count as f64 / rows.min(cols) as f64) as usize));
-        for offset in entries.clone().map(offset) {
-            if !offsets.contains(&offset) {
-                offsets.push(offset);
+impl Values {
+    fn new(diagonal: Vec<f64>) -> Self {
+        if diagonal.iter().fold(true, |exact, &value| exact & (f64::from(value as f32) == value)) {
+            Self::Single(diagonal.iter().map(|&value| value as f32).collect())
+        } else {
+            Self::Double(diagonal)
+        }
+    }
+}
+
+/// The ascending offsets of the diagonals that hold entries, unless there are more than `most`.
+fn offsets(matrix: &Compressed, most: usize) -> Option<Vec<i64>> {
+    let (mut offsets, mut last): (Vec<i64>, &[u32]) = (Vec::new(), &[]);
+    let indices = &matrix.indices[..];
+    for (row, span) in matrix.starts.windows(2).enumerate() {
+        let cols = &indices[span[0]..span[1]];
+        // On a grid, most rows are the last one moved along.
+        if cols.len() != last.len() || cols.iter().zip(last).any(|(&col, &above)| col != above + 1)
+        {
+            for offset in cols.iter().map(|&col| i64::from(col) - row as i64) {
+                if let Err(place) = offsets.binary_search(&offset) {
+                    offsets.insert(place, offset);
+                }
                 if offsets.len() > most {
                     return None;
                 }
             }
         }
+        last = cols;
+    }
+    Some(offsets)
+}
+
+impl Diagonals {
+    /// `None` unless the matrix suits this form.
+    pub fn new(matrix: &Compressed) -> Option<Self> {
+        let (rows, cols, count) = (matrix.rows(), matrix.cols, matrix.values.len());
+        let offsets =
+            offsets(matrix, MOST.min((WASTE * count as f64 / rows.min(cols) as f64) as usize))?;
         let start = |offset: i64| ((-offset).max(0) as usize, offset.max(0) as usize);
-        let zeros = |&offset: &i64| {
-            (offset, vec![0.0; (rows - start(offset).0).min(cols - start(offset).1)])
+        // Each part reads the matrix once, for its own diagonals.
+        let read = |offsets: &[i64]| {
+            let zeros =
+                |&offset: &i64| vec![0.0; (rows - start(offset).0).min(cols - start(offset).1)];
+            let mut diagonals: Vec<Vec<f64>> = offsets.iter().map(zeros).collect();
+            for row in 0..rows {
+                let mut next = 0;
+                for (col, value) in matrix.row(row) {
+                    let offset = col as i64 - row as i64;
+                    while offsets.get(next).is_some_and(|&other| other < offset) {
+                        next += 1;
+                    }
+                    if offsets.get(next) == Some(&offset) {
+                        diagonals[next][row.min(col)] = value;
+                    }
+                }
+            }
+            diagonals.into_iter().map(Values::new).collect::<Vec<_>>()
         };
-        let mut diagonals: BTreeMap<i64, Vec<f64>> = offsets.iter().map(zeros).collect();
-        for entry in entries {
-            diagonals.get_mut(&offset(entry))?[entry.0.min(entry.1) as usize] = entry.2;
-        }
+        let group = offsets.len().div_ceil(parts(count).min(rayon::current_num_threads())).max(1);
+        let diagonals: Vec<Values> = offsets.par_chunks(group).flat_map_iter(read).collect();
         let mut result = Self { shape: (rows, cols), starts: Vec::new(), values: Vec::new() };
-        for (offset, diagonal) in diagonals {
-            let exact = diagonal.iter().all(|&value| f64::from(value as f32) == value);
-            let diagonal = if exact {
-                Values::Single(diagonal.iter().map(|&value| value as f32).collect())
-            } else {
-                Values::Double(diagonal)
-            };
+        for (offset, diagonal) in offsets.into_iter().zip(diagonals) {
             let index =
                 result.values.iter().position(|other| *other == diagonal).unwrap_or_else(|| {
                     result.values.push(diagonal);
@@ -73,6 +106,11 @@ impl Diagonals {
             result.starts.push((start(offset).0, start(offset).1, index));
         }
         Some(result)
+    }
+
+    /// The numbers that a product reads, apart from its vectors.
+    pub fn cost(&self) -> usize {
+        self.starts.len().div_ceil(2) * self.shape.0.min(self.shape.1)
     }
 
     /// The product with a block whose lengths have been checked.
@@ -114,16 +152,78 @@ impl pulp::WithSimd for Rows<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: pulp::Simd>(self, _: S) {
+    fn with_simd<S: Simd>(self, simd: S) {
         let Self { matrix, transposed, rows, x, y } = self;
-        y.fill(0.0);
-        for &(top, left, index) in &matrix.starts {
-            let start = if transposed { (left, top) } else { (top, left) };
+        let start = |top, left| if transposed { (left, top) } else { (top, left) };
+        let whole = y.len() - y.len() % (SUMS * S::F64_LANES);
+        let (body, tail) = y.split_at_mut(whole);
+        // The diagonals that cross all of the body's rows are summed in registers.
+        let (mut singles, mut doubles) = (Terms::<f32>::new(), Terms::<f64>::new());
+        let mut rest = 0_u64;
+        for (place, &(top, left, index)) in matrix.starts.iter().enumerate() {
+            let (start, body) = (start(top, left), rows.start..rows.start + whole);
+            let crosses = match &matrix.values[index] {
+                Values::Double(values) => doubles.push(start, values, body, x),
+                Values::Single(values) => singles.push(start, values, body, x),
+            };
+            rest |= u64::from(!crosses) << place;
+        }
+        for (i, y) in S::as_mut_simd_f64s(body).0.as_chunks_mut::<SUMS>().0.iter_mut().enumerate() {
+            let (at, sums) = (i * SUMS * S::F64_LANES, [simd.splat_f64s(0.0); SUMS]);
+            *y = doubles.add(simd, at, singles.add(simd, at, sums));
+        }
+        tail.fill(0.0);
+        for (place, &(top, left, index)) in matrix.starts.iter().enumerate() {
+            let first = if rest >> place & 1 == 1 { 0 } else { whole };
+            let (rows, y) = (rows.start + first..rows.end, &mut y[first..]);
             match &matrix.values[index] {
-                Values::Double(values) => add(start, values, &rows, x, y),
-                Values::Single(values) => add(start, values, &rows, x, y),
+                Values::Double(values) => add(start(top, left), values, &rows, x, y),
+                Values::Single(values) => add(start(top, left), values, &rows, x, y),
             }
         }
+    }
+}
+
+/// Stretches of diagonals, each with the stretch of the vector that it multiplies.
+struct Terms<'a, T> {
+    pairs: [(&'a [T], &'a [f64]); MOST],
+    len: usize,
+}
+
+impl<'a, T: Element> Terms<'a, T> {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { pairs: [(&[], &[]); MOST], len: 0 }
+    }
+
+    /// Takes a diagonal if it crosses all these `rows`, and says whether it does.
+    #[inline(always)]
+    fn push(
+        &mut self,
+        (top, left): (usize, usize),
+        values: &'a [T],
+        rows: Range<usize>,
+        x: &'a [f64],
+    ) -> bool {
+        let crosses = top <= rows.start && rows.end <= top + values.len();
+        if crosses {
+            self.pairs[self.len] = (&values[rows.start - top..], &x[rows.start - top + left..]);
+            self.len += 1;
+        }
+        crosses
+    }
+
+    /// Adds their terms for the rows from `at` on.
+    #[inline(always)]
+    fn add<S: Simd>(&self, simd: S, at: usize, mut sums: [S::f64s; SUMS]) -> [S::f64s; SUMS] {
+        let (lanes, span) = (S::F64_LANES, at..at + SUMS * S::F64_LANES);
+        for (values, x) in &self.pairs[..self.len] {
+            let (values, x) = (&values[span.clone()], S::as_simd_f64s(&x[span.clone()]).0);
+            for (i, sum) in sums.iter_mut().enumerate() {
+                *sum = simd.mul_add_e_f64s(load(simd, &values[i * lanes..][..lanes]), x[i], *sum);
+            }
+        }
+        sums
     }
 }
 

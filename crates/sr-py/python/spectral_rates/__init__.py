@@ -11,12 +11,13 @@ from ._commands import analyze, bound, conditions, schedule, solve, theorems
 from ._native import VERSION
 from ._polynomials import gauss_rule, orthogonal_polynomial
 from ._problem import ProblemArguments
-from ._results import Bound, Forecast, Record, Report, Result, Schedule, Solution, Steps
+from ._results import Bound, Forecast, Iterate, Record, Report, Result, Schedule, Solution, Steps
 
 __version__ = VERSION
 __all__ = [
     "Bound",
     "Forecast",
+    "Iterate",
     "ProblemArguments",
     "Record",
     "Report",

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import listed, optional_numbers, text, whole
-from ._problem import ProblemArguments, problem, problem_or_none
-from ._results import Bound, Report, Result, Schedule, Solution
+from ._arrays import Array, as_real, doubles, listed, optional_numbers, text, whole
+from ._operators import inverse
+from ._problem import Problem, ProblemArguments, problem, problem_or_none
+from ._results import Bound, Iterate, Report, Result, Schedule, Solution
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,6 +29,55 @@ class Options(NamedTuple):
     precondition: str | None
     products: int | None
     seed: int
+
+
+class Run(NamedTuple):
+    """The options that only `solve` has."""
+
+    method: str | None
+    error: float | None
+    start: Array | None
+    callback: Callable[[Array, int, float, float, int], bool] | None
+    history: bool
+    forecast: bool
+
+
+def _preconditioner(value: Any, given: Problem) -> str | None:
+    """The name of a preconditioner. One's own goes to the problem instead."""
+    if value is None or np.isscalar(value):
+        return text(value, "precondition", "none")
+    size = given.unknowns()
+    if size is None:
+        raise TypeError(f"a preconditioner needs a matrix, and {given.source} has none; drop it")
+    given.preconditioner = inverse(value, size, given.like)
+    return None
+
+
+def _start(value: ArrayLike, given: Problem) -> Array:
+    """A warm start, with the vectors of its targets end to end."""
+    start, size, count = doubles(as_real(value, "start")), given.unknowns(), given.columns or 1
+    if size is not None and start.shape not in {(size, count), (size,) if count == 1 else None}:
+        shape = (size,) if given.columns is None else (size, count)
+        raise ValueError(f"start has the shape {start.shape}; give it the solution's, {shape}")
+    return start.ravel(order="F")
+
+
+def _asks_to_stop(
+    callback: Callable[[Iterate], object],
+) -> Callable[[Array, int, float, float, int], bool]:
+    if not callable(callback):
+        raise TypeError("callback must be a function of one argument, the iterate")
+
+    def call(numbers: Array, step: int, loss: float, residual: float, target: int) -> bool:
+        iterate = numbers.view(Iterate)
+        iterate.step, iterate.loss, iterate.residual, iterate.target = step, loss, residual, target
+        try:
+            answer = callback(iterate)
+        except StopIteration:
+            return True
+        return answer is True or answer is np.True_
+
+    return call
 
 
 def _options(
@@ -44,7 +97,7 @@ def _options(
         goal,
         rtol,
         noise,
-        text(precondition, "precondition", "none"),
+        precondition,
         products if products is None else whole(products, "products"),
         whole(seed, "seed") if seed else 0,
     )
@@ -58,7 +111,7 @@ def analyze(
     goal: float | None = None,
     rtol: float | None = None,
     noise: float | None = None,
-    precondition: str | None = None,
+    precondition: Any = None,
     products: float | None = None,
     seed: int = 0,
     save_probe: str | os.PathLike[str] | None = None,
@@ -73,7 +126,9 @@ def analyze(
         goal: The share of its initial value that the loss must fall to.
         rtol: The relative residual to reach instead.
         noise: The noise in the target, as a share of its norm, at which to stop instead.
-        precondition: `"diagonal"`, `"nystrom"` or `"nystrom:rank=N"`.
+        precondition: `"diagonal"`, `"cholesky"`, `"incomplete-cholesky"`, `"nystrom"` or
+            `"nystrom:rank=N"`. Or your own, as SciPy's `M`: a matrix, a `LinearOperator` or a
+            function that applies the inverse of a symmetric positive definite approximation.
         products: The most matrix products to probe with.
         seed: Picks the random vector that finds `lambda_max`.
         save_probe: Write the probe to this JSON file, for `probe=`.
@@ -86,10 +141,11 @@ def analyze(
         if save_probe is None
         else _native.Destination.for_probe(save_probe, keywords.get("probe"))
     )
-    options = _options(steps, goal, rtol, noise, precondition, products, seed)
+    given = problem(keywords, analyze)
+    options = _options(steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed)
     points = [whole(step, "at") for step in listed(at)]
     output = _native.analyze(
-        problem(keywords, analyze), options, listed(methods), points, save_probe is not None
+        given, options, listed(methods), points, save_probe is not None
     )
     if destination:
         destination.write(output.probe() or "")
@@ -100,36 +156,50 @@ def solve(
     *,
     method: str | None = None,
     steps: float | None = None,
+    error: float | None = None,
     goal: float | None = None,
     rtol: float | None = None,
     noise: float | None = None,
-    precondition: str | None = None,
+    precondition: Any = None,
+    start: ArrayLike | None = None,
+    callback: Callable[[Iterate], object] | None = None,
     history: bool = False,
     forecast: bool = False,
     products: float | None = None,
     seed: int = 0,
     **keywords: Unpack[ProblemArguments],
 ) -> Solution:
-    """Runs a method until its goal, by default a relative residual of 1e-6.
+    """Solves a problem, by a factorisation or by iterating, whichever is faster.
+
+    With no goal, a design or a Hessian is solved to a relative error of 1e-6. A kernel problem, or
+    one with a predefined method, is solved to a relative residual of 1e-6.
 
     Args:
         method: A spec. The default is the one that usually takes the least time.
         steps: The most steps to take. With `rtol=0`, it takes exactly these.
+        error: The estimated relative error of the solution at which to stop.
         precondition: `"none"`, or as in `analyze`. With no method, the default is the fastest.
+        start: Where to start, in place of 0. It has the solution's shape.
+        callback: Gets the `Iterate` after each step. It stops the run by returning `True` or by
+            raising `StopIteration`.
         history: Record the loss and the residual of every step.
         forecast: Probe the problem too, and plot the run over its forecast.
 
     The other arguments are those of `analyze`.
     """
-    given, options = (
-        problem(keywords, solve),
-        _options(steps, goal, rtol, noise, precondition, products, seed),
+    if error is not None and (goal, rtol, noise) != (None, None, None):
+        raise TypeError("give only one of error, goal, rtol and noise")
+    given = problem(keywords, solve)
+    options = _options(steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed)
+    run = Run(
+        text(method, "method", "cg"),
+        optional_numbers(error=error)[0],
+        None if start is None else _start(start, given),
+        None if callback is None else _asks_to_stop(callback),
+        history,
+        forecast,
     )
-    return Solution(
-        _native.solve(given, options, text(method, "method", "cg"), history, forecast),
-        given.columns,
-        given.classes,
-    )
+    return Solution(_native.solve(given, options, run), given.columns, given.classes)
 
 
 def schedule(

@@ -3,7 +3,7 @@ from os import PathLike
 from typing import final
 
 from ._arrays import Array
-from ._commands import Options
+from ._commands import Options, Run
 from ._problem import Problem
 
 VERSION: str
@@ -30,9 +30,7 @@ class Output:
 def analyze(
     problem: Problem, options: Options, methods: Sequence[str], at: Sequence[int], save_probe: bool
 ) -> Output: ...
-def solve(
-    problem: Problem, options: Options, method: str | None, history: bool, forecast: bool
-) -> Output: ...
+def solve(problem: Problem, options: Options, run: Run) -> Output: ...
 def schedule(
     problem: Problem | None, options: Options, method: str, lambda_max: float | None
 ) -> Output: ...

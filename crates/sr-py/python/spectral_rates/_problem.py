@@ -10,7 +10,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Array, as_array, as_real, doubles, listed, number, text, whole
+from ._arrays import Array, as_array, as_real, doubles, is_tensor, listed, number, text, whole
 from ._operators import Tagged, callback, is_operator, stored
 
 
@@ -80,6 +80,7 @@ class Problem:
     targets: Array | None = None
     test_matrix: Tagged | None = None
     test_targets: Array | None = None
+    preconditioner: Tagged | None = None
     single: bool = False
     images: bool = False
     kernel: str | None = None
@@ -91,6 +92,16 @@ class Problem:
     columns: int | None = None
     """The number of targets, unless the target is a vector."""
     classes: NDArray[Any] | None = None
+    like: Any = None
+    """The target, if it is a tensor, since functions then get tensors like it."""
+
+    def unknowns(self) -> int | None:
+        """The length of one target's solution, if the problem has a matrix."""
+        if self.matrix is None or self.targets is None:
+            return None
+        kind, first = self.matrix[:2]
+        shape = first if kind == "sparse" else first.shape
+        return int(shape[1] if self.source == "design" else shape[0])
 
 
 def _given(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> dict[str, Any]:
@@ -166,6 +177,7 @@ def _add_matrix(result: Problem, matrix: Any, given: dict[str, Any]) -> None:
     if "test_target" in given:
         result.test_targets, _ = _targets(given["test_target"], "test_target", result.classes)
 
+    result.like = target if is_tensor(target) else None
     test_data = given.get("test_data")
     if result.source == "data":
         result.kernel = text(given.get("kernel"), "kernel", "rbf")

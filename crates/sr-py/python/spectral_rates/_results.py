@@ -148,12 +148,30 @@ class Report(_Illustrated):
 
     _kinds: ClassVar = {"forecasts": Forecast, "ridges": _AtOneRidge}
     lambda_max: float
+    lambda_min: float | None
+    condition: float | None
+    lambda_min_resolved: bool
     initial_loss: float
     products: int
     fit: Record | None
     forecasts: list[Forecast]
     recommendation: Record | None
     ridges: list[Record]
+
+
+class Iterate(np.ndarray[Any, np.dtype[np.float64]]):
+    """What `solve`'s callback gets: a copy of the iterate, with the run's state as attributes."""
+
+    step: int
+    loss: float
+    residual: float
+    target: int
+    """Which of several targets it is for, from 0. Under a schedule it holds them all, end to end."""
+
+    @property
+    def solution(self) -> Array:
+        """The same numbers as a plain array."""
+        return np.asarray(self)
 
 
 class Solution(_Illustrated):
@@ -164,6 +182,8 @@ class Solution(_Illustrated):
     products: int
     loss: float
     residual: float
+    error: float | None
+    condition: float | None
     message: str | None
     warning: str | None
     held_out: Record | None

@@ -4,6 +4,7 @@ use serde::Serialize;
 use sr_algos::{Method, Outcome, Record, Stop};
 use sr_measure::{Effort, Form, Goal, Outlook, Probe};
 
+use super::leg::{Leg, Under};
 use crate::Error;
 use crate::analyze::measure;
 use crate::inquiry::Inquiry;
@@ -23,7 +24,7 @@ pub struct Shortfall {
 
 impl Shortfall {
     /// For a run that was to stop at the noise level, where a ridge is no remedy.
-    pub(crate) fn at_noise(self, stop: Stop) -> Self {
+    pub(super) fn at_noise(self, stop: Stop) -> Self {
         if stop == Stop::Diverged || self.steps_needed.is_some() {
             return self;
         }
@@ -34,7 +35,7 @@ impl Shortfall {
 
 /// How far a run was from its goal, as a logarithm, at its best so far.
 #[derive(Clone, Default)]
-pub(crate) struct Pace {
+pub(super) struct Pace {
     initial_loss: f64,
     /// At the last two powers of two, and now.
     marks: [(u64, f64); 3],
@@ -48,6 +49,8 @@ impl Pace {
         let ratio = match goal {
             Goal::Loss(share) => record.loss / (share * self.initial_loss),
             Goal::Residual(share) => record.residual / share,
+            // The error lags behind the residual, by about this much on a problem that is worth iterating on.
+            Goal::Error(share) => 1e3 * record.preconditioned / share,
         };
         self.marks[2] = (step, ratio.min(self.marks[2].1));
         if step == 0 || step.is_power_of_two() {
@@ -64,39 +67,63 @@ impl Pace {
 }
 
 /// Whether a run has removed much of what the probe of its residual takes for the null space.
-pub(crate) fn has_resolved(outcome: &Outcome, probe: &Probe) -> bool {
+fn has_resolved(outcome: &Outcome, probe: &Probe) -> bool {
     outcome.last.residual.powi(2) < 0.5 * probe.null_share()
 }
 
-/// `remaining` is the further steps at the run's own pace.
-pub(crate) fn explain(
+/// `inquiry` probes the problem under the run's preconditioner.
+pub(super) fn explain(
     inquiry: &mut Inquiry,
     plan: &Plan,
-    outcome: &Outcome,
+    leg: &Leg,
     goal: Goal,
-    remaining: Option<u64>,
-    preconditioned: bool,
 ) -> Result<Shortfall, Error> {
+    let (Leg { outcome, remaining, .. }, preconditioned) =
+        (leg, !matches!(leg.under, Under::Nothing | Under::Factor));
     let say = |message: String| Shortfall { message: Some(message), ..Shortfall::default() };
-    // The explanation may cost about as much as the run did.
-    let least = if outcome.solution.len() > 1000 { 100 } else { 300 };
-    inquiry.budget = inquiry.budget.min((outcome.steps as usize).max(least));
-    // This also refuses a matrix that is not semidefinite.
-    let (top, form) = (inquiry.survey()?.lambda_max(), inquiry.survey()?.form());
+    let (form, to_error) = (inquiry.form(), matches!(goal, Goal::Error(_)));
+    let stalled = || say(if to_error { INACCURATE } else { STALLED }.into());
     let floor = |floor: Option<f64>| {
         // A preconditioned kernel problem levels off at the least loss in another norm.
         let floor = floor.filter(|_| !preconditioned || form == Form::Design);
-        if floor.is_some_and(|floor| outcome.last.loss < 0.99 * floor) {
-            return say(STALLED.into());
+        let is_least = outcome.stop == Stop::Floor && (leg.minimised || leg.under == Under::Factor);
+        if floor.is_some_and(|floor| outcome.last.loss < 0.99 * floor)
+            || (form == Form::Design && to_error)
+        {
+            return stalled();
         }
         let message = match floor {
             Some(floor) => format!("the loss levels off at {}, because part of the target lies in the null space as far as rounding can tell; raise the goal, or add a ridge", number(floor, 6)),
+            None if is_least => format!("the system has no exact solution, because {} of the target lies in the null space as far as rounding can tell; this is its least-squares solution", number(outcome.last.residual, 2)),
             None => "the system has no solution, because part of the target lies in the null space as far as rounding can tell; solve it as least squares, or add a ridge".into(),
         };
         Shortfall { loss_floor: floor, ..say(message) }
     };
+    let own_floor = || floor((form != Form::Hessian).then_some(outcome.last.loss));
+    // A factorisation has shown all that a probe could.
+    match (outcome.stop, leg.under) {
+        (Stop::Floor, Under::Factor) => return Ok(own_floor()),
+        (Stop::Stalled, Under::Factor) => return Ok(stalled()),
+        _ => {}
+    }
+    // The error falls about as the residual does.
+    let (goal, remaining) = match (goal, outcome.error) {
+        (Goal::Error(share), Some(error)) => (
+            Goal::Residual(
+                outcome.last.preconditioned.min(1.0) * (share / error).clamp(1e-10, 1.0),
+            ),
+            None,
+        ),
+        (Goal::Error(share), None) => (Goal::Residual(share), None),
+        (goal, _) => (goal, *remaining),
+    };
+    // The explanation may cost about as much as the run did.
+    let least = if outcome.solution.len() > 1000 { 100 } else { 300 };
+    inquiry.budget = inquiry.budget.min((outcome.steps as usize).max(least));
+    // This also refuses a matrix that is not semidefinite.
+    let top = inquiry.survey()?.lambda_max();
     Ok(match (outcome.stop, &plan.method) {
-        (Stop::Floor, _) => floor((form != Form::Hessian).then_some(outcome.last.loss)),
+        (Stop::Floor, _) => own_floor(),
         (Stop::Diverged, Method::Scheduled(schedule)) => say(match schedule.rate_limit(top) {
             Some(limit) => format!(
                 "the learning rate is past the stability limit; keep lr below {} (alpha below {})",
@@ -119,7 +146,8 @@ pub(crate) fn explain(
             match (steps.outlook, needed) {
                 (Outlook::LevelsOff, _) => floor(survey.loss_floor()),
                 (Outlook::Diverges, _) => say("the learning rate is past the stability limit; lower it".into()),
-                (Outlook::Reached, _) if steps.upper <= Some(outcome.steps) => say(STALLED.into()),
+                (Outlook::Reached, _) if steps.upper <= Some(outcome.steps) => stalled(),
+                (_, None) if to_error => say("the steps ran out; raise the step limit, or let the method be chosen by giving neither".into()),
                 (_, None) => say("the steps ran out, and the run was making no progress; try stable-cg, or add a ridge".into()),
                 (_, Some(more)) => {
                     let roughly = if steps.step.is_none() && needed == beyond(steps.lower) { "at least" } else { "about" };
@@ -137,10 +165,11 @@ pub(crate) fn explain(
             if probe.null_share() > least && !resolved {
                 floor(survey.loss_floor())
             } else {
-                say(STALLED.into())
+                stalled()
             }
         }
     })
 }
 
 const STALLED: &str = "rounding keeps the residual above the goal, and more steps will not help; raise the goal, or add a ridge";
+const INACCURATE: &str = "rounding keeps this method from the solution, and more steps will not help; let the method and the preconditioner be chosen, or add a ridge";

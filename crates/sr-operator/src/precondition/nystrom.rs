@@ -1,4 +1,4 @@
-//! A low-rank approximation by randomly pivoted Cholesky factorisation, a block of pivots at a time.
+//! Nyström's preconditioner: a low-rank approximation by randomly pivoted Cholesky factorisation, a block of pivots at a time.
 //!
 //! Each pivot is drawn in proportion to what the approximation so far leaves of the diagonal.
 
@@ -8,16 +8,74 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::index::sample_weighted;
 
 use crate::gemm::multiply;
+use crate::operator::block_width;
+use crate::parallel::Scratch;
 use crate::vector::{fused, scale};
-use crate::{ApplyError, Dense, Error, Operator};
+use crate::{ApplyError, Dense, Error, Operator, Preconditioner};
 
 const BLOCK: usize = 96;
 /// The multiple of `I` is at least this share of the trace. Beyond that, the preconditioned matrix
 /// would be mostly rounding.
 const LEAST_SHIFT: f64 = 1e-11;
 
-/// The approximation's eigenvectors, for each the factor `√(shift/(shift + eigenvalue))`, and the shift.
-pub(super) fn spectrum(
+/// `M` is a multiple of `I` plus a matrix of low rank.
+#[derive(Debug)]
+pub struct Nystrom {
+    /// `shift·M⁻¹` multiplies each of these orthonormal rows by its factor, and leaves the rest alone.
+    rows: Dense,
+    factors: Vec<f64>,
+    shift: f64,
+    scratch: Scratch,
+}
+
+impl Nystrom {
+    /// Approximates `matrix − ridge·I` from at most `rank` of its columns, which `seed` picks. The matrix
+    /// must know its [`Operator::diagonal`].
+    pub fn new(
+        matrix: &dyn Operator,
+        ridge: f64,
+        rank: usize,
+        seed: u64,
+    ) -> Result<Self, ApplyError> {
+        let (rows, factors, shift) = spectrum(matrix, ridge, rank, seed)?;
+        Ok(Self { rows, factors, shift, scratch: Scratch::default() })
+    }
+
+    /// The rank of the approximation.
+    pub fn rank(&self) -> usize {
+        self.factors.len()
+    }
+}
+
+impl Preconditioner for Nystrom {
+    fn size(&self) -> usize {
+        self.rows.shape().1
+    }
+
+    fn apply_inverse(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        let (width, unit) = (block_width((self.size(), self.size()), x, y)?, self.shift.recip());
+        self.scratch.with(width * self.rank(), |overlaps| {
+            self.rows.product::<true, false>(self.rank(), x, overlaps);
+            for (along, factor) in overlaps.iter_mut().zip(self.factors.iter().cycle()) {
+                *along *= factor - 1.0;
+            }
+            self.rows.product::<false, true>(self.rank(), overlaps, y);
+        });
+        fused([y], [x], move |[y], [x]| ([unit * (x + y)], []));
+        Ok(())
+    }
+
+    fn cost(&self) -> usize {
+        2 * self.size() * self.rank()
+    }
+
+    fn magnification(&self) -> Option<f64> {
+        Some(self.factors.iter().fold(2.0_f64, |most, factor| most.max(factor.recip())))
+    }
+}
+
+/// The approximation's eigenvectors, for each the factor `shift/(shift + eigenvalue)`, and the shift.
+fn spectrum(
     matrix: &dyn Operator,
     ridge: f64,
     rank: usize,
@@ -86,7 +144,7 @@ pub(super) fn spectrum(
     multiply(inner.view_mut(), Accum::Replace, factor, factor.transpose(), 1.0);
     let mut factors: Vec<f64> = whiten(&inner, 0.1 * shift, factor, rows.view_mut())?
         .iter()
-        .map(|value| (shift / (shift + value)).sqrt())
+        .map(|value| shift / (shift + value))
         .collect();
     factors.resize(factors.len().max(1), 1.0);
     Ok((rows, factors, shift / unit))

@@ -1,0 +1,31 @@
+//! Measures the rounding of a product under a preconditioner that does not state it.
+
+use sr_operator::ApplyError;
+use sr_operator::vector::{add_scaled, dot, scale};
+
+use crate::{Error, Problem};
+
+/// The worst vector's rounding is taken to be this many times a random one's.
+const MARGIN: f64 = 8.0;
+/// Multiplying by this changes every digit.
+const FACTOR: f64 = 0.7;
+
+/// The rounding of `M⁻¹A`, as a share of its norm. It shows in how far the two are from being linear on
+/// the `random` vector, whose image under `M⁻¹` lies mostly where their terms cancel.
+pub(crate) fn preconditioned(problem: &Problem, random: &[f64]) -> Result<f64, Error> {
+    let Some(preconditioner) = &problem.preconditioner else { return Ok(0.0) };
+    let square = problem.square();
+    let image = |map: &dyn Fn(&[f64], &mut [f64]) -> Result<(), ApplyError>, x: &[f64]| {
+        let mut y = vec![0.0; x.len()];
+        map(x, &mut y).map_err(Error::Apply).map(|()| y)
+    };
+    let inverse = |x: &[f64]| image(&|x, y| preconditioner.apply_inverse(x, y), x);
+    let product = |x: &[f64]| image(&|x, y| square.apply(x, y), x);
+
+    let mut shorter = random.to_vec();
+    scale(&mut shorter, FACTOR);
+    let (whole, mut gap) = (product(&inverse(random)?)?, product(&inverse(&shorter)?)?);
+    add_scaled(&mut gap, -FACTOR, &whole);
+    let share = dot(&gap, &inverse(&gap)?) / dot(&whole, &inverse(&whole)?);
+    Ok(MARGIN * Some(share.abs().sqrt()).filter(|share| share.is_finite()).unwrap_or(0.0))
+}

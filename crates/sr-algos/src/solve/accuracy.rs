@@ -1,0 +1,262 @@
+//! Estimates how far a run's iterate is from the solution.
+//!
+//! With `z = M⁻¹g` for the descent `g`, the error is `(M⁻¹A)⁻¹ z`. So it is at most about `z` over the least
+//! eigenvalue of `M⁻¹A`, and with a factorisation for `M` it is close to `z` itself. After a restart, the way
+//! that the iterate has moved is a second estimate, which the rounding of the iterate does not inflate.
+
+use sr_measure::{Form, Goal};
+use sr_operator::vector::{fused, largest};
+use sr_operator::{Findings, Stored};
+
+use super::stepper::State;
+use crate::Problem;
+
+/// A step of refinement with a factorisation removes at least this share of the error.
+const REFINEMENT: f64 = 0.5;
+/// The error of a solution that is right but for its own rounding.
+const LAST_DIGIT: f64 = 4.0 * f64::EPSILON;
+/// A run that rounding has stopped is done if its error is within this factor of what rounding explains…
+const EXPLAINED: f64 = 100.0;
+/// …and below this.
+const USEFUL: f64 = 0.1;
+
+/// What is known of a problem beforehand, for estimating the error of its solution.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Known<'a> {
+    /// The scale of each unknown. The error is then the larger of the plain one and that at these scales.
+    pub scales: Option<&'a [f64]>,
+    /// The least positive eigenvalue of the preconditioned matrix. Without it, a run has only those that
+    /// it meets, and the target may hide a smaller one: see [`extreme_eigenvalues`](crate::extreme_eigenvalues).
+    pub lambda_min: Option<f64>,
+    /// Says that the preconditioner is the factorisation of this very matrix, and what that found. An
+    /// adaptive method is then iterative refinement.
+    pub factorised: Option<&'a Findings>,
+}
+
+/// A Ritz value below this share of the largest is rounding. A design's are the squares of what a run works with.
+pub(super) fn null_share(form: Form) -> f64 {
+    match form {
+        Form::Design => (450.0 * f64::EPSILON).powi(2),
+        Form::Gram | Form::Hessian => 45.0 * f64::EPSILON,
+    }
+}
+
+pub(super) struct Estimator<'a> {
+    known: Known<'a>,
+    /// The error to go on until, and the one that the goal asks for.
+    aim: Option<f64>,
+    goal: Goal,
+    magnification: Option<f64>,
+    stored: Option<Stored<'a>>,
+    /// Whether the next recomputed residual is to be in doubled precision.
+    doubled: bool,
+    /// The iterate at the last recomputed residual.
+    checked: Vec<f64>,
+    /// The last running estimate, with its step and its squared descent.
+    running: (f64, u64, f64),
+    /// The estimate from the last recomputed residual, and what rounding alone explains.
+    measured: f64,
+    rounding: f64,
+    /// No estimate is trusted below this.
+    floor: f64,
+    /// How much more the error can be in the plain norm than at the unknowns' own scales.
+    leak: f64,
+    /// What a factorisation's null space adds.
+    uncertainty: f64,
+}
+
+impl<'a> Estimator<'a> {
+    pub fn new(problem: &'a Problem, known: Known<'a>, aim: Option<f64>, goal: Goal) -> Self {
+        let asked = if let Goal::Error(share) = goal { Some(share) } else { None };
+        Self {
+            known,
+            aim: aim.into_iter().chain(asked).reduce(f64::min),
+            goal,
+            magnification: problem.magnification(),
+            // A residual that the goal is about must come from the operator itself.
+            stored: problem
+                .operator()
+                .stored()
+                .or(asked.and(known.factorised).and_then(Findings::entries)),
+            doubled: false,
+            checked: Vec::new(),
+            running: (f64::INFINITY, 0, 0.0),
+            measured: f64::INFINITY,
+            rounding: 0.0,
+            floor: 0.0,
+            leak: 1.0,
+            uncertainty: 0.0,
+        }
+    }
+
+    pub fn has_aim(&self) -> bool {
+        self.aim.is_some()
+    }
+
+    /// The entries from which the next residual is to be recomputed in doubled precision, if it is.
+    pub fn doubled(&self) -> Option<Stored<'a>> {
+        self.stored.filter(|_| self.doubled)
+    }
+
+    fn is_direct(&self) -> bool {
+        self.known.factorised.is_some()
+    }
+
+    /// The least positive eigenvalue of `M⁻¹A`, and the largest.
+    pub fn extremes(&self, state: &State) -> Option<(f64, f64)> {
+        if self.is_direct() {
+            return Some((REFINEMENT, 1.0));
+        }
+        let known = self.known.lambda_min.map(|lowest| (lowest, lowest));
+        let both = state.ritz.extremes(null_share(state.form)).into_iter().chain(known);
+        both.reduce(|x, y| (x.0.min(y.0), x.1.max(y.1)))
+    }
+
+    /// `‖a·x + b·y‖`, plainly and at the unknowns' own scales.
+    fn norms(&self, (a, x): (f64, &[f64]), (b, y): (f64, &[f64])) -> [f64; 2] {
+        let sum = move |x: f64, y: f64| a * x + b * y;
+        let Some(scales) = self.known.scales else {
+            return [fused([], [x, y], move |[], [x, y]| ([], [sum(x, y).powi(2)]))[0].sqrt(); 2];
+        };
+        let part = |(x, y)| {
+            fused([], [x, y, scales], move |[], [x, y, scale]| {
+                ([], [sum(x, y).powi(2), (scale * sum(x, y)).powi(2)])
+            })
+        };
+        let parts = x.chunks(scales.len()).zip(y.chunks(scales.len())).map(part);
+        parts.fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]]).map(f64::sqrt)
+    }
+
+    /// The size of `change + factor·iterate` as a share of that of `iterate + ahead·change`.
+    fn relative(&self, change: &[f64], factor: f64, iterate: &[f64], ahead: f64) -> f64 {
+        // In this unit, the squares stay in range.
+        let unit = largest(iterate).max(ahead * largest(change)).max(f64::MIN_POSITIVE).recip();
+        let change_norms = self.norms((unit, change), (factor * unit, iterate));
+        let norms = self.norms((ahead * unit, change), (unit, iterate));
+        let share =
+            |i: usize| if change_norms[i] == 0.0 { 0.0 } else { change_norms[i] / norms[i] };
+        share(0).max(share(1))
+    }
+
+    /// The error that `search`, which is `M⁻¹` times the descent, points to.
+    fn bound(&self, state: &State, search: &[f64], extremes: Option<(f64, f64)>) -> f64 {
+        match self.relative(search, 0.0, &state.iterate, f64::from(self.is_direct())) {
+            0.0 => 0.0,
+            share => extremes.map_or(f64::INFINITY, |(lowest, _)| share / lowest),
+        }
+    }
+
+    /// Works out what rounding leaves of the error, and so how the residual must be recomputed.
+    fn assess(&mut self, state: &State, extremes: Option<(f64, f64)>) {
+        let spread = extremes.map_or(1.0, |(lowest, highest)| highest / lowest);
+        let condition = self.magnification.unwrap_or(1.0) * spread;
+        let [plain, scaled] = self.norms((1.0, &state.iterate), (0.0, &state.iterate));
+        self.rounding = state.rounding
+            * match state.form {
+                Form::Gram | Form::Hessian => condition,
+                Form::Design => {
+                    let fitted = (state.target_square - state.misfit_square).max(0.0).sqrt();
+                    let size = fitted
+                        .max(self.known.scales.map_or(0.0, |_| scaled))
+                        .max(f64::MIN_POSITIVE);
+                    condition.sqrt() + condition * state.misfit_square.sqrt() / size
+                }
+            };
+        if let Some(findings) = self.known.factorised.filter(|_| self.stored.is_some()) {
+            self.leak = (scaled / plain / findings.scales.extremes().0).max(1.0);
+        }
+        let Some(aim) = self.aim else { return };
+        let needed = match self.goal {
+            Goal::Error(share) if !self.is_direct() => share,
+            Goal::Residual(share) => aim.min(share),
+            _ => aim,
+        };
+        self.doubled = self.stored.is_some()
+            && (self.magnification.is_none() || 10.0 * self.leak * self.rounding > needed);
+        self.floor = match (self.doubled, self.stored.is_some() || self.is_direct()) {
+            (true, _) => 4.0 * f64::EPSILON * f64::EPSILON * condition,
+            (false, true) => self.rounding,
+            // Its residual's own noise shows in the estimate.
+            (false, false) => 0.0,
+        };
+    }
+
+    /// The estimate at which to stop.
+    fn target(&self) -> f64 {
+        // Going below the rounding of working precision takes a restart, which is cheap only with a factorisation.
+        let enough = match self.goal {
+            Goal::Error(share) if !self.is_direct() => share.min(self.rounding),
+            _ => 0.0,
+        };
+        self.aim.map_or(f64::INFINITY, |aim| aim.max(enough).max(self.floor + f64::EPSILON))
+    }
+
+    /// Whether the running descent says that the aim is reached. It looks only when that is likely, and
+    /// each time the steps have grown by a quarter.
+    pub fn is_near(&mut self, state: &State, search: &[f64], step: u64) -> bool {
+        if self.aim.is_none() {
+            return true;
+        }
+        let (last, then, square) = self.running;
+        let expected = last * (state.descent_square / square).sqrt();
+        if expected > self.target() && step <= then + then / 4 {
+            return false;
+        }
+        let extremes = self.extremes(state);
+        self.assess(state, extremes);
+        self.running = (self.bound(state, search, extremes), step, state.descent_square);
+        self.running.0 <= 0.9 * self.target()
+    }
+
+    /// Takes note of the running descent, before the residual is recomputed. `None` if there is none.
+    pub fn prepare(&mut self, state: &State, search: Option<&[f64]>) {
+        if self.has_aim() {
+            let extremes = self.extremes(state);
+            self.assess(state, extremes);
+            self.running.0 =
+                search.map_or(f64::INFINITY, |search| self.bound(state, search, extremes));
+        }
+    }
+
+    /// Takes note of a recomputed descent.
+    pub fn measure(&mut self, state: &State, search: &[f64], step: u64) {
+        let extremes = self.extremes(state);
+        let bound = self.bound(state, search, extremes);
+        self.measured = bound;
+        if let Some(Findings { uncertainty, scales, .. }) = self.known.factorised {
+            let each =
+                state.iterate.chunks(scales.norms().len()).map(|x| uncertainty.of(x, scales));
+            self.uncertainty = each.fold(0.0, f64::max);
+        }
+        if self.has_aim() && !self.is_direct() {
+            if !self.checked.is_empty() {
+                let moved = self.relative(&self.checked, -1.0, &state.iterate, 0.0);
+                self.measured = bound.min(self.running.0 + moved);
+            }
+            self.checked.clone_from(&state.iterate);
+            self.running = (bound, step, state.descent_square);
+        }
+    }
+
+    /// Whether the last recomputed residual meets the aim, if there is one.
+    pub fn is_reached(&self) -> bool {
+        self.aim.is_none() || self.measured <= self.target()
+    }
+
+    /// The estimate that falls as the run gets on.
+    pub fn measured(&self) -> f64 {
+        self.measured
+    }
+
+    /// The estimate to report.
+    pub fn error(&self) -> f64 {
+        // Entries that were read from an operator are themselves products, and rounded.
+        let read = self.known.factorised.and_then(Findings::entries).map_or(0.0, |_| self.rounding);
+        self.measured.max(self.leak * self.floor + LAST_DIGIT).max(read) + self.uncertainty
+    }
+
+    /// Whether the estimate is as small as the conditioning allows.
+    pub fn is_explained(&self) -> bool {
+        self.measured <= USEFUL.min(EXPLAINED * (self.leak * self.rounding + self.uncertainty))
+    }
+}

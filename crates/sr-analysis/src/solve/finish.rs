@@ -1,0 +1,233 @@
+//! Turns what a solve has done into its result: the reasons, the notes, the diagnosis and the chart.
+
+use sr_algos::{Job, Known, Method, Outcome, Record, Resolution, Settings, Stop};
+use sr_measure::Goal;
+
+use super::leg::{Leg, Under};
+use super::shortfall::{Shortfall, explain};
+use super::strategy::{Role, SMALL, Situation};
+use super::work::{Factorised, Work};
+use super::{Accuracy, Solution, is_done};
+use crate::analyze::measure;
+use crate::charts::run_over_forecast;
+use crate::inquiry::Inquiry;
+use crate::plan::Plan;
+use crate::plot::Chart;
+use crate::precondition::{Built, uneven_columns};
+use crate::text::count;
+use crate::{Description, Error, Name, Observer, Subject};
+
+impl Work<'_> {
+    /// `inquiry` probes the problem under the preconditioner that was asked for, if any.
+    pub fn finish(
+        mut self,
+        situation: &Situation,
+        plan: &Plan,
+        inquiry: &mut Inquiry,
+        observer: Observer,
+    ) -> Result<Solution, Error> {
+        let mut leg = self.best.take().expect("the strategy runs the method at least once");
+        let (task, built) = (self.task, self.built(leg.under));
+        let (request, goal) = (task.request, task.goal);
+        // A factorisation's steps are the same for every kind of CG.
+        let refined = Plan { spec: Name::Cg.into(), method: Method::Cg };
+        let plan =
+            if leg.under == Under::Factor && request.method.is_none() { &refined } else { plan };
+
+        let is_ended = is_done(leg.outcome.stop, goal) || leg.outcome.stop == Stop::Interrupted;
+        let (mut shortfall, mut chart, mut probe_products) =
+            (Shortfall::default(), None, self.probe_products as usize);
+        let mut examine = |subject: &Subject, inquiry: &mut Inquiry| {
+            if request.forecast && leg.outcome.stop != Stop::Interrupted {
+                chart = Some(self.chart(subject, inquiry, plan, &leg)?);
+            }
+            if !is_ended {
+                shortfall = explain(inquiry, plan, &leg, goal)?;
+            }
+            Ok::<_, Error>(())
+        };
+        let products = |inquiry: &Inquiry| inquiry.products().0.max(inquiry.products().1);
+        if request.forecast || !is_ended {
+            let view = built.map(|built| task.subject.preconditioned(built)).transpose()?;
+            let subject = view.as_ref().unwrap_or(task.subject);
+            if built.is_some() == self.asked.is_some() {
+                examine(subject, inquiry)?;
+            } else {
+                let mut observer = |progress| observer(progress);
+                let mut own = Inquiry::new(subject, request.products, request.seed, &mut observer)?;
+                examine(subject, &mut own)?;
+                probe_products += products(&own);
+            }
+        }
+        if request.noise.is_some() && !is_ended {
+            shortfall = shortfall.at_noise(leg.outcome.stop);
+        }
+        let (warning, accuracy) = (self.noise_warning(&leg)?, self.accuracy(&leg));
+        Ok(Solution {
+            schema: 1,
+            problem: self.description(&leg, situation),
+            method: request.method.clone().unwrap_or_else(|| plan.spec.clone()),
+            spec: plan.spec.clone(),
+            chosen_because: self.reason(&leg, situation, &plan.method),
+            goal,
+            noise: request.noise,
+            stop: leg.outcome.stop,
+            steps: self.steps,
+            products: self.products,
+            probe_products: probe_products + products(inquiry),
+            last: leg.outcome.last,
+            accuracy,
+            shortfall,
+            warning,
+            held_out: None,
+            rounding: None,
+            predictions: Vec::new(),
+            solution: std::mem::take(&mut leg.outcome.solution),
+            history: self.history,
+            chart,
+        })
+    }
+
+    fn accuracy(&self, Leg { outcome, under, .. }: &Leg) -> Accuracy {
+        // A run that stops at the noise level is not meant to be near the solution.
+        let error = outcome.error.filter(|_| self.task.request.noise.is_none());
+        if let Some(findings) = self.findings() {
+            return Accuracy {
+                error,
+                condition: Some((findings.lambda_max / findings.lambda_min).max(1.0)),
+                condition_resolved: true,
+                condition_preconditioned: false,
+                rank: Some(findings.rank),
+            };
+        }
+        let resolved = self.extremes.filter(|found| found.resolution == Resolution::Resolved);
+        let extremes = resolved.map(|found| (found.lowest, found.highest)).or(outcome.extremes);
+        Accuracy {
+            error,
+            condition: extremes.map(|(lowest, highest)| highest / lowest),
+            condition_resolved: resolved.is_some(),
+            condition_preconditioned: Under::Nothing
+                != if resolved.is_some() { self.preconditioning() } else { *under },
+            rank: None,
+        }
+    }
+
+    fn description(&self, leg: &Leg, situation: &Situation) -> Description {
+        let (plain, built) = (&self.task.subject.description, self.built(leg.under));
+        let mut description = built.map_or_else(|| plain.clone(), |built| plain.under(built));
+        let findings = built.and_then(Built::findings);
+        let scales = findings.map(|findings| &findings.scales).or(self.scales.as_ref());
+        if let Some(faint @ 1..) = scales
+            .filter(|_| findings.is_some() || situation.role == Role::Solve)
+            .map(|scales| scales.faint())
+        {
+            description.notes.push(format!(
+                "columns that are as small as the others' rounding are left unfitted ({faint} of them); to fit them, scale them up"
+            ));
+        }
+        let unknowns = self.task.problem.operator().shape().1;
+        if let Some(rank) =
+            self.findings().map(|findings| findings.rank).filter(|&rank| rank < unknowns)
+        {
+            let which = match (leg.under, &self.task.request.start) {
+                (Under::Factor, None) => ", and this is the shortest",
+                (Under::Factor, Some(_)) => ", and this is the nearest to the start",
+                _ => "",
+            };
+            description.notes.extend((leg.under != Under::Nothing).then(|| format!(
+                "the rank is {} for {} unknowns, as far as rounding can tell, so there are many solutions{which}",
+                count(rank as u64),
+                count(unknowns as u64)
+            )));
+        }
+        if leg.under == Under::Nothing
+            && situation.role != Role::Solve
+            && !matches!(self.task.goal, Goal::Loss(_))
+        {
+            description.notes.extend(uneven_columns(plain.form, scales));
+        }
+        description
+    }
+
+    fn reason(&self, leg: &Leg, situation: &Situation, method: &Method) -> Option<String> {
+        let in_steps = |work: f64| {
+            let steps = (work / self.task.problem.step_cost() as f64).ceil();
+            format!("{} steps", count(crate::text::rounded(steps, 2) as u64))
+        };
+        let Some(Factorised { price, iterating, .. }) =
+            self.factor.as_ref().filter(|_| leg.under == Under::Factor)
+        else {
+            let kind = match (leg.minimised, method) {
+                (true, _) => {
+                    return Some(
+                        "the matrix is singular, so a second run minimised the residual".into(),
+                    );
+                }
+                _ if self.task.request.method.is_some() => return None,
+                _ if leg.under == Under::Factor => {
+                    return Some("with a factorisation it needs only a step or two".into());
+                }
+                (_, Method::StableCg) => "a product costs more than its basis does",
+                _ => "products are cheap, so a basis would not pay",
+            };
+            return Some(match (situation.role, situation.offer) {
+                (Role::Solve, Some((_, price))) => {
+                    let about = if price.is_known { "about" } else { "at least" };
+                    format!(
+                        "a factorisation would cost {about} {}, and {kind}",
+                        in_steps(price.work)
+                    )
+                }
+                (Role::Solve, None) => format!("no factorisation is within reach, and {kind}"),
+                _ => kind.into(),
+            });
+        };
+        Some(match situation.role {
+            Role::Finish => "rounding stopped the method short of the goal, so a factorisation finished the solve".into(),
+            _ if *price <= SMALL && situation.is_stored => "the matrix is small enough to factorise at once".into(),
+            _ if iterating.is_infinite() => "iterating could not reach the goal, so the matrix was factorised".into(),
+            _ => format!(
+                "a factorisation costs about {}, and iterating was expected to take {} or more",
+                in_steps(*price),
+                in_steps(*iterating)
+            ),
+        })
+    }
+
+    fn chart(
+        &self,
+        subject: &Subject,
+        inquiry: &mut Inquiry,
+        plan: &Plan,
+        leg: &Leg,
+    ) -> Result<Chart, Error> {
+        let (task, Outcome { steps, history, .. }, name) =
+            (self.task, &leg.outcome, plan.spec.name());
+        let aim = if task.goal.is_zero() || matches!(task.goal, Goal::Error(_)) {
+            subject.default_goal()
+        } else {
+            task.goal
+        };
+        measure(inquiry, std::slice::from_ref(plan), &[(*steps).min(name.step_limit())], aim)?;
+        // The forecast is of the method as it is, from 0, on targets that all keep stepping. If the run was
+        // not like that, it is run again.
+        let differs = leg.minimised
+            || task.request.start.is_some()
+            || (name.is_adaptive() && subject.description.targets > 1);
+        let again =
+            |problem: &sr_algos::Problem| {
+                let known = Known {
+                    factorised: self.built(leg.under).and_then(Built::findings),
+                    ..Known::default()
+                };
+                let settings = Settings { goal: Goal::Residual(0.0), steps: *steps, history: true };
+                let job = Job { known, ..(&plan.method).into() };
+                sr_algos::solve_observed(problem, job, settings, |_| {
+                    std::ops::ControlFlow::Continue(())
+                })
+            };
+        let again = differs.then(|| task.under(self.built(leg.under), again)).transpose()?;
+        let history: &[Record] = again.as_ref().map_or(history, |again| &again.history);
+        run_over_forecast(subject, inquiry.survey()?, plan, task.goal, history)
+    }
+}
