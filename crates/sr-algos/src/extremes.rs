@@ -76,8 +76,12 @@ pub fn extreme_eigenvalues(
     // The running residual is the one that counts, even where rounding keeps the true one above it.
     let (settings, mut resolved) =
         (Settings { goal: Goal::Residual(goal), steps, history: false }, false);
+    let mut inverse_square = 0.0;
     let search = solve_together(&square, &[(&Method::fastest(problem)).into()], settings, |step| {
-        resolved = step.record.residual <= goal;
+        // With no preconditioner the residuals are orthogonal, and a mean of them is smaller than the last.
+        inverse_square = step.record.residual.powi(-2)
+            + if problem.preconditioner.is_none() { inverse_square } else { 0.0 };
+        resolved = inverse_square * goal * goal >= 1.0;
         if resolved { ControlFlow::Break(()) } else { callback(step) }
     });
     let outcome = match search {

@@ -1,10 +1,12 @@
 //! The three forms of a quadratic problem.
 
+use std::rc::Rc;
+
 use rand::RngExt;
 use sr_measure::Form;
 use sr_operator::{
-    Checked, Negated, Operator, Outer, Precision, Preconditioner, Repeated, Shifted, Stacked,
-    System, Transpose, Transposed, vector,
+    Checked, Negated, Normal, Operator, Precision, Preconditioner, Repeated, Shifted, Stacked,
+    System, Transpose, vector,
 };
 
 use crate::Error;
@@ -18,7 +20,8 @@ pub(crate) enum Matrix<'a> {
 /// An operator with its target. It owns the operator, or borrows it if given a reference.
 pub struct Problem<'a> {
     pub(crate) matrix: Matrix<'a>,
-    targets: Vec<Vec<f64>>,
+    /// Shared with the problem's views.
+    targets: Rc<Vec<Vec<f64>>>,
     pub(crate) preconditioner: Option<Box<dyn Preconditioner + 'a>>,
 }
 
@@ -39,7 +42,7 @@ impl<'a> Problem<'a> {
     }
 
     fn new(matrix: Matrix<'a>, target: Vec<f64>) -> Result<Self, Error> {
-        let problem = Self { matrix, targets: vec![target], preconditioner: None };
+        let problem = Self { matrix, targets: Rc::new(vec![target]), preconditioner: None };
         let (rows, cols) = problem.operator().shape();
         if rows == 0 || cols == 0 {
             return Err(sr_operator::Error::Empty { rows, cols }.into());
@@ -75,7 +78,9 @@ impl<'a> Problem<'a> {
         let matrix = match matrix {
             Matrix::Design(matrix) => {
                 let stacked = Stacked::new(matrix, ridge)?;
-                targets.iter_mut().for_each(|target| target.resize(stacked.shape().0, 0.0));
+                Rc::make_mut(&mut targets)
+                    .iter_mut()
+                    .for_each(|target| target.resize(stacked.shape().0, 0.0));
                 Matrix::Design(Box::new(stacked))
             }
             Matrix::Gram(matrix) => Matrix::Gram(Box::new(Shifted::new(matrix, ridge)?)),
@@ -94,7 +99,7 @@ impl<'a> Problem<'a> {
         let mut problem = build(targets.next().unwrap_or_default())?;
         for target in targets {
             Self::check_target(&target, problem.target().len())?;
-            problem.targets.push(target);
+            Rc::make_mut(&mut problem.targets).push(target);
         }
         Ok(problem)
     }
@@ -169,7 +174,9 @@ impl<'a> Problem<'a> {
         };
         Ok(is_negative.then(|| {
             let mut view = self.view();
-            view.targets.iter_mut().for_each(|target| vector::scale(target, -1.0));
+            Rc::make_mut(&mut view.targets)
+                .iter_mut()
+                .for_each(|target| vector::scale(target, -1.0));
             Problem { matrix: Matrix::Hessian(Box::new(Negated(matrix))), ..view }
         }))
     }
@@ -188,7 +195,7 @@ impl<'a> Problem<'a> {
             Matrix::Gram(matrix) => Matrix::Gram(Box::new(Repeated(matrix, copies))),
             Matrix::Hessian(matrix) => Matrix::Hessian(Box::new(Repeated(matrix, copies))),
         };
-        Problem { matrix, targets: vec![self.targets.concat()], ..self.view() }
+        Problem { matrix, targets: Rc::new(vec![self.targets.concat()]), ..self.view() }
     }
 
     /// Which of the three forms this is.
@@ -229,7 +236,7 @@ impl<'a> Problem<'a> {
     /// That matrix as an operator.
     pub(crate) fn square(&self) -> Box<dyn Operator + '_> {
         match &self.matrix {
-            Matrix::Design(matrix) => Box::new(Outer::new(Transposed(&**matrix))),
+            Matrix::Design(matrix) => Box::new(Normal::new(&**matrix)),
             Matrix::Gram(matrix) | Matrix::Hessian(matrix) => Box::new(&**matrix),
         }
     }

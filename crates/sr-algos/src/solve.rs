@@ -277,7 +277,7 @@ fn pass(
     } else {
         let shared = multiplied && !runs.iter().all(Run::works_alone);
         if shared {
-            blocks.multiply(slots)?;
+            blocks.multiply(slots, runs.iter().any(Run::needs_sums))?;
         }
         for (slot, run) in runs.iter_mut().enumerate() {
             run.evaluate(&mut blocks.vectors(slot), multiplied)?;

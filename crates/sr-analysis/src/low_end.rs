@@ -29,7 +29,9 @@ pub struct LowEnd {
 
 /// Looks for the eigenvalues that the target may miss, if that is quick.
 pub(crate) fn search(subject: &Subject, seed: u64) -> Result<Option<Extremes>, Error> {
-    let steps = WORK / subject.costs().step.max(10_000);
+    // Under a good preconditioner the search is short, however much a step costs.
+    let fewest = if subject.description.preconditioned_norm { 2 * FEWEST_STEPS } else { 0 };
+    let steps = (WORK / subject.costs().step.max(10_000)).max(fewest);
     Ok(match &subject.source {
         Source::Matrix(problem) if steps >= FEWEST_STEPS => {
             extreme_eigenvalues(problem, None, (steps as u64, seed), |_| ControlFlow::Continue(()))?

@@ -68,9 +68,9 @@ fn sparse_system() {
         let line = table.lines().find(|line| line.starts_with("  conjugate gradients")).unwrap();
         line.split_whitespace().find_map(|word| word.replace(',', "").parse::<u32>().ok()).unwrap()
     };
-    let tables: Vec<&str> = outputs[2].split("Steps to reach").collect();
+    let tables: Vec<&str> = outputs[3].split("Steps to reach").collect();
     assert!(5 * steps(tables[2]) < steps(tables[1]) && tables[1].contains("in the norm of M^-1"));
-    assert!(outputs[3].contains("with ridge 100"));
+    assert!(outputs[2].contains("converged: ") && outputs[4].contains("with ridge 100"));
 }
 
 #[test]

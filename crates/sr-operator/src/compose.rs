@@ -212,6 +212,43 @@ impl<A: Transpose> Operator for Outer<A> {
     }
 }
 
+/// `AᵀA`, in one pass over a matrix that allows it, and never formed.
+#[derive(Debug)]
+pub struct Normal<A> {
+    inner: A,
+    scratch: Scratch,
+}
+
+impl<A: Transpose> Normal<A> {
+    /// Wraps `A`.
+    pub fn new(inner: A) -> Self {
+        Self { inner, scratch: Scratch::default() }
+    }
+}
+
+impl<A: Transpose> Operator for Normal<A> {
+    fn shape(&self) -> (usize, usize) {
+        (self.inner.shape().1, self.inner.shape().1)
+    }
+
+    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        let len = self.inner.shape().0 * block_width(self.shape(), x, y)?;
+        self.scratch.with(2 * len, |room| {
+            let (image, misfit) = room.split_at_mut(len);
+            misfit.fill(0.0);
+            self.inner.descend(x, image, misfit, y).map(|()| scale(y, -1.0))
+        })
+    }
+
+    fn cost(&self) -> usize {
+        self.inner.cost().saturating_mul(2)
+    }
+
+    fn precision(&self) -> Precision {
+        self.inner.precision()
+    }
+}
+
 /// `Aᵀ`.
 #[derive(Debug)]
 pub struct Transposed<A>(pub A);
@@ -294,6 +331,15 @@ impl<A: Operator> Operator for Negated<A> {
 pub struct Rounded<A>(pub A, pub Precision);
 
 impl<A: Operator> Operator for Rounded<A> {
+    fn apply_and_measure(
+        &self,
+        x: &[f64],
+        y: &mut [f64],
+        sums: &mut [[f64; 3]],
+    ) -> Result<(), ApplyError> {
+        self.0.apply_and_measure(x, y, sums)
+    }
+
     fn stored(&self) -> Option<Stored<'_>> {
         self.0.stored()
     }

@@ -41,7 +41,7 @@ mod wide;
 
 pub use band::Float;
 pub use basis::Basis;
-pub use compose::{Negated, Outer, Rounded, Shifted, Stacked, Transposed};
+pub use compose::{Negated, Normal, Outer, Rounded, Shifted, Stacked, Transposed};
 pub use dense::Dense;
 pub use diagonal::Diagonal;
 pub use error::Error;

@@ -72,6 +72,17 @@ pub trait Operator {
     /// Overwrites each vector of `y` with the image of the matching vector of `x`.
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError>;
 
+    /// [`Self::apply`] for a square matrix, which also writes `x·x`, `x·y` and `y·y` for each vector. A matrix
+    /// whose product costs little more than those does it all in one pass.
+    fn apply_and_measure(
+        &self,
+        x: &[f64],
+        y: &mut [f64],
+        sums: &mut [[f64; 3]],
+    ) -> Result<(), ApplyError> {
+        measure_in_turn(self, x, y, sums)
+    }
+
     /// Roughly how many numbers one product reads. Callers weigh their own work against it.
     fn cost(&self) -> usize {
         let (rows, cols) = self.shape();
@@ -125,6 +136,26 @@ pub trait Transpose: Operator {
     }
 }
 
+/// `x·x`, `x·y` and `y·y`.
+pub(crate) fn dot_products(x: &[f64], y: &[f64]) -> [f64; 3] {
+    crate::vector::fused([], [x, y], |[], [x, y]| ([], [x * x, x * y, y * y]))
+}
+
+/// [`Operator::apply_and_measure`] as two passes.
+pub(crate) fn measure_in_turn(
+    matrix: &(impl Operator + ?Sized),
+    x: &[f64],
+    y: &mut [f64],
+    sums: &mut [[f64; 3]],
+) -> Result<(), ApplyError> {
+    let size = crate::Error::check_square(matrix.shape())?;
+    matrix.apply(x, y)?;
+    for (sums, (x, y)) in sums.iter_mut().zip(x.chunks(size).zip(y.chunks(size))) {
+        *sums = dot_products(x, y);
+    }
+    Ok(())
+}
+
 /// [`Transpose::descend`] as two products.
 pub(crate) fn descend_in_turn(
     matrix: &(impl Transpose + ?Sized),
@@ -147,6 +178,16 @@ macro_rules! forward {
             fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
                 (**self).apply(x, y)
             }
+
+            fn apply_and_measure(
+                &self,
+                x: &[f64],
+                y: &mut [f64],
+                sums: &mut [[f64; 3]],
+            ) -> Result<(), ApplyError> {
+                (**self).apply_and_measure(x, y, sums)
+            }
+
             fn cost(&self) -> usize {
                 (**self).cost()
             }

@@ -62,6 +62,12 @@ impl<'a> Outputs<'a> {
         })
     }
 
+    /// The stretches above and below `row`.
+    pub fn split_at(self, row: usize) -> (Self, Self) {
+        let (top, bottom) = self.0.split_at_row_mut(row);
+        (Self(top), Self(bottom))
+    }
+
     /// Runs `job` on each part's own stretch of the outputs. `start(part)` is where it begins.
     pub fn split(
         self,
@@ -73,10 +79,10 @@ impl<'a> Outputs<'a> {
             return job(start(parts.start)..start(parts.end), self);
         }
         let middle = parts.start.midpoint(parts.end);
-        let (top, bottom) = self.0.split_at_row_mut(start(middle) - start(parts.start));
+        let (top, bottom) = self.split_at(start(middle) - start(parts.start));
         rayon::join(
-            || Self(top).split(parts.start..middle, start, job),
-            || Self(bottom).split(middle..parts.end, start, job),
+            || top.split(parts.start..middle, start, job),
+            || bottom.split(middle..parts.end, start, job),
         );
     }
 }

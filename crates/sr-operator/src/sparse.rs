@@ -9,9 +9,9 @@ use rayon::prelude::*;
 
 pub(crate) use self::compressed::Compressed;
 use self::compressed::ROWS;
-use self::diagonals::Diagonals;
+use self::diagonals::{Diagonals, MEASURED};
 use crate::buffer::Buffer;
-use crate::operator::block_width;
+use crate::operator::{block_width, measure_in_turn};
 use crate::stored::Entries;
 use crate::{ApplyError, Error, Operator, Stored, Transpose, vector};
 
@@ -108,7 +108,7 @@ impl Sparse {
         match self.diagonals() {
             Some(diagonals) => {
                 block_width(if transposed { (cols, rows) } else { (rows, cols) }, x, y)
-                    .map(|_| diagonals.apply(transposed, x, y))
+                    .map(|_| diagonals.apply(transposed, x, y, &mut []))
             }
             None if transposed => self.by_columns.get_or_init(|| matrix.transposed()).apply(x, y),
             None => matrix.apply(x, y),
@@ -143,6 +143,20 @@ impl Operator for Sparse {
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         self.product(false, x, y)
+    }
+
+    fn apply_and_measure(
+        &self,
+        x: &[f64],
+        y: &mut [f64],
+        sums: &mut [[f64; 3]],
+    ) -> Result<(), ApplyError> {
+        Error::check_square(self.shape())?;
+        let Some(diagonals) = self.diagonals().filter(|_| sums.len() <= MEASURED) else {
+            return measure_in_turn(self, x, y, sums);
+        };
+        sums.fill([0.0; 3]);
+        block_width(self.shape(), x, y).map(|_| diagonals.apply(false, x, y, sums))
     }
 
     fn cost(&self) -> usize {

@@ -19,6 +19,7 @@ const SPREAD: usize = 12;
 pub(crate) trait Element: Pod + Into<f64> {}
 impl Element for f64 {}
 impl Element for f32 {}
+impl Element for u8 {}
 
 /// A vector of the first entries, and zeros after them if they are too few.
 #[inline(always)]

@@ -56,14 +56,14 @@ where
     type Output = [f64; S];
 
     #[inline(always)]
-    fn with_simd<V: pulp::Simd>(mut self, _: V) -> [f64; S] {
+    fn with_simd<V: pulp::Simd>(mut self, simd: V) -> [f64; S] {
         let (mut wide, mut narrow) = ([[0.0; LANES]; S], [[0.0; 1]; S]);
         let whole = self.len - self.len % LANES;
         for start in (0..whole).step_by(LANES) {
-            self.lanes(start, &mut wide);
+            self.lanes(simd, start, &mut wide);
         }
         for start in whole..self.len {
-            self.lanes(start, &mut narrow);
+            self.lanes(simd, start, &mut narrow);
         }
         from_fn(|s| wide[s].iter().sum::<f64>() + narrow[s][0])
     }
@@ -76,7 +76,12 @@ where
     /// Loads all, computes, then stores all: in that shape the compiler emits vector instructions.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "the indices unroll into registers")]
-    fn lanes<const L: usize>(&mut self, start: usize, sums: &mut [[f64; L]; S]) {
+    fn lanes<V: pulp::Simd, const L: usize>(
+        &mut self,
+        simd: V,
+        start: usize,
+        sums: &mut [[f64; L]; S],
+    ) {
         let (mut outputs, mut inputs) = ([[0.0; L]; M], [[0.0; L]; N]);
         for m in 0..M {
             outputs[m].copy_from_slice(&self.outputs[m][start..start + L]);
@@ -84,13 +89,25 @@ where
         for n in 0..N {
             inputs[n].copy_from_slice(&self.inputs[n][start..start + L]);
         }
+        let mut summands = [[0.0; L]; S];
         for l in 0..L {
             let (new, terms) = (self.update)(from_fn(|m| outputs[m][l]), from_fn(|n| inputs[n][l]));
             for m in 0..M {
                 outputs[m][l] = new[m];
             }
             for s in 0..S {
-                sums[s][l] += terms[s];
+                summands[s][l] = terms[s];
+            }
+        }
+        // Left to itself, the compiler would pair one sum with another, in place of each with its own lanes.
+        for s in 0..S {
+            let ((sums, last), (terms, last_terms)) =
+                (V::as_mut_simd_f64s(&mut sums[s]), V::as_simd_f64s(&summands[s]));
+            for i in 0..terms.len() {
+                sums[i] = simd.add_f64s(sums[i], terms[i]);
+            }
+            for i in 0..last.len() {
+                last[i] += last_terms[i];
             }
         }
         for m in 0..M {

@@ -18,6 +18,7 @@ pub(super) struct Blocks<'a> {
     gradient: Buffer,
     search: Buffer,
     weighted: Buffer,
+    sums: Vec<[f64; 3]>,
 }
 
 impl<'a> Blocks<'a> {
@@ -37,6 +38,7 @@ impl<'a> Blocks<'a> {
             gradient: zeros(cols, form == Form::Design)?,
             search: zeros(cols, preconditioned)?,
             weighted: zeros(cols, preconditioned && form == Form::Gram)?,
+            sums: vec![[0.0; 3]; slots],
         })
     }
 
@@ -49,14 +51,21 @@ impl<'a> Blocks<'a> {
             gradient: self.gradient.get_mut(short.clone()),
             search: self.search.get_mut(short.clone()),
             weighted: self.weighted.get_mut(short),
+            sums: self.sums[slot],
         }
     }
 
-    /// Sets the images of the first `slots` inputs.
-    pub fn multiply(&mut self, slots: usize) -> Result<(), Error> {
+    /// Sets the images of the first `slots` inputs, and their sums if they are to be `measured`.
+    pub fn multiply(&mut self, slots: usize, measured: bool) -> Result<(), Error> {
         let (input, image) =
             (&self.input[..slots * self.cols], &mut self.image[..slots * self.rows]);
-        self.problem.operator().apply(input, image).map_err(Error::Apply)
+        let matrix = self.problem.operator();
+        if measured {
+            matrix.apply_and_measure(input, image, &mut self.sums[..slots])
+        } else {
+            matrix.apply(input, image)
+        }
+        .map_err(Error::Apply)
     }
 
     /// In the design form, sets the gradients from the misfits.

@@ -33,8 +33,7 @@ impl Stepper for Conjugate {
     fn absorb(&mut self, state: &mut State, v: &mut Vectors) -> Result<(), Obstacle> {
         let energy = self.energy.unwrap_or_default();
         let (overlap, curvature) = if state.form == Form::Hessian {
-            let [square, curvature, image] =
-                fused([], [v.input, v.image], |[], [p, q]| ([], [p * p, p * q, q * q]));
+            let [square, curvature, image] = v.sums;
             match v.search {
                 Some(_) => state.inspect_curvature(self.square, curvature)?,
                 None => state.inspect(square, curvature, image)?,
@@ -58,6 +57,10 @@ impl Stepper for Conjugate {
         self.alpha = overlap / curvature;
         state.moved(v.advance(self.alpha), 0.5 * self.alpha * energy);
         Ok(())
+    }
+
+    fn needs_sums(&self, form: Form) -> bool {
+        form == Form::Hessian
     }
 
     fn settle(&mut self, state: &mut State, v: &mut Vectors) {

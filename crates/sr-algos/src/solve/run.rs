@@ -61,7 +61,7 @@ pub(super) struct Run<'a> {
     /// The true residual or the error when it last halved, and the checks since.
     halved: (f64, u32),
     best: Option<Checked>,
-    /// The running residual that is being checked, if any.
+    /// The running residual that has reached the goal and is being checked, if any.
     claimed: f64,
     /// Whether the null space is still to be taken out of the iterate, should the run end at its floor.
     shorten: bool,
@@ -160,6 +160,11 @@ impl<'a> Run<'a> {
     /// Whether it reads the matrix's entries by itself on this pass, in doubled precision.
     pub fn works_alone(&self) -> bool {
         self.want != Want::Step && self.estimator.doubled().is_some()
+    }
+
+    pub fn needs_sums(&self) -> bool {
+        self.want == Want::Step
+            && self.stepper.as_ref().is_some_and(|stepper| stepper.needs_sums(self.state.form))
     }
 
     /// Whether the pass only takes the input's image off a vector, with no step length to work out first.
@@ -299,7 +304,7 @@ impl<'a> Run<'a> {
         if ending.is_none() && !reached && !spent {
             return Want::Step;
         }
-        self.claimed = record.residual;
+        self.claimed = if reached { record.residual } else { 0.0 };
         Want::Check(ending)
     }
 

@@ -22,6 +22,8 @@ pub(super) struct Vectors<'a> {
     /// `M⁻¹ image`, in the gram form under a preconditioner. Its loss is in that norm, so a step needs
     /// this, and `search` then follows from it by linearity.
     pub weighted: Option<&'a mut [f64]>,
+    /// `input·input`, `input·image` and `image·image`, for a method that needs them.
+    pub sums: [f64; 3],
 }
 
 impl Vectors<'_> {
@@ -218,6 +220,11 @@ pub(super) trait Stepper {
 
     /// Uses the image to update the misfit and the loss. On an obstacle, nothing has moved.
     fn absorb(&mut self, state: &mut State, v: &mut Vectors) -> Result<(), Obstacle>;
+
+    /// Whether `absorb` reads the sums of its vectors.
+    fn needs_sums(&self, _form: Form) -> bool {
+        false
+    }
 
     /// Brings the iterate up to date, now that the new descent is known.
     fn settle(&mut self, _state: &mut State, _v: &mut Vectors) {}

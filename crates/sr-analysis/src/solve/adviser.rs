@@ -57,9 +57,15 @@ impl<'a> Adviser<'a> {
         Ok(self.situation.next())
     }
 
-    /// Whether a run should stop in favour of a factorisation: see [`Situation::during_run`].
-    pub fn gives_way(&mut self, spent: f64, remaining: Option<f64>) -> Result<bool, Error> {
-        self.situation = self.situation.during_run(spent, remaining);
+    /// Whether a run that began once `before` was spent should stop in favour of a factorisation: see
+    /// [`Situation::during_run`].
+    pub fn gives_way(
+        &mut self,
+        before: f64,
+        done: f64,
+        remaining: Option<f64>,
+    ) -> Result<bool, Error> {
+        self.situation = self.situation.during_run(before + done, done, remaining);
         Ok(matches!(self.next()?, Action::Factorise(_)))
     }
 

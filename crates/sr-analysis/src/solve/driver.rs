@@ -62,7 +62,9 @@ pub(super) fn run(
     let callback = &mut |step: &Step| callback(step);
     let mut driver =
         Driver { work, adviser, method: &plan.method, step_cost, observer: &observer, callback };
-    let mut is_prepared = goal.is_zero();
+    // The scales serve to choose a preconditioner, to estimate an error, and to notice uneven columns.
+    let needs_scales = task.role() == Role::Solve || must_search || problem.form() == Form::Design;
+    let mut is_prepared = goal.is_zero() || !needs_scales;
     loop {
         match driver.adviser.next()? {
             Action::Order => unreachable!("the adviser has ordered the matrix"),
@@ -143,7 +145,7 @@ impl Driver<'_, '_> {
             gives_way = match observer.borrow_mut()(progress) {
                 ControlFlow::Break(()) => Err(sr_algos::Error::Interrupted.into()),
                 ControlFlow::Continue(()) => {
-                    adviser.gives_way(spent + step.step as f64 * own_cost, remaining)
+                    adviser.gives_way(spent, step.step as f64 * own_cost, remaining)
                 }
             };
             if matches!(gives_way, Ok(false)) {
@@ -220,8 +222,10 @@ impl Driver<'_, '_> {
                 flow = if flow.is_continue() { callback(&shown) } else { flow };
             }
             if may_give_way && matches!(gives_way, Ok(false)) {
-                let remaining = remaining.map(|steps| steps as f64 * step_cost);
-                gives_way = adviser.gives_way(spent + step.step as f64 * step_cost, remaining);
+                // A search has forecast this run better than its own pace can.
+                let remaining =
+                    work.extremes.map(|_| 0.0).or(remaining.map(|steps| steps as f64 * step_cost));
+                gives_way = adviser.gives_way(spent, step.step as f64 * step_cost, remaining);
             }
             if matches!(gives_way, Ok(false)) { flow } else { ControlFlow::Break(()) }
         })?;
@@ -242,7 +246,12 @@ impl Driver<'_, '_> {
             (_, Some(findings)) => {
                 outcome.error.is_some_and(|error| error - findings.uncertainty.gap() < CONTRACTED)
             }
-            (_, None) => false,
+            // No factorisation has a smaller residual than rounding leaves.
+            (stop, None) => {
+                stop == Stop::Stalled
+                    && !matches!(goal, Goal::Error(_))
+                    && outcome.last.residual < CONSISTENT
+            }
         };
         // Classical CG runs off along a null space, a preconditioner changes which residual is least, and in
         // single precision a run fits the rounding.

@@ -138,7 +138,7 @@ impl Work<'_> {
     /// Says so if the answer seems to have fitted noise.
     pub fn noise_warning(&self, leg: &Leg) -> Result<Option<String>, Error> {
         let (task, findings) = (self.task, self.findings());
-        if !task.may_fit_noise() || leg.outcome.stop == Stop::Diverged {
+        if !task.may_fit_noise() || leg.outcome.stop == Stop::Diverged || leg.minimised {
             return Ok(None);
         }
         let is_solved =

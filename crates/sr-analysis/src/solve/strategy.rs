@@ -105,10 +105,10 @@ impl Situation {
         }
     }
 
-    /// For a run that has done `spent` work in all, and whose pace says `remaining` more. One that keeps
-    /// expecting too little gives way once it has cost twice the price.
-    pub fn during_run(self, spent: f64, remaining: Option<f64>) -> Self {
-        let iterating = remaining.unwrap_or(f64::INFINITY).clamp(0.5 * spent, HORIZON * spent);
+    /// For a run that has `done` this much work of `spent` in all, and whose pace says `remaining` more. One that
+    /// keeps expecting too little gives way once twice the price is spent.
+    pub fn during_run(self, spent: f64, done: f64, remaining: Option<f64>) -> Self {
+        let iterating = remaining.unwrap_or(f64::INFINITY).min(HORIZON * done).max(0.5 * spent);
         Self { spent, iterating, ..self }
     }
 

@@ -10,7 +10,7 @@ const ASYMMETRY: f64 = 1e-3;
 /// How many later vectors are compared with the first.
 const COMPARISONS: usize = 8;
 /// A vector that `M⁻¹` shrinks this much more than another is taken for a null vector.
-const SINGULAR: f64 = 1e-36;
+const SINGULAR: f64 = 1e-31;
 
 /// A preconditioner that fails once its results show that it is not symmetric positive definite. That
 /// takes no further application of it.

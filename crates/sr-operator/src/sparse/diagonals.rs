@@ -10,7 +10,8 @@ use rayon::prelude::*;
 
 use super::Compressed;
 use crate::band::stretches;
-use crate::parallel::{Outputs, parts, stretch};
+use crate::operator::dot_products;
+use crate::parallel::{Outputs, parts};
 use crate::strip::{Element, load};
 
 /// More diagonals than this, or more places than this many for each entry, are better compressed.
@@ -19,6 +20,8 @@ const WASTE: f64 = 1.5;
 /// Rows whose sums stay in the nearest cache, and the vectors of those that stay in registers.
 const ROWS: usize = 2048;
 const SUMS: usize = 4;
+/// The most vectors whose dot products a product can take.
+pub(super) const MEASURED: usize = 16;
 
 #[derive(Debug)]
 pub(super) struct Diagonals {
@@ -28,20 +31,48 @@ pub(super) struct Diagonals {
     values: Vec<Values>,
 }
 
-/// A diagonal, in single precision if that is exact, as for most stencils.
+/// A diagonal, in the fewest bytes that hold it exactly.
 #[derive(Debug, PartialEq)]
 enum Values {
-    Double(Vec<f64>),
+    /// One value, and for each place 1 if it has that or 0 if it is empty, as for a stencil with constant coefficients.
+    Constant(f64, Vec<u8>),
     Single(Vec<f32>),
+    Double(Vec<f64>),
 }
 
 impl Values {
-    fn new(diagonal: Vec<f64>) -> Self {
-        if diagonal.iter().fold(true, |exact, &value| exact & (f64::from(value as f32) == value)) {
-            Self::Single(diagonal.iter().map(|&value| value as f32).collect())
-        } else {
-            Self::Double(diagonal)
+    #[inline]
+    fn set(&mut self, place: usize, value: f64) {
+        match self {
+            _ if value == 0.0 => {}
+            Self::Constant(constant, mask) if *constant == value || *constant == 0.0 => {
+                (*constant, mask[place]) = (value, 1)
+            }
+            Self::Single(values) if f64::from(value as f32) == value => {
+                values[place] = value as f32
+            }
+            Self::Double(values) => values[place] = value,
+            _ => self.widen(place, value),
         }
+    }
+
+    #[cold]
+    fn widen(&mut self, place: usize, value: f64) {
+        *self = match &*self {
+            &Self::Constant(constant, ref mask) if f64::from(constant as f32) == constant => {
+                Self::Single(
+                    mask.iter().map(|&present| f32::from(present) * constant as f32).collect(),
+                )
+            }
+            Self::Constant(constant, mask) => {
+                Self::Double(mask.iter().map(|&present| f64::from(present) * constant).collect())
+            }
+            Self::Single(values) => {
+                Self::Double(values.iter().map(|&value| value.into()).collect())
+            }
+            Self::Double(_) => unreachable!("it holds any value"),
+        };
+        self.set(place, value);
     }
 }
 
@@ -77,9 +108,10 @@ impl Diagonals {
         let start = |offset: i64| ((-offset).max(0) as usize, offset.max(0) as usize);
         // Each part reads the matrix once, for its own diagonals.
         let read = |offsets: &[i64]| {
-            let zeros =
-                |&offset: &i64| vec![0.0; (rows - start(offset).0).min(cols - start(offset).1)];
-            let mut diagonals: Vec<Vec<f64>> = offsets.iter().map(zeros).collect();
+            let zeros = |&offset: &i64| {
+                Values::Constant(0.0, vec![0; (rows - start(offset).0).min(cols - start(offset).1)])
+            };
+            let mut diagonals: Vec<Values> = offsets.iter().map(zeros).collect();
             for row in 0..rows {
                 let mut next = 0;
                 for (col, value) in matrix.row(row) {
@@ -88,11 +120,11 @@ impl Diagonals {
                         next += 1;
                     }
                     if offsets.get(next) == Some(&offset) {
-                        diagonals[next][row.min(col)] = value;
+                        diagonals[next].set(row.min(col), value);
                     }
                 }
             }
-            diagonals.into_iter().map(Values::new).collect::<Vec<_>>()
+            diagonals
         };
         let group = offsets.len().div_ceil(parts(count).min(rayon::current_num_threads())).max(1);
         let diagonals: Vec<Values> = offsets.par_chunks(group).flat_map_iter(read).collect();
@@ -113,29 +145,62 @@ impl Diagonals {
         self.starts.len().div_ceil(2) * self.shape.0.min(self.shape.1)
     }
 
-    /// The product with a block whose lengths have been checked.
-    pub fn apply(&self, transposed: bool, x: &[f64], y: &mut [f64]) {
-        let (rows, cols) = if transposed { (self.shape.1, self.shape.0) } else { self.shape };
+    /// The product with a block whose lengths have been checked. For each vector that `sums` has room for, it
+    /// adds `x·x`, `x·y` and `y·y` to that, while they are in the cache.
+    pub fn apply(&self, transposed: bool, x: &[f64], y: &mut [f64], sums: &mut [[f64; 3]]) {
+        let rows = if transposed { self.shape.1 } else { self.shape.0 };
         let parts = parts(y.len() * (self.starts.len() + 2));
-        Outputs::new(y, rows).split(
-            0..parts,
-            &|part| stretch(rows, parts, part).start,
-            &|own, mut y| {
-                for rows in stretches(own.clone(), ROWS) {
-                    for (vector, x) in x.chunks(cols).enumerate() {
-                        let [y] = y.vectors::<1>(vector);
-                        let y = &mut y[rows.start - own.start..][..rows.len()];
-                        pulp::Arch::new().dispatch(Rows {
-                            matrix: self,
-                            transposed,
-                            rows: rows.clone(),
-                            x,
-                            y,
-                        });
-                    }
+        self.apply_rows(transposed, (0..rows, parts), x, Outputs::new(y, rows), sums);
+    }
+
+    fn apply_rows(
+        &self,
+        transposed: bool,
+        (own, parts): (Range<usize>, usize),
+        x: &[f64],
+        mut y: Outputs,
+        sums: &mut [[f64; 3]],
+    ) {
+        if parts > 1 {
+            let (middle, mut others) =
+                (own.start + own.len() * (parts / 2) / parts, [[0.0; 3]; MEASURED]);
+            let ((upper, lower), others) =
+                (y.split_at(middle - own.start), &mut others[..sums.len()]);
+            rayon::join(
+                || self.apply_rows(transposed, (own.start..middle, parts / 2), x, upper, sums),
+                || {
+                    self.apply_rows(
+                        transposed,
+                        (middle..own.end, parts - parts / 2),
+                        x,
+                        lower,
+                        others,
+                    )
+                },
+            );
+            let pairs = sums.as_flattened_mut().iter_mut().zip(others.as_flattened());
+            return pairs.for_each(|(sum, other)| *sum += other);
+        }
+        for rows in stretches(own.clone(), ROWS) {
+            for (vector, x) in
+                x.chunks(if transposed { self.shape.0 } else { self.shape.1 }).enumerate()
+            {
+                let [y] = y.vectors::<1>(vector);
+                let y = &mut y[rows.start - own.start..][..rows.len()];
+                pulp::Arch::new().dispatch(Rows {
+                    matrix: self,
+                    transposed,
+                    rows: rows.clone(),
+                    x,
+                    y,
+                });
+                if let Some(sums) = sums.get_mut(vector) {
+                    sums.iter_mut()
+                        .zip(dot_products(&x[rows.clone()], y))
+                        .for_each(|(sum, part)| *sum += part);
                 }
-            },
-        );
+            }
+        }
     }
 }
 
@@ -158,42 +223,45 @@ impl pulp::WithSimd for Rows<'_> {
         let whole = y.len() - y.len() % (SUMS * S::F64_LANES);
         let (body, tail) = y.split_at_mut(whole);
         // The diagonals that cross all of the body's rows are summed in registers.
-        let (mut singles, mut doubles) = (Terms::<f32>::new(), Terms::<f64>::new());
+        let (mut masks, mut singles, mut doubles) =
+            (Terms::<u8>::new(), Terms::<f32>::new(), Terms::<f64>::new());
         let mut rest = 0_u64;
         for (place, &(top, left, index)) in matrix.starts.iter().enumerate() {
             let (start, body) = (start(top, left), rows.start..rows.start + whole);
             let crosses = match &matrix.values[index] {
-                Values::Double(values) => doubles.push(start, values, body, x),
-                Values::Single(values) => singles.push(start, values, body, x),
+                Values::Constant(value, mask) => masks.push(start, (*value, mask), body, x),
+                Values::Single(values) => singles.push(start, (1.0, values), body, x),
+                Values::Double(values) => doubles.push(start, (1.0, values), body, x),
             };
             rest |= u64::from(!crosses) << place;
         }
         for (i, y) in S::as_mut_simd_f64s(body).0.as_chunks_mut::<SUMS>().0.iter_mut().enumerate() {
             let (at, sums) = (i * SUMS * S::F64_LANES, [simd.splat_f64s(0.0); SUMS]);
-            *y = doubles.add(simd, at, singles.add(simd, at, sums));
+            *y = doubles.add(simd, at, singles.add(simd, at, masks.add(simd, at, sums)));
         }
         tail.fill(0.0);
         for (place, &(top, left, index)) in matrix.starts.iter().enumerate() {
             let first = if rest >> place & 1 == 1 { 0 } else { whole };
             let (rows, y) = (rows.start + first..rows.end, &mut y[first..]);
             match &matrix.values[index] {
-                Values::Double(values) => add(start(top, left), values, &rows, x, y),
-                Values::Single(values) => add(start(top, left), values, &rows, x, y),
+                Values::Constant(value, mask) => add(start(top, left), (*value, mask), &rows, x, y),
+                Values::Single(values) => add(start(top, left), (1.0, values), &rows, x, y),
+                Values::Double(values) => add(start(top, left), (1.0, values), &rows, x, y),
             }
         }
     }
 }
 
-/// Stretches of diagonals, each with the stretch of the vector that it multiplies.
+/// Stretches of diagonals, each with its factor and the stretch of the vector that it multiplies.
 struct Terms<'a, T> {
-    pairs: [(&'a [T], &'a [f64]); MOST],
+    terms: [(f64, &'a [T], &'a [f64]); MOST],
     len: usize,
 }
 
 impl<'a, T: Element> Terms<'a, T> {
     #[inline(always)]
     fn new() -> Self {
-        Self { pairs: [(&[], &[]); MOST], len: 0 }
+        Self { terms: [(0.0, &[], &[]); MOST], len: 0 }
     }
 
     /// Takes a diagonal if it crosses all these `rows`, and says whether it does.
@@ -201,13 +269,14 @@ impl<'a, T: Element> Terms<'a, T> {
     fn push(
         &mut self,
         (top, left): (usize, usize),
-        values: &'a [T],
+        (factor, values): (f64, &'a [T]),
         rows: Range<usize>,
         x: &'a [f64],
     ) -> bool {
         let crosses = top <= rows.start && rows.end <= top + values.len();
         if crosses {
-            self.pairs[self.len] = (&values[rows.start - top..], &x[rows.start - top + left..]);
+            self.terms[self.len] =
+                (factor, &values[rows.start - top..], &x[rows.start - top + left..]);
             self.len += 1;
         }
         crosses
@@ -217,10 +286,20 @@ impl<'a, T: Element> Terms<'a, T> {
     #[inline(always)]
     fn add<S: Simd>(&self, simd: S, at: usize, mut sums: [S::f64s; SUMS]) -> [S::f64s; SUMS] {
         let (lanes, span) = (S::F64_LANES, at..at + SUMS * S::F64_LANES);
-        for (values, x) in &self.pairs[..self.len] {
+        for &(factor, values, x) in &self.terms[..self.len] {
             let (values, x) = (&values[span.clone()], S::as_simd_f64s(&x[span.clone()]).0);
+            // Most of a mask is ones, and converting those would take longer than the arithmetic.
+            let bytes: &[u8] = bytemuck::cast_slice(values);
+            if size_of::<T>() == 1 && *bytes == [1; 64 * SUMS][..bytes.len()] {
+                for (sum, &x) in sums.iter_mut().zip(x) {
+                    *sum = simd.mul_add_e_f64s(simd.splat_f64s(factor), x, *sum);
+                }
+                continue;
+            }
             for (i, sum) in sums.iter_mut().enumerate() {
-                *sum = simd.mul_add_e_f64s(load(simd, &values[i * lanes..][..lanes]), x[i], *sum);
+                let entries = simd
+                    .mul_f64s(simd.splat_f64s(factor), load(simd, &values[i * lanes..][..lanes]));
+                *sum = simd.mul_add_e_f64s(entries, x[i], *sum);
             }
         }
         sums
@@ -231,7 +310,7 @@ impl<'a, T: Element> Terms<'a, T> {
 #[inline(always)]
 fn add<T: Copy + Into<f64>>(
     (top, left): (usize, usize),
-    values: &[T],
+    (factor, values): (f64, &[T]),
     rows: &Range<usize>,
     x: &[f64],
     y: &mut [f64],
@@ -240,7 +319,7 @@ fn add<T: Copy + Into<f64>>(
     if first < end {
         let terms = values[first - top..].iter().zip(&x[first - top + left..]);
         for (y, (&value, x)) in y[first - rows.start..end - rows.start].iter_mut().zip(terms) {
-            *y += value.into() * x;
+            *y += factor * value.into() * x;
         }
     }
 }

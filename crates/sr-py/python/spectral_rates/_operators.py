@@ -72,6 +72,8 @@ def _blockwise(
         return result.reshape(-1)
 
     def apply(block: Array) -> Array:
+        if len(block) == cols:
+            return doubles(image(block))
         images = np.empty((len(block) // cols, rows))
         for vector, out in zip(block.reshape(-1, cols), images, strict=True):
             # The function may return the same buffer each time.

@@ -14,7 +14,7 @@ use super::{
 use crate::gemm::parallelism;
 use crate::stored::Entries;
 use crate::vector::{fused, irregular};
-use crate::{ApplyError, Dense, Error, Operator, Outer, Scales, Stored, System, Transposed};
+use crate::{ApplyError, Dense, Error, Normal, Operator, Scales, Stored, System};
 
 /// The relative rounding of an entry of the factors.
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
@@ -97,8 +97,8 @@ pub(super) fn factorise<'a>(
         (as_rows(spread(inverse.transpose()))?, uncertainty)
     };
     uncertainty.gap = if rank < count { noise } else { 0.0 };
-    let inverse = Outer::new(Transposed(inverse));
-    let matrix = Outer::new(Transposed(as_rows(root)?));
+    let inverse = Normal::new(inverse);
+    let matrix = Normal::new(as_rows(root)?);
     let findings = Findings {
         decomposition: Decomposition::Spectral,
         rank,
