@@ -142,11 +142,11 @@ def analyze(
         else _native.Destination.for_probe(save_probe, keywords.get("probe"))
     )
     given = problem(keywords, analyze)
-    options = _options(steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed)
-    points = [whole(step, "at") for step in listed(at)]
-    output = _native.analyze(
-        given, options, listed(methods), points, save_probe is not None
+    options = _options(
+        steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed
     )
+    points = [whole(step, "at") for step in listed(at)]
+    output = _native.analyze(given, options, listed(methods), points, save_probe is not None)
     if destination:
         destination.write(output.probe() or "")
     return Report(output)
@@ -190,7 +190,9 @@ def solve(
     if error is not None and (goal, rtol, noise) != (None, None, None):
         raise TypeError("give only one of error, goal, rtol and noise")
     given = problem(keywords, solve)
-    options = _options(steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed)
+    options = _options(
+        steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed
+    )
     run = Run(
         text(method, "method", "cg"),
         optional_numbers(error=error)[0],

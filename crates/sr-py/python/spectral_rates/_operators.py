@@ -164,7 +164,9 @@ def callback(operator: Any, form: str, targets: Array, like: Any, single: bool) 
 def inverse(operator: Any, size: int, like: Any) -> Tagged:
     """A preconditioner that applies the inverse of M. It takes no trial product."""
     name = "precondition"
-    shape = getattr(operator, "shape", (size, size)) if is_operator(operator) else np.shape(operator)
+    shape = (
+        getattr(operator, "shape", (size, size)) if is_operator(operator) else np.shape(operator)
+    )
     if tuple(shape) != (size, size):
         raise ValueError(
             f"{name} has the shape {tuple(shape)}; it must be square, with a row for each of the "
@@ -174,5 +176,7 @@ def inverse(operator: Any, size: int, like: Any) -> Tagged:
         return stored(operator, name)[0]
     if hasattr(operator, "matvec"):
         operator, like = operator.matvec, None
-    apply = _blockwise(operator, (size, size), name, like if like is None else like.new_zeros(0) * 1.0)
+    apply = _blockwise(
+        operator, (size, size), name, like if like is None else like.new_zeros(0) * 1.0
+    )
     return "callback", Callback((size, size), apply, apply, False)
