@@ -30,7 +30,7 @@ class Row:
     ours: Side
     peers: list[Side]
     """The fastest of them counts."""
-    target: float
+    target: float | None
     tolerance: float
     work: tuple[float, float] | None = None
     """The bytes that it must read or write, and its operations in double precision."""
@@ -110,6 +110,35 @@ def other_rows(build: Path) -> Iterator[Row]:
     yield Row(12, job, part("sr", "small-ours"), [part("SciPy `cg`", "small")], 3, 1e-5)
 
 
+def solve_rows(mnist: Path | None, bcsstk13: Path | None) -> Iterator[Row]:
+    def sides(
+        problem: list[object], peers: dict[str, str], ours: str = "sr"
+    ) -> tuple[Side, list[Side]]:
+        def side(name: str, solver: str) -> Side:
+            return Side(
+                name, [sys.executable, HERE / "solves.py", problem[0], solver, *problem[1:]]
+            )
+
+        return side("sr", ours), [side(name, solver) for solver, name in peers.items()]
+
+    if mnist:
+        job = "Ridge regression, 30,000 x 784 pixels, ten targets"
+        yield Row(13, job, *sides(["ridge", mnist], {"ridge": "scikit-learn `Ridge`"}), 1.5, 1e-6)
+    peers = {driver: f"`lstsq`, `{driver}`" for driver in ("gelsd", "gelsy", "gelss")}
+    job = "Dense least squares, 20,011 x 501, condition 1e3"
+    yield Row(14, job, *sides(["least-squares", 1e3], peers), 3, 1e-6)
+    yield Row(14, "The same, condition 1e6", *sides(["least-squares", 1e6], peers), 3, 1e-6)
+    peers = {"splu": "SciPy `splu`"}
+    yield Row(15, "A plate with 22,500 unknowns", *sides(["stiffness"], peers), 2, 1e-6)
+    if bcsstk13:
+        yield Row(15, "`bcsstk13`", *sides(["stiffness", bcsstk13], peers), 2, 1e-6)
+    peers = {"cg-csr": "SciPy `cg`, CSR", "cg-dia": "SciPy `cg`, DIA", "pyamg": "pyamg"}
+    yield Row(16, "3-D Poisson, 64³ unknowns", *sides(["cube"], peers), 2.5, 1e-5)
+    job, peers = "2-D Poisson, 1e6 unknowns, to 1e-8, with pyamg's cycle", {"pyamg": "pyamg"}
+    yield Row(22, job, *sides(["square"], peers, "sr-cycle"), 1, 1e-5)
+    yield Row(22, "The same by default", *sides(["square"], peers), None, 1e-5)
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
 
@@ -143,14 +172,14 @@ def line(row: Row, stream: Side, rate: float) -> str:
     share = row.work and (
         row.work[0] / TRIANGLE * stream.over(ours) + row.work[1] / rate / ours.seconds
     )
-    met = ratio >= row.target and (row.number != 5 or (share or 0) >= 0.85)
+    met = ratio >= (row.target or 0) and (row.number != 5 or (share or 0) >= 0.85)
     cells = [
         str(row.number),
         row.job,
         f"{duration(ours.seconds)}, {ours.megabytes:.0f} MB",
         f"{peer.name}: {duration(peer.seconds)}, {peer.megabytes:.0f} MB",
         f"**{ratio:.{(ratio < 20) + (ratio < 4)}f}**",
-        f"{row.target:g}, {'met' if met else 'missed'}",
+        f"{row.target:g}, {'met' if met else 'missed'}" if row.target else "",
         f"{share:.0%}" if share else "",
     ]
     return f"| {' | '.join(cells)} |"
@@ -160,6 +189,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", required=True, type=Path)
     parser.add_argument("--mnist", type=Path)
+    parser.add_argument("--bcsstk13", type=Path)
     parser.add_argument("--rounds", default=15, type=int)
     parser.add_argument("rows", nargs="*", type=int)
     args = parser.parse_args()
@@ -178,6 +208,7 @@ def main() -> None:
         rows = [
             *(mnist_rows(args.build, args.mnist, Path(folder)) if args.mnist else ()),
             *other_rows(args.build),
+            *solve_rows(args.mnist, args.bcsstk13),
         ]
         rate, hardware = machine(args.build, args.rounds)
         lines = [
@@ -188,14 +219,14 @@ def main() -> None:
         ]
         print("\n".join(lines), flush=True)
         for row in rows:
-            if row.number in (args.rows or range(13)):
+            if row.number in args.rows or not args.rows:
                 # Bandwidth varies from minute to minute, so each row has its own.
                 stream = Side("sum", [args.build / "worker", "bandwidth"], checked=False)
                 race([row.ours, *row.peers, stream], args.rounds, row.tolerance)
                 lines.append(line(row, stream, rate))
                 print(lines[-1], flush=True)
-    if args.rows or not args.mnist:
-        print(f"{PAGE.name} is written only for all the rows, of which 1 to 4 need --mnist DIR.")
+    if args.rows or not (args.mnist and args.bcsstk13):
+        print(f"{PAGE.name} is written only for all the rows, which need --mnist and --bcsstk13.")
     else:
         before, _, after = PAGE.read_text(encoding="utf-8").split("<!-- xtask bench -->")
         PAGE.write_text(

@@ -9,9 +9,12 @@ use anyhow::{Context, Result, ensure};
 pub struct Args {
     /// The rows to run [default: all, and then the table in docs/performance.md is written]
     rows: Vec<u32>,
-    /// The folder with MNIST's gzipped IDX files, for rows 1 to 4
+    /// The folder with MNIST's gzipped IDX files, for rows 1 to 4 and 13
     #[arg(long, value_name = "DIR")]
     mnist: Option<PathBuf>,
+    /// The SuiteSparse collection's bcsstk13.mtx, for row 15
+    #[arg(long, value_name = "FILE")]
+    bcsstk13: Option<PathBuf>,
     /// A Python that has the packages of benches/peers/requirements.txt
     #[arg(long, default_value = "python3")]
     python: PathBuf,
@@ -47,6 +50,7 @@ pub fn run(args: Args) -> Result<()> {
         .arg("--build")
         .arg(target.join("release"));
     compare.args(args.mnist.iter().flat_map(|folder| ["--mnist".as_ref(), folder.as_os_str()]));
+    compare.args(args.bcsstk13.iter().flat_map(|file| ["--bcsstk13".as_ref(), file.as_os_str()]));
     succeed(
         compare
             .args(["--rounds", &args.rounds.to_string()])

@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use sr_operator::vector::{dot, fused, norm, norm_from_square, scale};
+use sr_operator::vector::{fused, norm, norm_from_square, scale};
 use sr_operator::{Basis, Operator, Precision, Transpose, memory};
 
 use crate::problem::Matrix;
@@ -156,6 +156,7 @@ impl<'a> Lanczos<'a> {
             subtract_from(&images[(i - span.start) * cols..][..cols], beta, other.at(i))
         };
         let squares: Vec<f64> = open.iter().map(subtract).collect();
+        open.iter().for_each(|&i| runs[i].orthogonalize_before_twin(other.at(i)));
         problem.precondition(other.of(span.clone()), twins.of(span.clone()))?;
         for (&i, square) in open.iter().zip(squares) {
             // Keeping the shorter vectors orthogonal is enough for the coefficients.
@@ -210,6 +211,7 @@ impl<'a> Lanczos<'a> {
             last_twins.at(i).copy_from_slice(twins.at(i));
             *norm = norm.max(alpha.abs());
             coefficients.alpha.push(alpha);
+            runs[i].orthogonalize_before_twin(current.at(i));
         }
         problem.precondition(current.of(span.clone()), twins.of(span))?;
         for (&i, square) in open.iter().zip(squares) {
@@ -231,6 +233,18 @@ fn subtract_from(image: &[f64], factor: f64, x: &mut [f64]) -> f64 {
 }
 
 impl Run {
+    /// Orthogonalises `x` in the norm of `M⁻¹`, if the run keeps twins. Its own twin is made afterwards, since
+    /// one that was updated along with it would drift away.
+    fn orthogonalize_before_twin(&mut self, x: &mut [f64]) {
+        if let (Some(basis), Some(twins)) = (&mut self.basis, &mut self.twins) {
+            self.overlaps.resize(basis.len(), 0.0);
+            for _ in 0..2 {
+                twins.overlaps(x, &mut self.overlaps);
+                basis.subtract(&self.overlaps, x);
+            }
+        }
+    }
+
     /// Scales the run's next vector to length 1 and returns its old length, or 0 if the run has ended.
     fn normalize(
         &mut self,
@@ -241,14 +255,11 @@ impl Run {
         operator_norm: &mut f64,
     ) -> Result<f64, Error> {
         let mut basis = self.basis.as_mut().filter(|_| orthogonalize);
-        let length = match (&mut basis, &mut twin, &mut self.twins) {
-            (Some(basis), ..) if basis.len() == x.len() => 0.0,
-            (Some(basis), Some(twin), Some(twins)) => {
-                orthogonalize_pair([basis, twins], [x, twin], &mut self.overlaps)
-            }
-            (_, Some(twin), _) => length_of_pair(x, twin),
-            (Some(basis), None, _) => basis.orthogonalize(x),
-            (None, None, _) => norm_from_square(x, square),
+        let length = match (&mut basis, &mut twin) {
+            (Some(basis), _) if basis.len() == x.len() => 0.0,
+            (_, Some(twin)) => length_of_pair(x, twin),
+            (Some(basis), None) => basis.orthogonalize(x),
+            (None, None) => norm_from_square(x, square),
         };
         if square.is_nan() || !length.is_finite() {
             return Err(Error::NotFinite);
@@ -271,28 +282,9 @@ impl Run {
     }
 }
 
-/// The norm of `x` in `M⁻¹`. Where rounding makes its square negative, nothing is left of it.
+/// The norm of `x` in `M⁻¹`, or 0 if its sum cancels more than it can for any `M` that rounding leaves definite.
+/// All that is left of `x` then lies in the null space of a pseudoinverse.
 fn length_of_pair(x: &[f64], twin: &[f64]) -> f64 {
-    let square = dot(x, twin);
-    if square < 0.0 { 0.0 } else { square.sqrt() }
-}
-
-/// [`Basis::orthogonalize`] in the norm of `M⁻¹`, for a vector and its twin.
-fn orthogonalize_pair(
-    [basis, twins]: [&mut Basis; 2],
-    [x, twin]: [&mut [f64]; 2],
-    overlaps: &mut Vec<f64>,
-) -> f64 {
-    let mut before = length_of_pair(x, twin);
-    overlaps.resize(basis.len(), 0.0);
-    for _ in 0..3 {
-        twins.overlaps(x, overlaps);
-        basis.subtract(overlaps, x);
-        twins.subtract(overlaps, twin);
-        let after = length_of_pair(x, twin);
-        if after >= 0.7 * std::mem::replace(&mut before, after) {
-            break;
-        }
-    }
-    before
+    let [square, size] = fused([], [x, twin], |[], [x, z]| ([], [x * z, (x * z).abs()]));
+    if square < f64::EPSILON.sqrt() * size { 0.0 } else { square.sqrt() }
 }

@@ -1,6 +1,5 @@
 //! Measures the rounding of a product under a preconditioner that does not state it.
 
-use sr_operator::ApplyError;
 use sr_operator::vector::{add_scaled, dot, scale};
 
 use crate::{Error, Problem};
@@ -15,12 +14,14 @@ const FACTOR: f64 = 0.7;
 pub(crate) fn preconditioned(problem: &Problem, random: &[f64]) -> Result<f64, Error> {
     let Some(preconditioner) = &problem.preconditioner else { return Ok(0.0) };
     let square = problem.square();
-    let image = |map: &dyn Fn(&[f64], &mut [f64]) -> Result<(), ApplyError>, x: &[f64]| {
+    let inverse = |x: &[f64]| {
         let mut y = vec![0.0; x.len()];
-        map(x, &mut y).map_err(Error::Apply).map(|()| y)
+        preconditioner.apply_inverse(x, &mut y).map(|()| y).map_err(Error::Apply)
     };
-    let inverse = |x: &[f64]| image(&|x, y| preconditioner.apply_inverse(x, y), x);
-    let product = |x: &[f64]| image(&|x, y| square.apply(x, y), x);
+    let product = |x: &[f64]| {
+        let mut y = vec![0.0; x.len()];
+        square.apply(x, &mut y).map(|()| y).map_err(Error::Apply)
+    };
 
     let mut shorter = random.to_vec();
     scale(&mut shorter, FACTOR);

@@ -14,6 +14,12 @@ pub enum Error {
     /// Options that do not go together. The text gives the remedy.
     #[error("{0}")]
     Options(String),
+    /// A run under the user's own preconditioner met a negative curvature.
+    #[error(
+        "the preconditioned matrix is not positive semidefinite; check the matrix's signs, or if it is singular, \
+         give a goal for the residual, since a preconditioner can magnify the rounding on a null space"
+    )]
+    IndefiniteUnderPreconditioner,
     /// A theorem does not apply.
     #[error(transparent)]
     Theorem(#[from] sr_bounds::Error),

@@ -51,6 +51,7 @@ impl LowEnd {
         let measure = survey.goal_probe(Goal::Residual(1.0))?.0.measure();
         let probed = measure.eigenvalues().iter().copied().find(|&eigenvalue| eigenvalue > 0.0);
         let searched = found.map(|found| found.lowest + shift);
+        let is_resolved = found.is_some_and(|found| found.resolution == Resolution::Resolved);
         let (lambda_min, lambda_min_resolved) = match &subject.source {
             Source::Spectrum(measure) => (
                 measure
@@ -60,10 +61,8 @@ impl LowEnd {
                     .find(|&eigenvalue| eigenvalue > 0.0),
                 true,
             ),
-            _ if found.is_some_and(|found| found.resolution == Resolution::Resolved) => {
-                (searched, true)
-            }
-            _ => (probed.into_iter().chain(searched).reduce(f64::min), false),
+            // Both lie above the least eigenvalue.
+            _ => (probed.into_iter().chain(searched).reduce(f64::min), is_resolved),
         };
         Ok(Self {
             lambda_min,

@@ -114,3 +114,35 @@ fn a_saved_probe_keeps_its_rounding_and_its_verdict() {
     assert_eq!((&live["probe_end"], &saved["probe_end"]), (&"measured".into(), &"measured".into()));
     close(&saved["rounding"]["loss"], number(&live["rounding"]["loss"]), 1e-9);
 }
+
+#[test]
+fn a_start_saves_steps_and_an_error_is_a_goal() {
+    let (size, mut matrix) =
+        (400, String::from("%%MatrixMarket matrix coordinate real symmetric\n"));
+    matrix += &format!("{size} {size} {}\n", 2 * size - 1);
+    matrix.extend((1..=size).map(|i| format!("{i} {i} 2.01\n")));
+    matrix.extend((2..=size).map(|i| format!("{i} {} -1\n", i - 1)));
+    let truth = |i: usize| if (1..=size).contains(&i) { wave(i, 0) } else { 0.0 };
+    let rhs = |i| vec![2.01 * truth(i + 1) - truth(i) - truth(i + 2)];
+    let folder = with_table(Folder::with(&[]), "b.csv", size, rhs);
+    folder.write("h.mtx", matrix);
+    let solve = |options: &str| {
+        let run =
+            folder.json(&format!("solve --hessian h.mtx --rhs b.csv --out x.csv {options}"), 0);
+        let solution = folder.column("x.csv");
+        let square = |x: &dyn Fn(usize) -> f64| (1..=size).map(|i| x(i).powi(2)).sum::<f64>();
+        let error = (square(&|i| solution[i - 1] - truth(i)) / square(&truth)).sqrt();
+        (number(&run["steps"]), error)
+    };
+    let cold = solve("--method cg --error 1e-9");
+    let rough = solve("--method cg --error 1e-3");
+    folder.write("start.csv", folder.read("x.csv"));
+    let warm = solve("--method cg --error 1e-9 --start start.csv");
+    assert!(rough.1 < 1e-3 && rough.1 > 1e-9 && cold.1 < 1e-9 && warm.1 < 1e-9);
+    assert!(warm.0 < 0.9 * cold.0, "{warm:?} against {cold:?}");
+    // A tridiagonal matrix's factor has no fill, so the incomplete one is complete.
+    for name in ["cholesky", "incomplete-cholesky"] {
+        let (steps, error) = solve(&format!("--error 1e-9 --precondition {name}"));
+        assert!(steps <= 3.0 && error < 1e-9, "{name}: {steps} steps, {error}");
+    }
+}

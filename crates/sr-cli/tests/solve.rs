@@ -244,7 +244,9 @@ fn extreme_problems_get_no_false_promise() {
             assert!(within(point, number(&run["loss"])), "{arguments}: {point} {}", run["loss"]);
         }
     }
-    for form in ["--gram", "--design"] {
+    folder.json("solve --gram tiny.mtx --target ones.mtx --out c.csv", 0);
+    close(&folder.column("c.csv")[1].into(), 5e199, 1e-14);
+    for form in ["--method cg --gram", "--design"] {
         folder.refuses(
             &format!("solve {form} tiny.mtx --target ones.mtx"),
             "left the range of double precision",

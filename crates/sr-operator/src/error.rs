@@ -42,7 +42,8 @@ pub enum Error {
     NotFactorisable,
     #[error(
         "the preconditioner is not positive definite: for one vector x, x.M^-1 x / x.x is {quotient:.3e}; \
-         give one that approximates the matrix's inverse and is symmetric positive definite"
+         give one that approximates the matrix's inverse and is symmetric positive definite, or if it \
+         fails only on a singular matrix's null space, give a goal for the residual"
     )]
     PreconditionerNotDefinite { quotient: f64 },
     #[error(

@@ -3,8 +3,8 @@
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use sr_operator::{
-    Decomposition, Dense, Factoriser, IncompleteCholesky, Negated, Normal, Operator, Preconditioner, Shifted, Sparse,
-    Stacked, Symmetric, System, Transpose, Transposed, vector,
+    Decomposition, Dense, Factoriser, IncompleteCholesky, Negated, Normal, Operator,
+    Preconditioner, Shifted, Sparse, Stacked, Symmetric, System, Transpose, Transposed, vector,
 };
 
 fn random(len: usize, seed: u64) -> Vec<f64> {
@@ -34,13 +34,20 @@ fn assert_near(got: &[f64], want: &[f64], tolerance: f64, place: &str) {
 fn sparse(matrix: &Dense) -> Sparse {
     let (rows, cols) = matrix.shape();
     let entry = |(at, &value): (usize, &f64)| ((at / cols) as u32, (at % cols) as u32, value);
-    Sparse::new(rows, cols, matrix.entries().iter().enumerate().map(entry).filter(|e| e.2 != 0.0).collect()).unwrap()
+    Sparse::new(
+        rows,
+        cols,
+        matrix.entries().iter().enumerate().map(entry).filter(|e| e.2 != 0.0).collect(),
+    )
+    .unwrap()
 }
 
 /// A product of two random matrices of small whole numbers, so that it has exactly this rank.
 fn of_rank(rows: usize, cols: usize, rank: usize) -> Dense {
     let [left, right] = [(rows, 1), (cols, 2)].map(|(side, seed)| random(side * rank, seed));
-    let term = |i: usize, j: usize, k: usize| (9.0 * left[i * rank + k]).round() * (9.0 * right[j * rank + k]).round();
+    let term = |i: usize, j: usize, k: usize| {
+        (9.0 * left[i * rank + k]).round() * (9.0 * right[j * rank + k]).round()
+    };
     Dense::from_fn(rows, cols, |i, j| (0..rank).map(|k| term(i, j, k)).sum()).unwrap()
 }
 
@@ -48,7 +55,8 @@ fn of_rank(rows: usize, cols: usize, rank: usize) -> Dense {
 fn check_pseudoinverse(system: System, matrix: &dyn Operator, rank: usize, place: &str) {
     let size = matrix.shape().0;
     for decomposition in [Decomposition::Cholesky, Decomposition::Spectral] {
-        let (place, shorter) = (format!("{place}, {decomposition:?}"), system.operator().shape().0.min(size));
+        let (place, shorter) =
+            (format!("{place}, {decomposition:?}"), system.operator().shape().0.min(size));
         let Some(factor) = Factoriser::new(system).factorise(decomposition).unwrap() else {
             assert!(decomposition == Decomposition::Cholesky && shorter > rank + 64, "{place}");
             continue;
@@ -67,7 +75,9 @@ fn check_pseudoinverse(system: System, matrix: &dyn Operator, rank: usize, place
 #[test]
 fn each_factorisation_of_each_kind_of_matrix_is_its_pseudoinverse() {
     // Some cross the width of a QR panel, and one the height of its blocks.
-    for (rows, cols, rank) in [(40, 9, 9), (4500, 70, 67), (200, 150, 30), (30, 100, 30), (80, 200, 75)] {
+    for (rows, cols, rank) in
+        [(40, 9, 9), (4500, 70, 67), (200, 150, 30), (30, 100, 30), (80, 200, 75)]
+    {
         let (dense, place) = (of_rank(rows, cols, rank), format!("{rows} x {cols} of rank {rank}"));
         let by_columns = Transposed(Dense::from_fn(cols, rows, |i, j| dense.row(j)[i]).unwrap());
         let (compressed, normal) = (sparse(&dense), Normal::new(&dense));
@@ -80,7 +90,8 @@ fn each_factorisation_of_each_kind_of_matrix_is_its_pseudoinverse() {
 
         let identity = Dense::from_fn(cols, cols, |i, j| f64::from(i == j)).unwrap();
         let square = Dense::new(cols, cols, image(&normal, identity.entries())).unwrap();
-        let (triangle, negative) = (Symmetric::from_dense(&square).unwrap(), Negated(sparse(&square)));
+        let (triangle, negative) =
+            (Symmetric::from_dense(&square).unwrap(), Negated(sparse(&square)));
         for matrix in [&square as &dyn Operator, &triangle, &Negated(&negative), &normal] {
             check_pseudoinverse(System::Symmetric(matrix), &normal, rank, &place);
         }
@@ -92,7 +103,12 @@ fn an_indefinite_matrix_has_no_factor() {
     for entries in [[1.0, 2.0, 2.0, 1.0], [1.0, 1.0, 1.0, 0.0], [-1.0, 0.0, 0.0, 1.0]] {
         let matrix = Dense::new(2, 2, entries.into()).unwrap();
         for decomposition in [Decomposition::Cholesky, Decomposition::Spectral] {
-            assert!(Factoriser::new(System::Symmetric(&matrix)).factorise(decomposition).unwrap().is_none());
+            assert!(
+                Factoriser::new(System::Symmetric(&matrix))
+                    .factorise(decomposition)
+                    .unwrap()
+                    .is_none()
+            );
         }
     }
 }
@@ -107,8 +123,13 @@ fn an_incomplete_factor_agrees_with_its_matrix_wherever_that_has_entries() {
     let matrix = sparse(&Dense::from_fn(36, 36, entry).unwrap());
     let factor = IncompleteCholesky::new(System::Symmetric(&matrix)).unwrap();
     let identity = Dense::from_fn(36, 36, |i, j| f64::from(i == j)).unwrap();
-    let (values, vectors) = Dense::new(36, 36, inverse(&factor, identity.entries())).unwrap().symmetric_eigen().unwrap();
-    let product = |i: usize, j: usize| (0..36).map(|k| vectors.row(k)[i] * vectors.row(k)[j] / values[k]).sum::<f64>();
+    let (values, vectors) = Dense::new(36, 36, inverse(&factor, identity.entries()))
+        .unwrap()
+        .symmetric_eigen()
+        .unwrap();
+    let product = |i: usize, j: usize| {
+        (0..36).map(|k| vectors.row(k)[i] * vectors.row(k)[j] / values[k]).sum::<f64>()
+    };
     for (i, j) in (0..36 * 36).map(|at| (at / 36, at % 36)).filter(|&(i, j)| entry(i, j) != 0.0) {
         assert!((product(i, j) - entry(i, j)).abs() < 1e-12, "({i}, {j})");
     }
@@ -123,24 +144,38 @@ fn an_incomplete_factor_agrees_with_its_matrix_wherever_that_has_entries() {
 
 #[test]
 fn a_residual_in_doubled_precision_is_that_of_whole_numbers() {
-    let whole = |len, seed| random(len, seed).iter().map(|x| (x * 1e12) as i128).collect::<Vec<_>>();
+    let whole =
+        |len, seed| random(len, seed).iter().map(|x| (x * 1e12) as i128).collect::<Vec<_>>();
     let real = |numbers: &[i128]| numbers.iter().map(|&x| x as f64).collect::<Vec<_>>();
     for size in [5, 401] {
         let (entries, x) = (whole(size * size, 1), whole(size, 2));
         let entry = |i: usize, j: usize| entries[i.max(j) * size + i.min(j)];
-        let product = |x: &[i128]| (0..size).map(|i| (0..size).map(|j| entry(i, j) * x[j]).sum()).collect::<Vec<i128>>();
+        let product = |x: &[i128]| {
+            (0..size).map(|i| (0..size).map(|j| entry(i, j) * x[j]).sum()).collect::<Vec<i128>>()
+        };
         // The target is the product, rounded, so in working precision the residual is all rounding.
         let target = real(&product(&x));
-        let misfit: Vec<i128> = target.iter().zip(product(&x)).map(|(&y, image)| y as i128 - image).collect();
+        let misfit: Vec<i128> =
+            target.iter().zip(product(&x)).map(|(&y, image)| y as i128 - image).collect();
         let shifted: Vec<i128> = misfit.iter().zip(&x).map(|(r, x)| r - 3 * x).collect();
 
         let dense = Dense::from_fn(size, size, |i, j| entry(i, j) as f64).unwrap();
-        let (triangle, compressed, by_columns) = (Symmetric::from_dense(&dense).unwrap(), sparse(&dense), Transposed(&dense));
+        let (triangle, compressed, by_columns) =
+            (Symmetric::from_dense(&dense).unwrap(), sparse(&dense), Transposed(&dense));
         let [mut got, mut descent] = [(); 2].map(|()| vec![0.0; size]);
         for matrix in [&dense as &dyn Operator, &triangle, &compressed, &by_columns] {
-            Shifted::new(matrix, 3.0).unwrap().stored().unwrap().residual(&real(&x), &target, &mut got).unwrap();
+            Shifted::new(matrix, 3.0)
+                .unwrap()
+                .stored()
+                .unwrap()
+                .residual(&real(&x), &target, &mut got)
+                .unwrap();
             assert_near(&got, &real(&shifted), 1e-13, "symmetric");
-            matrix.stored().unwrap().least_squares_residual(&real(&x), &target, &mut got, &mut descent).unwrap();
+            matrix
+                .stored()
+                .unwrap()
+                .least_squares_residual(&real(&x), &target, &mut got, &mut descent)
+                .unwrap();
             assert_near(&descent, &real(&product(&misfit)), 1e-13, "design");
         }
     }
@@ -149,27 +184,43 @@ fn a_residual_in_doubled_precision_is_that_of_whole_numbers() {
 #[test]
 fn fused_passes_give_what_separate_ones_do() {
     for (rows, cols, width) in [(3001, 53, 1), (1203, 301, 3), (70_001, 2, 2), (9, 4, 1)] {
-        let design = Stacked::new(Dense::new(rows, cols, random(rows * cols, 0)).unwrap(), 2.0).unwrap();
+        let design =
+            Stacked::new(Dense::new(rows, cols, random(rows * cols, 0)).unwrap(), 2.0).unwrap();
         let (x, target) = (random(cols * width, 1), random((rows + cols) * width, 2));
         let (mut misfit, mut descent) = (target.clone(), vec![0.0; x.len()]);
         design.descend(&x, &mut target.clone(), &mut misfit, &mut descent).unwrap();
-        let want: Vec<f64> = target.iter().zip(image(&design, &x)).map(|(y, image)| y - image).collect();
+        let want: Vec<f64> =
+            target.iter().zip(image(&design, &x)).map(|(y, image)| y - image).collect();
         assert_near(&misfit, &want, 1e-14, "misfit");
         assert_near(&descent, &image(&Transposed(&design), &want), 1e-13, "descent");
     }
 
     // Diagonals with one value, with values in single precision, and with any.
     let (size, noise) = (30_011_u32, random(30_011, 3));
-    let row = |i: u32| [(i, i, noise[i as usize]), (i, i + 1, 0.1 * f64::from(i % 50 > 0)), (i, i + 70, f64::from(i % 9))];
+    let row = |i: u32| {
+        [
+            (i, i, noise[i as usize]),
+            (i, i + 1, 0.1 * f64::from(!i.is_multiple_of(50))),
+            (i, i + 70, f64::from(i % 9)),
+        ]
+    };
     let entries: Vec<_> = (0..size).flat_map(row).filter(|entry| entry.1 < size).collect();
     let (x, mut want) = (random(2 * noise.len(), 4), vec![0.0; 2 * noise.len()]);
     for (x, y) in x.chunks(noise.len()).zip(want.chunks_mut(noise.len())) {
         entries.iter().for_each(|&(i, j, value)| y[i as usize] += value * x[j as usize]);
     }
     let (mut got, mut sums) = (want.clone(), [[1.0; 3]; 2]);
-    Sparse::new(noise.len(), noise.len(), entries).unwrap().apply_and_measure(&x, &mut got, &mut sums).unwrap();
+    Sparse::new(noise.len(), noise.len(), entries)
+        .unwrap()
+        .apply_and_measure(&x, &mut got, &mut sums)
+        .unwrap();
     assert_near(&got, &want, 1e-15, "image");
     for (sums, (x, y)) in sums.iter().zip(x.chunks(noise.len()).zip(want.chunks(noise.len()))) {
-        assert_near(sums, &[vector::dot(x, x), vector::dot(x, y), vector::dot(y, y)], 1e-13, "sums");
+        assert_near(
+            sums,
+            &[vector::dot(x, x), vector::dot(x, y), vector::dot(y, y)],
+            1e-13,
+            "sums",
+        );
     }
 }

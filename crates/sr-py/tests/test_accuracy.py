@@ -13,6 +13,7 @@ import scipy.sparse
 import spectral_rates as sr
 from grids import gradient
 from scipy.sparse.linalg import aslinearoperator
+from scipy.spatial.distance import cdist
 
 CASES = int(os.environ.get("SR_CASES", "300"))
 
@@ -125,9 +126,41 @@ def test_eigenvalues_that_the_target_hides_are_found(cube, rng):
 
 
 def test_an_iterated_singular_system_gets_its_shortest_solution(cube, rng):
-    weights = scipy.sparse.diags_array(1.0 + 30 * (cube[0][:, :4000].sum(axis=1) != 0).A1)
+    weights = scipy.sparse.diags_array(1.0 + 30 * np.ravel(cube[0][:, :4000].sum(axis=1) != 0))
     matrix, truth = cube[0].T @ weights @ cube[0], rng.normal(size=32**3)
-    check_iterated(truth - truth.mean(), hessian=matrix, target=matrix @ truth)
+    result = sr.solve(hessian=matrix, target=matrix @ truth, memory="30MB")
+    assert result.done and result.rank is None and result.error is None
+    assert "singular" in str(result)
+    np.testing.assert_allclose(result.solution, truth - truth.mean(), atol=1e-8)
+
+
+@pytest.mark.parametrize("mean", [1e-3, 1])
+def test_an_iterate_that_runs_off_along_the_null_space_is_not_done(cube, rng, mean):
+    matrix, truth = cube[0].T @ cube[0], rng.normal(size=32**3)
+    target = matrix @ truth + mean
+    result = sr.solve(hessian=matrix, target=target, precondition="incomplete-cholesky")
+    assert not result.done
+    np.testing.assert_allclose(result.solution, truth - truth.mean(), atol=1e-3)
+
+
+@pytest.mark.parametrize("goal", [{}, {"rtol": 1e-10}])
+@pytest.mark.parametrize("span", [60, 600])
+def test_unix_times_in_a_design_that_is_too_large_to_factorise(rng, span, goal):
+    random = scipy.sparse.random_array((24_000, 6000), density=8 / 6000, rng=rng)
+    times = np.c_[np.ones(24_000), 1.7e9 + rng.uniform(0, span, 24_000)]
+    design = scipy.sparse.hstack([random, times]).tocsr()
+    truth = np.r_[rng.normal(size=6000), 20 - 1.7e6, 1e-3]
+    result = sr.solve(design=design, target=design @ truth, memory="60MB", **goal)
+    assert result.rank is None
+    np.testing.assert_allclose(result.solution[-2:], truth[-2:], rtol=1e-5)
+
+
+def test_a_kernel_that_is_singular_to_rounding_gives_no_less_for_a_tighter_goal(rng):
+    points = rng.normal(size=(1000, 2))
+    gram, target = np.exp(-cdist(points, points, "sqeuclidean") / 4), rng.normal(size=1000)
+    iterated = sr.solve(gram=gram, target=target, method="stable-cg", rtol=1e-6)
+    assert sr.solve(gram=gram, target=target, rtol=1e-6).residual <= 1.001 * iterated.residual
+    assert sr.analyze(gram=gram, target=target, precondition="cholesky").lambda_max < 3
 
 
 def test_a_large_operator_with_nearly_equal_columns(rng):

@@ -81,12 +81,12 @@ def test_results_survive_pickling(system):
     )
 
 
-@pytest.mark.parametrize("index", [0, 1])
+@pytest.mark.parametrize("index", range(4))
 def test_the_examples_in_the_docs(index):
     examples = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL
     )
-    assert len(examples) == 2 and "assert" in examples[index]
+    assert len(examples) == 4 and "assert" in examples[index]
     exec(examples[index], {})
 
 

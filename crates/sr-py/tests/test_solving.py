@@ -227,10 +227,11 @@ def test_a_neumann_problem_with_no_solution(solve, rng, options):
 @pytest.mark.parametrize(("size", "rank"), [(4, 2), (20, 5), (20, 19), (300, 40)])
 def test_the_rounding_of_a_single_precision_gram_matrix_counts_as_zero(solve, rng, size, rank):
     features, y = rng.normal(size=(size, rank)).astype("f4"), rng.normal(size=size)
-    run, exact = solve("gram", features @ features.T, y), features.astype(float)
-    predictions = exact @ np.linalg.lstsq(exact, y, rcond=None)[0]
+    gram = features @ features.T
+    run, (values, vectors) = solve("gram", gram, y), np.linalg.eigh(gram.astype(float))
+    values, vectors = values[-rank:], vectors[:, -rank:]
     assert run.stop == "floor" and run.rank == rank
-    assert distance(exact @ (exact.T @ run.solution), predictions) < 1e-4
+    assert distance(vectors @ (values * (run.solution @ vectors)), vectors @ (y @ vectors)) < 1e-4
 
 
 @pytest.mark.parametrize("method", ["tuned", "jacobi", "hb"])

@@ -9,7 +9,7 @@ use sr_operator::vector::{fused, largest};
 use sr_operator::{Findings, Stored};
 
 use super::stepper::State;
-use crate::Problem;
+use crate::{Job, Problem};
 
 /// A step of refinement with a factorisation removes at least this share of the error.
 const REFINEMENT: f64 = 0.5;
@@ -34,11 +34,16 @@ pub struct Known<'a> {
 }
 
 /// A Ritz value below this share of the largest is rounding. A design's are the squares of what a run works with.
-pub(super) fn null_share(form: Form) -> f64 {
+fn null_share(form: Form) -> f64 {
     match form {
         Form::Design => (450.0 * f64::EPSILON).powi(2),
         Form::Gram | Form::Hessian => 45.0 * f64::EPSILON,
     }
+}
+
+/// Whether a run has met an eigenvalue that rounding cannot tell from 0.
+pub(super) fn has_met_null(state: &State, extremes: Option<(f64, f64)>) -> bool {
+    extremes.is_some_and(|(_, highest)| state.ritz.has_below(null_share(state.form) * highest))
 }
 
 pub(super) struct Estimator<'a> {
@@ -46,6 +51,8 @@ pub(super) struct Estimator<'a> {
     /// The error to go on until, and the one that the goal asks for.
     aim: Option<f64>,
     goal: Goal,
+    /// The squared descent at 0.
+    reference: f64,
     magnification: Option<f64>,
     stored: Option<Stored<'a>>,
     /// Whether the next recomputed residual is to be in doubled precision.
@@ -66,12 +73,14 @@ pub(super) struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    pub fn new(problem: &'a Problem, known: Known<'a>, aim: Option<f64>, goal: Goal) -> Self {
+    pub fn new(problem: &'a Problem, job: Job<'a>, goal: Goal, reference: f64) -> Self {
+        let Job { known, aim, .. } = job;
         let asked = if let Goal::Error(share) = goal { Some(share) } else { None };
         Self {
             known,
             aim: aim.into_iter().chain(asked).reduce(f64::min),
             goal,
+            reference,
             magnification: problem.magnification(),
             // A residual that the goal is about must come from the operator itself.
             stored: problem
@@ -140,9 +149,15 @@ impl<'a> Estimator<'a> {
 
     /// The error that `search`, which is `M⁻¹` times the descent, points to.
     fn bound(&self, state: &State, search: &[f64], extremes: Option<(f64, f64)>) -> f64 {
-        match self.relative(search, 0.0, &state.iterate, f64::from(self.is_direct())) {
-            0.0 => 0.0,
-            share => extremes.map_or(f64::INFINITY, |(lowest, _)| share / lowest),
+        let share = self.relative(search, 0.0, &state.iterate, f64::from(self.is_direct()));
+        match extremes {
+            _ if share == 0.0 => 0.0,
+            None => f64::INFINITY,
+            // An iterate that has grown along the null space makes any error look small.
+            Some((lowest, _)) if has_met_null(state, extremes) => {
+                (share / lowest).max((state.descent_square / self.reference).sqrt())
+            }
+            Some((lowest, _)) => share / lowest,
         }
     }
 

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use sr_measure::{Form, Goal};
 use sr_operator::vector::{add_scaled, dot, norm, scale};
 
-use super::accuracy::{Estimator, null_share};
+use super::accuracy::{Estimator, has_met_null};
 use super::conjugate::{Conjugate, Residuals};
 use super::criterion::Criterion;
 use super::ritz::RitzValues;
@@ -129,7 +129,7 @@ impl<'a> Run<'a> {
             null,
             ritz: if goal.is_zero() { RitzValues::default() } else { RitzValues::kept() },
         };
-        let mut estimator = Estimator::new(problem, job.known, job.aim, goal);
+        let mut estimator = Estimator::new(problem, job, goal, reference[1]);
         if job.start.is_some() {
             estimator.prepare(&state, None);
         }
@@ -207,7 +207,10 @@ impl<'a> Run<'a> {
     /// Takes the step that the pass was for, if it was for one.
     pub fn absorb(&mut self, v: &mut Vectors, multiplied: bool) {
         if let (Want::Step, Some(stepper)) = (self.want, &mut self.stepper) {
-            self.obstacle = stepper.absorb(&mut self.state, v).err();
+            // With `weighted`, the search direction's norm comes from a recurrence.
+            let obstacle = stepper.absorb(&mut self.state, v).err();
+            self.obstacle =
+                obstacle.map(|met| if v.weighted.is_some() { met.unproven() } else { met });
         } else if let Some((search, weighted)) = v.search_and_weighted().filter(|_| multiplied) {
             search.copy_from_slice(weighted);
         }
@@ -440,8 +443,7 @@ impl<'a> Run<'a> {
     /// The best iterate whose residual was recomputed, unless the run diverged.
     pub fn finish(self, stop: Stop) -> Outcome {
         let (last, extremes) = (self.record(), self.estimator.extremes(&self.state));
-        let null = |(_, highest): (f64, f64)| null_share(self.state.form) * highest;
-        let met_null = extremes.is_some_and(|extremes| self.state.ritz.has_below(null(extremes)));
+        let met_null = has_met_null(&self.state, extremes);
         let error = if stop == Stop::Diverged { f64::INFINITY } else { self.estimator.error() };
         let (mut solution, last, error, stop) = match self.best.filter(|_| stop != Stop::Diverged) {
             Some(Checked { iterate, record, error, suffices, .. }) => {

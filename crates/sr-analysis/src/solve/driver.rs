@@ -102,11 +102,9 @@ impl Driver<'_, '_> {
         Ok(())
     }
 
-    /// That of the method's own run. On a singular matrix, only a run with none finds the shortest solution.
+    /// That of the method's own run.
     fn preconditioning(&self) -> Under {
-        let is_ours = self.adviser.situation.role == Role::Solve
-            && self.work.resolution() != Some(Resolution::Singular);
-        if is_ours || self.work.asked.is_some() {
+        if self.adviser.situation.role == Role::Solve || self.work.asked.is_some() {
             self.work.preconditioning()
         } else {
             Under::Nothing
@@ -165,7 +163,7 @@ impl Driver<'_, '_> {
             (situation.must_search, situation.iterating) = (false, run_cost(products));
             situation.is_resolved = work.resolution() == Some(Resolution::Resolved);
             if !situation.is_resolved {
-                adviser.doubt(work.resolution() == Some(Resolution::Singular));
+                adviser.doubt(work.looks_singular());
             }
         }
         Ok(())
@@ -176,8 +174,7 @@ impl Driver<'_, '_> {
         let Task { subject, given, goal, .. } = self.work.task;
         let is_direct = under == Under::Factor;
         // What looks like a null space may hold small eigenvalues, which show only near the rounding.
-        let to_rounding =
-            self.work.task.is_small() || self.work.resolution() == Some(Resolution::Singular);
+        let to_rounding = self.work.task.is_small() || self.work.looks_singular();
         let is_quick =
             is_direct || given.is_none() && matches!(self.method, Method::Cg | Method::StableCg);
         match goal {
@@ -186,6 +183,7 @@ impl Driver<'_, '_> {
             Goal::Residual(share @ 1e-300..) if is_direct => {
                 Some(share.min(subject.default_tolerance()))
             }
+            Goal::Residual(_) if self.work.looks_singular() => Some(0.0),
             Goal::Residual(_) if self.work.extremes.is_some() => Some(subject.default_tolerance()),
             _ => None,
         }
@@ -207,8 +205,7 @@ impl Driver<'_, '_> {
             request.steps.map_or(task.subject.default_step_limit(), |limit| limit - work.steps);
         let settings =
             Settings { goal: task.goal, steps, history: request.history || request.forecast };
-        let may_give_way =
-            adviser.situation.role == Role::Solve && under != Under::Factor && !least_residual;
+        let may_give_way = adviser.situation.role == Role::Solve && under != Under::Factor;
         let (spent, mut gives_way, mut flow) =
             (adviser.situation.spent, Ok(false), ControlFlow::Continue(()));
         let mut leg = task.run((under, work.built(under)), job, settings, |step, remaining| {
@@ -240,34 +237,39 @@ impl Driver<'_, '_> {
 
     /// Tells the strategy how a run has ended, and keeps the best answer.
     fn conclude(&mut self, leg: Leg) {
-        let (Task { problem, request, goal, .. }, outcome) = (self.work.task, &leg.outcome);
-        let is_final = match (outcome.stop, self.work.known(leg.under).factorised) {
+        let (work, outcome) = (&self.work, &leg.outcome);
+        let Task { problem, request, goal, .. } = work.task;
+        let to_error = matches!(goal, Goal::Error(_));
+        let is_final = match (outcome.stop, work.known(leg.under).factorised) {
             (Stop::StepLimit, _) => request.steps.is_some(),
+            // If no gap parts the spectrum from its rounding, a smaller residual lies below the factor's cut.
             (_, Some(findings)) => {
-                outcome.error.is_some_and(|error| error - findings.uncertainty.gap() < CONTRACTED)
+                let gap = findings.uncertainty.gap();
+                outcome.error.is_some_and(|error| error - gap < CONTRACTED)
+                    && (to_error || gap < CONTRACTED)
             }
             // No factorisation has a smaller residual than rounding leaves.
             (stop, None) => {
-                stop == Stop::Stalled
-                    && !matches!(goal, Goal::Error(_))
-                    && outcome.last.residual < CONSISTENT
+                stop == Stop::Stalled && !to_error && outcome.last.residual < CONSISTENT
             }
         };
-        // Classical CG runs off along a null space, a preconditioner changes which residual is least, and in
-        // single precision a run fits the rounding.
+        let is_final = is_final || work.best.as_ref().is_some_and(Leg::has_converged);
+        // On a singular matrix, a preconditioner changes which solution is found and which residual is least,
+        // classical CG runs off along the null space, and in single precision a run fits the rounding.
+        let is_cheap = matches!(leg.under, Under::Diagonal | Under::Nystrom);
+        let is_longer = is_cheap && leg.has_converged() && work.looks_singular();
         let is_single = problem.operator().precision().entries > f64::EPSILON;
-        let may_minimise = matches!(outcome.stop, Stop::Stalled | Stop::Floor)
+        let is_short = matches!(outcome.stop, Stop::Stalled | Stop::Floor)
             && outcome.last.residual > CONSISTENT
             && !(leg.minimised || matches!(self.method, Method::Scheduled(_)))
-            && (matches!(leg.under, Under::Diagonal | Under::Nystrom)
-                || problem.form() == Form::Hessian
-                || problem.form() == Form::Gram && is_single);
-        let situation = self.adviser.situation.after_run(
-            outcome.stop,
-            matches!(goal, Goal::Error(_)),
-            is_final,
-        );
-        self.adviser.situation = Situation { may_minimise, ..situation };
+            && match problem.form() {
+                Form::Design => is_cheap,
+                Form::Gram => is_cheap || is_single || leg.under == Under::Factor && !to_error,
+                Form::Hessian => true,
+            };
+        let stop = if is_longer { Stop::Floor } else { outcome.stop };
+        let situation = self.adviser.situation.after_run(stop, to_error, is_final);
+        self.adviser.situation = Situation { may_minimise: is_short || is_longer, ..situation };
         self.work.keep(leg);
     }
 

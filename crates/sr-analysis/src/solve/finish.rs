@@ -88,6 +88,11 @@ impl Work<'_> {
         })
     }
 
+    /// Whether the answer may be off in directions that the iterations could not see.
+    fn is_one_of_many(&self) -> bool {
+        self.findings().is_none() && self.looks_singular()
+    }
+
     fn accuracy(&self, Leg { outcome, under, .. }: &Leg) -> Accuracy {
         // A run that stops at the noise level is not meant to be near the solution.
         let error = outcome.error.filter(|_| self.task.request.noise.is_none());
@@ -100,14 +105,15 @@ impl Work<'_> {
                 rank: Some(findings.rank),
             };
         }
-        let resolved = self.extremes.filter(|found| found.resolution == Resolution::Resolved);
+        let resolved = self.extremes.filter(|found| {
+            found.resolution == Resolution::Resolved && *under == self.preconditioning()
+        });
         let extremes = resolved.map(|found| (found.lowest, found.highest)).or(outcome.extremes);
         Accuracy {
-            error,
+            error: error.filter(|_| !self.is_one_of_many()),
             condition: extremes.map(|(lowest, highest)| highest / lowest),
             condition_resolved: resolved.is_some(),
-            condition_preconditioned: Under::Nothing
-                != if resolved.is_some() { self.preconditioning() } else { *under },
+            condition_preconditioned: *under != Under::Nothing,
             rank: None,
         }
     }
@@ -140,6 +146,11 @@ impl Work<'_> {
                 count(unknowns as u64)
             )));
         }
+        if self.is_one_of_many() {
+            description.notes.push(
+                "the matrix is singular as far as iterations can tell, so very different solutions may fit as well, and the error is unknown; a ridge or `--precondition cholesky` settles which".into(),
+            );
+        }
         if leg.under == Under::Nothing
             && situation.role != Role::Solve
             && !matches!(self.task.goal, Goal::Loss(_))
@@ -160,7 +171,7 @@ impl Work<'_> {
             let kind = match (leg.minimised, method) {
                 (true, _) => {
                     return Some(
-                        "the matrix is singular, so a second run minimised the residual".into(),
+                        "the matrix is singular, so a second run sought the shortest least-squares solution".into(),
                     );
                 }
                 _ if self.task.request.method.is_some() => return None,

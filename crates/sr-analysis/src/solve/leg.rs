@@ -4,11 +4,13 @@ use std::ops::ControlFlow;
 
 use sr_algos::{Job, Outcome, Problem, Settings, Step, Stop, solve_observed};
 use sr_measure::{Form, Goal};
+use sr_operator::vector::norm;
 
 use super::SolveRequest;
 use super::semiconvergence::Growth;
 use super::shortfall::Pace;
 use super::strategy::{Role, SMALL};
+use super::work::CONSISTENT;
 use crate::precondition::Built;
 use crate::subject::Source;
 use crate::{Error, Subject};
@@ -47,6 +49,12 @@ pub(super) struct Leg {
     pub growth: Vec<Growth>,
 }
 
+impl Leg {
+    pub fn has_converged(&self) -> bool {
+        self.outcome.stop == Stop::Converged
+    }
+}
+
 impl Task<'_> {
     pub fn role(&self) -> Role {
         let Self { subject, request, given, goal, .. } = *self;
@@ -80,7 +88,12 @@ impl Task<'_> {
     ) -> Result<T, Error> {
         let preconditioned =
             built.map(|built| self.problem.preconditioned(built.get())).transpose()?;
-        Ok(work(preconditioned.as_ref().unwrap_or(self.problem))?)
+        work(preconditioned.as_ref().unwrap_or(self.problem)).map_err(|error| match error {
+            sr_algos::Error::Indefinite { .. } if self.subject.preconditioner.is_some() => {
+                Error::IndefiniteUnderPreconditioner
+            }
+            error => error.into(),
+        })
     }
 
     /// Runs `job`. `watch` sees each step, with the further steps at the run's pace so far.
@@ -114,6 +127,14 @@ impl Task<'_> {
         // In single precision, a smaller residual is a fit to the matrix's rounding.
         let is_single = self.problem.operator().precision().entries > f64::EPSILON;
         match (new.stop, self.goal, self.problem.form()) {
+            (stop, ..) if later.minimised && earlier.has_converged() && stop != Stop::Converged => {
+                false
+            }
+            // A shorter solution must fit as well.
+            (Stop::Converged, _, Form::Design) if later.minimised => {
+                let slack = CONSISTENT * norm(self.problem.target());
+                new.last.loss.sqrt() <= (1.0 + 1e-9) * old.last.loss.sqrt() + slack
+            }
             (Stop::Converged | Stop::Interrupted, ..) => true,
             (Stop::Floor, goal, _)
                 if is_single || matches!(goal, Goal::Error(_)) && later.under == Under::Factor =>

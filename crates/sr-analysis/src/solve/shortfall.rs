@@ -94,7 +94,7 @@ pub(super) fn explain(
         }
         let message = match floor {
             Some(floor) => format!("the loss levels off at {}, because part of the target lies in the null space as far as rounding can tell; raise the goal, or add a ridge", number(floor, 6)),
-            None if is_least => format!("the system has no exact solution, because {} of the target lies in the null space as far as rounding can tell; this is its least-squares solution", number(outcome.last.residual, 2)),
+            None if is_least => format!("the system has no exact solution, because {} of the target lies in the null space as far as rounding can tell; this is {}its least-squares solution", number(outcome.last.residual, 2), if leg.minimised { "near " } else { "" }),
             None => "the system has no solution, because part of the target lies in the null space as far as rounding can tell; solve it as least squares, or add a ridge".into(),
         };
         Shortfall { loss_floor: floor, ..say(message) }
@@ -104,6 +104,9 @@ pub(super) fn explain(
     match (outcome.stop, leg.under) {
         (Stop::Floor, Under::Factor) => return Ok(own_floor()),
         (Stop::Stalled, Under::Factor) => return Ok(stalled()),
+        (Stop::StepLimit, Under::Factor) if !matches!(plan.method, Method::Scheduled(_)) => {
+            return Ok(say("the steps ran out; raise the step limit or give none".into()));
+        }
         _ => {}
     }
     // The error falls about as the residual does.
@@ -151,7 +154,7 @@ pub(super) fn explain(
                 (_, None) => say("the steps ran out, and the run was making no progress; try stable-cg, or add a ridge".into()),
                 (_, Some(more)) => {
                     let roughly = if steps.step.is_none() && needed == beyond(steps.lower) { "at least" } else { "about" };
-                    let message = format!("the steps ran out; {roughly} {} more are needed, so raise the step limit", count(more));
+                    let message = format!("the steps ran out; {roughly} {} more are needed, so raise the step limit or give none", count(more));
                     Shortfall { steps_needed: needed, ..say(message) }
                 }
             }

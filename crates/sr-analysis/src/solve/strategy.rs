@@ -78,7 +78,7 @@ pub(super) enum Action {
     /// Search for the least eigenvalue, from a random vector.
     Search,
     Iterate,
-    /// Iterate with no preconditioner, for the least-squares solution of a singular system.
+    /// Iterate with no preconditioner, for the shortest least-squares solution of a singular system.
     Minimise,
     /// Estimate the error of the best answer with the factor.
     Measure,

@@ -110,6 +110,11 @@ impl<'a> Work<'a> {
         self.extremes.map(|found| found.resolution)
     }
 
+    /// Whether the search met eigenvalues that iterations cannot tell from 0.
+    pub fn looks_singular(&self) -> bool {
+        self.resolution() == Some(Resolution::Singular)
+    }
+
     /// What a run under this preconditioner can be told, to estimate its error.
     pub fn known(&self, under: Under) -> Known<'_> {
         let (findings, searched) = (self.findings(), self.extremes.map(|found| found.lowest));

@@ -25,6 +25,11 @@ impl Solution {
             {
                 format!("converged: {steps} step{plural} came as close as the conditioning allows")
             }
+            Stop::Converged
+                if matches!(self.goal, Goal::Error(_)) && self.accuracy.error.is_none() =>
+            {
+                format!("converged: {steps} step{plural} came as close as iterations can")
+            }
             Stop::Converged => format!("converged: {steps} step{plural} reached {goal}"),
             Stop::Diverged => format!("diverged at step {steps}"),
             _ if self.is_done() => format!("took its {steps} step{plural}"),

@@ -2,12 +2,13 @@
 //!
 //! Each pivot is drawn in proportion to what the approximation so far leaves of the diagonal.
 
-use faer::{Accum, MatMut, MatRef};
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::{Accum, Mat, MatMut, MatRef, Side};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::index::sample_weighted;
 
-use crate::gemm::multiply;
+use crate::gemm::{multiply, parallelism};
 use crate::operator::block_width;
 use crate::parallel::Scratch;
 use crate::vector::{fused, scale};
@@ -21,9 +22,10 @@ const LEAST_SHIFT: f64 = 1e-11;
 /// `M` is a multiple of `I` plus a matrix of low rank.
 #[derive(Debug)]
 pub struct Nystrom {
-    /// `shift·M⁻¹` multiplies each of these orthonormal rows by its factor, and leaves the rest alone.
+    /// `shift·M⁻¹` is `I − rowsᵀ rows`, by Woodbury's identity.
     rows: Dense,
-    factors: Vec<f64>,
+    rank: usize,
+    magnification: f64,
     shift: f64,
     scratch: Scratch,
 }
@@ -37,13 +39,29 @@ impl Nystrom {
         rank: usize,
         seed: u64,
     ) -> Result<Self, ApplyError> {
-        let (rows, factors, shift) = spectrum(matrix, ridge, rank, seed)?;
-        Ok(Self { rows, factors, shift, scratch: Scratch::default() })
+        let Approximation { factor: mut rows, rank, shift, unit } =
+            approximate(matrix, ridge, rank, seed)?;
+        let count = rank.max(1);
+        let mut inner = Mat::zeros(count, count);
+        let factor = rows.view().subrows(0, count);
+        multiply(inner.as_mut(), Accum::Replace, factor, factor.transpose(), 1.0);
+        let magnification = (inner.norm_l2() / shift).max(2.0);
+        (0..count).for_each(|row| inner[(row, row)] += shift);
+        let lower = inner.llt(Side::Lower).map_err(|_| Error::NotFactorisable)?;
+        let par = parallelism(count * count * rows.shape().1);
+        solve_lower_triangular_in_place(lower.L(), rows.view_mut().subrows_mut(0, count), par);
+        Ok(Self {
+            rows,
+            rank: count,
+            magnification,
+            shift: shift / unit,
+            scratch: Scratch::default(),
+        })
     }
 
     /// The rank of the approximation.
     pub fn rank(&self) -> usize {
-        self.factors.len()
+        self.rank
     }
 }
 
@@ -56,12 +74,9 @@ impl Preconditioner for Nystrom {
         let (width, unit) = (block_width((self.size(), self.size()), x, y)?, self.shift.recip());
         self.scratch.with(width * self.rank(), |overlaps| {
             self.rows.product::<true, false>(self.rank(), x, overlaps);
-            for (along, factor) in overlaps.iter_mut().zip(self.factors.iter().cycle()) {
-                *along *= factor - 1.0;
-            }
             self.rows.product::<false, true>(self.rank(), overlaps, y);
         });
-        fused([y], [x], move |[y], [x]| ([unit * (x + y)], []));
+        fused([y], [x], move |[y], [x]| ([unit * (x - y)], []));
         Ok(())
     }
 
@@ -70,17 +85,24 @@ impl Preconditioner for Nystrom {
     }
 
     fn magnification(&self) -> Option<f64> {
-        Some(self.factors.iter().fold(2.0_f64, |most, factor| most.max(factor.recip())))
+        Some(self.magnification)
     }
 }
 
-/// The approximation's eigenvectors, for each the factor `shift/(shift + eigenvalue)`, and the shift.
-fn spectrum(
+/// `unit·M = shift·I + FᵀF`, where `F` is the first `rank` rows of `factor`.
+struct Approximation {
+    factor: Dense,
+    rank: usize,
+    shift: f64,
+    unit: f64,
+}
+
+fn approximate(
     matrix: &dyn Operator,
     ridge: f64,
     rank: usize,
     seed: u64,
-) -> Result<(Dense, Vec<f64>, f64), ApplyError> {
+) -> Result<Approximation, ApplyError> {
     let size = Error::check_square(matrix.shape())?;
     let mut left = matrix.diagonal().ok_or(Error::NoDiagonal)?;
     // In units of the largest diagonal entry.
@@ -122,8 +144,7 @@ fn spectrum(
             rounding.max(1e-13) * BLOCK as f64,
             columns.view(),
             factor.view_mut().subrows_mut(used, pivots.len()),
-        )?
-        .len();
+        )?;
         for row in used..used + added {
             fused([&mut left], [factor.row(row)], |[left], [entry]| {
                 ([(left - entry * entry).max(0.0)], [])
@@ -138,26 +159,12 @@ fn spectrum(
 
     // What is left of the spectrum is taken to lie at its mean.
     let shift = (ridge * unit + left.iter().sum::<f64>() / (size - used).max(1) as f64).max(least);
-    let factor = factor.view().subrows(0, used.max(1));
-    let (mut inner, mut rows) =
-        (Dense::zeros(factor.nrows(), factor.nrows())?, Dense::zeros(factor.nrows(), size)?);
-    multiply(inner.view_mut(), Accum::Replace, factor, factor.transpose(), 1.0);
-    let mut factors: Vec<f64> = whiten(&inner, 0.1 * shift, factor, rows.view_mut())?
-        .iter()
-        .map(|value| shift / (shift + value))
-        .collect();
-    factors.resize(factors.len().max(1), 1.0);
-    Ok((rows, factors, shift / unit))
+    Ok(Approximation { factor, rank: used, shift, unit })
 }
 
 /// For each eigenpair `(λ, v)` of `inner` with λ above `floor`, from the top, writes `vᵀ rows/√λ` as
-/// a row of `out`. Returns those λ.
-fn whiten(
-    inner: &Dense,
-    floor: f64,
-    rows: MatRef<f64>,
-    out: MatMut<f64>,
-) -> Result<Vec<f64>, Error> {
+/// a row of `out`. Returns their number.
+fn whiten(inner: &Dense, floor: f64, rows: MatRef<f64>, out: MatMut<f64>) -> Result<usize, Error> {
     let (values, vectors) = inner.symmetric_eigen()?;
     let kept: Vec<f64> = values.iter().rev().copied().take_while(|&value| value > floor).collect();
     if !kept.is_empty() {
@@ -166,5 +173,5 @@ fn whiten(
         })?;
         multiply(out.subrows_mut(0, kept.len()), Accum::Replace, mix.view(), rows, 1.0);
     }
-    Ok(kept)
+    Ok(kept.len())
 }

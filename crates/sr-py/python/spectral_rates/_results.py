@@ -166,7 +166,7 @@ class Iterate(np.ndarray[Any, np.dtype[np.float64]]):
     loss: float
     residual: float
     target: int
-    """Which of several targets it is for, from 0. Under a schedule it holds them all, end to end."""
+    """Which target it is for, from 0. Under a schedule it holds them all, end to end."""
 
     @property
     def solution(self) -> Array:

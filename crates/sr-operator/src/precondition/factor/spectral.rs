@@ -129,7 +129,7 @@ fn null_space(
     let scaled = null_space::Scaled { system, stored: Some(stored), inverse_scales, solve };
     let refined = match vectors.ncols() {
         0 => return Ok(NullSpace::default()),
-        ..=FEW => scaled.refine(vectors.as_ref(), &|_| true)?,
+        1..=FEW => scaled.refine(vectors.as_ref(), &|_| true)?,
         _ => None,
     };
     let (vectors, noise) = refined.unwrap_or((vectors, noise));
