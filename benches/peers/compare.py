@@ -111,15 +111,13 @@ def other_rows(build: Path) -> Iterator[Row]:
 
 
 def solve_rows(mnist: Path | None, bcsstk13: Path | None) -> Iterator[Row]:
-    def sides(
-        problem: list[object], peers: dict[str, str], ours: str = "sr"
-    ) -> tuple[Side, list[Side]]:
+    def sides(problem: list[object], peers: dict[str, str]) -> tuple[Side, list[Side]]:
         def side(name: str, solver: str) -> Side:
             return Side(
                 name, [sys.executable, HERE / "solves.py", problem[0], solver, *problem[1:]]
             )
 
-        return side("sr", ours), [side(name, solver) for solver, name in peers.items()]
+        return side("sr", "sr"), [side(name, solver) for solver, name in peers.items()]
 
     if mnist:
         job = "Ridge regression, 30,000 x 784 pixels, ten targets"
@@ -134,9 +132,15 @@ def solve_rows(mnist: Path | None, bcsstk13: Path | None) -> Iterator[Row]:
         yield Row(15, "`bcsstk13`", *sides(["stiffness", bcsstk13], peers), 2, 1e-6)
     peers = {"cg-csr": "SciPy `cg`, CSR", "cg-dia": "SciPy `cg`, DIA", "pyamg": "pyamg"}
     yield Row(16, "3-D Poisson, 64³ unknowns", *sides(["cube"], peers), 2.5, 1e-5)
-    job, peers = "2-D Poisson, 1e6 unknowns, to 1e-8, with pyamg's cycle", {"pyamg": "pyamg"}
-    yield Row(22, job, *sides(["square"], peers, "sr-cycle"), 1, 1e-5)
-    yield Row(22, "The same by default", *sides(["square"], peers), None, 1e-5)
+    job, peers = "2-D Poisson, 1e6 unknowns, to 1e-8, given pyamg's cycle", {"pyamg": "pyamg"}
+    yield Row(22, job, *sides(["square", "cycle"], peers), 1, 1e-5)
+    yield Row(
+        22,
+        "The same by default, where pyamg must build its cycle",
+        *sides(["square"], peers),
+        None,
+        1e-5,
+    )
 
 
 def duration(seconds: float) -> str:

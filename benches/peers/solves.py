@@ -80,18 +80,18 @@ def cube() -> Solvers:
     }
 
 
-def square() -> Solvers:
-    """Building the multigrid hierarchy counts on both sides."""
+def square(cycle: str | None = None) -> Solvers:
+    """With `cycle`, both sides are given the multigrid hierarchy. Otherwise building it counts."""
     matrix, target = laplacian(1000, 2), waves(10**6)
+    given = pyamg.ruge_stuben_solver(matrix) if cycle else None
+    options: dict[str, Any] = {"rtol": 1e-8, "precondition": given and given.aspreconditioner()}
 
-    def ours(precondition: Any = None) -> Array:
-        result = sr.solve(hessian=matrix, target=target, rtol=1e-8, precondition=precondition)
-        return result.solution
+    def multigrid() -> Any:
+        return (given or pyamg.ruge_stuben_solver(matrix)).solve(target, tol=1e-8, accel="cg")
 
     return {
-        "sr": ours,
-        "sr-cycle": lambda: ours(pyamg.ruge_stuben_solver(matrix).aspreconditioner()),
-        "pyamg": lambda: pyamg.ruge_stuben_solver(matrix).solve(target, tol=1e-8, accel="cg"),
+        "sr": lambda: sr.solve(hessian=matrix, target=target, **options).solution,
+        "pyamg": multigrid,
     }
 
 

@@ -72,7 +72,11 @@ impl Solution {
                 loss_formula(&self.problem),
                 number(self.last.loss, 6)
             ),
-            format!("{} matrix products{probe}", count(self.products)),
+            format!(
+                "{} matrix product{}{probe}",
+                count(self.products),
+                if self.products == 1 { "" } else { "s" }
+            ),
         ];
         result.splice(1..1, self.accuracy_in_words());
         result.extend(self.held_out.map(score_in_words));
