@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use sr_algos::Method;
 use sr_measure::Survey;
 
-pub(crate) use self::curves::run_over_forecast;
+pub(crate) use self::curves::{refinement, run_over_forecast};
 use crate::plot::Chart;
 use crate::{Error, Name, Report};
 

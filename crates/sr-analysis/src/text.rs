@@ -28,6 +28,11 @@ pub(crate) fn count(value: u64) -> String {
     }
 }
 
+/// Such a number with its noun, which takes an s unless the number is 1.
+pub(crate) fn counted(value: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(value), if value == 1 { "" } else { "s" })
+}
+
 /// The nearest number of `digits` significant digits.
 pub(crate) fn rounded(value: f64, digits: usize) -> f64 {
     format!("{value:.*e}", digits - 1).parse().unwrap_or(value)

@@ -7,7 +7,7 @@ use sr_measure::{Basis, Effort, Estimate, Form, Goal, Survey};
 use super::{Evidence, spaced};
 use crate::plan::Plan;
 use crate::plot::{Axis, Chart, Datum, Series, Style};
-use crate::text::{count, loss_formula, residual_name};
+use crate::text::{counted, loss_formula, residual_name};
 use crate::theory::Bounder;
 use crate::{Description, Error, Report, Subject};
 
@@ -47,7 +47,7 @@ impl Quantity<'_> {
         };
         // Far below rounding, or far above the start, a curve says nothing more.
         let y = Axis::log(label).within(1e-40 * self.start(), 1e6 * self.start());
-        Chart::new(name, title, Axis::log("step"), y).captioned(HOW_TO_READ)
+        Chart::new(name, title, Axis::log("step").whole(), y).captioned(HOW_TO_READ)
     }
 
     /// Marks the goal, if a curve reaches it.
@@ -168,13 +168,22 @@ pub(crate) fn run_over_forecast(
             _ => record.preconditioned,
         })
         .collect();
-    let chart = quantity.chart("run".into(), format!("{title}: {} steps", count(steps)));
+    let chart = quantity.chart("run".into(), format!("{title}: {}", counted(steps, "step")));
     let run = Series::by_step("real run", &values).drawn(Style::Thin, None);
     let caption = "The markers are the forecast, from a probe that does not see the run: filled where it is measured, \
         and hollow where only its bracket, the pale bar, is guaranteed. The line is the run.";
     let chart = chart.with(forecast.drawn(Style::Dots, 0)).with(run).captioned(caption);
     // A preconditioned run's goal is in the plain norm.
     Ok(if subject.description.preconditioned_norm { chart } else { quantity.with_goal(chart) })
+}
+
+/// A run that a factorisation has ended. Only rounding decides its last steps, so there is nothing to forecast.
+pub(crate) fn refinement(history: &[Record]) -> Chart {
+    let residuals: Vec<f64> = history.iter().map(|record| record.residual).collect();
+    let title = format!("a factorisation: {}", counted(history.len() as u64 - 1, "step"));
+    Chart::new("run", title, Axis::linear("step").whole(), Axis::log("relative residual"))
+        .with(Series::by_step("real run", &residuals).drawn(Style::Line, None))
+        .captioned("Each step with the factor corrects the solution by its recomputed residual.")
 }
 
 /// A predefined method's loss, under the best bounds (96) and (97), at the steps where it is measured.
@@ -198,7 +207,7 @@ pub(super) fn bounds(report: &Report, index: usize, name: &str) -> Result<Option
     let spec = &report.forecasts[index].spec;
     let title = format!("Bounds for {}", report.label(index));
     let y = Axis::log(y).within(1e-40 * start, 1e8 * start);
-    let mut chart = Chart::new(name, title, Axis::log("step"), y);
+    let mut chart = Chart::new(name, title, Axis::log("step").whole(), y);
     for (i, label) in ["forecast", "target expansion bound (96)", "source condition bound (97)"]
         .into_iter()
         .enumerate()

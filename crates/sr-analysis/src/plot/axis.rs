@@ -23,12 +23,19 @@ pub struct Axis {
     pub log: bool,
     /// The axis fits the data, but never reaches beyond these.
     pub limits: [f64; 2],
+    /// Whether its ticks are at whole numbers only.
+    pub whole: bool,
 }
 
 impl Axis {
     /// A linear axis.
     pub fn linear(label: impl Into<String>) -> Self {
-        Self { label: label.into(), log: false, limits: [f64::NEG_INFINITY, f64::INFINITY] }
+        Self {
+            label: label.into(),
+            log: false,
+            limits: [f64::NEG_INFINITY, f64::INFINITY],
+            whole: false,
+        }
     }
 
     /// A logarithmic axis.
@@ -39,6 +46,11 @@ impl Axis {
     /// Cuts off what lies outside [low, high].
     pub fn within(self, low: f64, high: f64) -> Self {
         Self { limits: [low, high], ..self }
+    }
+
+    /// Puts ticks at whole numbers only.
+    pub fn whole(self) -> Self {
+        Self { whole: true, ..self }
     }
 
     fn place(&self, value: f64) -> f64 {
@@ -103,8 +115,9 @@ impl Fitted<'_> {
 
     fn ticks(&self) -> Vec<f64> {
         let (low, high, span) = (self.low, self.high, self.high - self.low);
+        let step = |least: f64| round_step(least.max(f64::from(self.axis.whole)));
         if !self.axis.log {
-            multiples(round_step(span / TICKS), low, high).collect()
+            multiples(step(span / TICKS), low, high).collect()
         } else if span >= DECADES_ONLY {
             multiples(round_step((span / TICKS).max(1.0)), low, high).collect()
         } else if span >= 1.0 {
@@ -115,7 +128,7 @@ impl Fitted<'_> {
                 .collect()
         } else {
             let (low, high) = (10f64.powf(low), 10f64.powf(high));
-            multiples(round_step((high - low) / 5.0), low, high).map(f64::log10).collect()
+            multiples(step((high - low) / 5.0), low, high).map(f64::log10).collect()
         }
     }
 

@@ -1,6 +1,6 @@
 //! Turns what a solve has done into its result: the reasons, the notes, the diagnosis and the chart.
 
-use sr_algos::{Job, Known, Method, Outcome, Record, Resolution, Settings, Stop};
+use sr_algos::{Method, Outcome, Record, Resolution, Settings, Stop};
 use sr_measure::Goal;
 
 use super::leg::{Leg, Under};
@@ -9,7 +9,7 @@ use super::strategy::{Role, SMALL, Situation};
 use super::work::{Factorised, Work};
 use super::{Accuracy, Solution, is_done};
 use crate::analyze::measure;
-use crate::charts::run_over_forecast;
+use crate::charts::{refinement, run_over_forecast};
 use crate::inquiry::Inquiry;
 use crate::plan::Plan;
 use crate::plot::Chart;
@@ -212,6 +212,9 @@ impl Work<'_> {
         plan: &Plan,
         leg: &Leg,
     ) -> Result<Chart, Error> {
+        if leg.under == Under::Factor && plan.spec.name().is_adaptive() {
+            return Ok(refinement(&self.history));
+        }
         let (task, Outcome { steps, history, .. }, name) =
             (self.task, &leg.outcome, plan.spec.name());
         let aim = if task.goal.is_zero() || matches!(task.goal, Goal::Error(_)) {
@@ -225,18 +228,8 @@ impl Work<'_> {
         let differs = leg.minimised
             || task.request.start.is_some()
             || (name.is_adaptive() && subject.description.targets > 1);
-        let again =
-            |problem: &sr_algos::Problem| {
-                let known = Known {
-                    factorised: self.built(leg.under).and_then(Built::findings),
-                    ..Known::default()
-                };
-                let settings = Settings { goal: Goal::Residual(0.0), steps: *steps, history: true };
-                let job = Job { known, ..(&plan.method).into() };
-                sr_algos::solve_observed(problem, job, settings, |_| {
-                    std::ops::ControlFlow::Continue(())
-                })
-            };
+        let settings = Settings { goal: Goal::Residual(0.0), steps: *steps, history: true };
+        let again = |problem: &sr_algos::Problem| sr_algos::solve(problem, &plan.method, settings);
         let again = differs.then(|| task.under(self.built(leg.under), again)).transpose()?;
         let history: &[Record] = again.as_ref().map_or(history, |again| &again.history);
         run_over_forecast(subject, inquiry.survey()?, plan, task.goal, history)

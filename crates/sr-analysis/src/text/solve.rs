@@ -6,7 +6,8 @@ use sr_algos::Stop;
 use sr_measure::{Form, Goal};
 
 use super::{
-    Facts, count, describe, goal_in_words, loss_formula, number, score_in_words, section, table,
+    Facts, count, counted, describe, goal_in_words, loss_formula, number, score_in_words, section,
+    table,
 };
 use crate::{Accuracy, RateTable, Solution};
 
@@ -18,22 +19,21 @@ impl fmt::Display for Solution {
 
 impl Solution {
     pub(crate) fn verdict(&self) -> String {
-        let plural = if self.steps == 1 { "" } else { "s" };
-        let (steps, goal) = (count(self.steps), goal_in_words(self.goal, self.noise));
+        let (steps, goal) = (counted(self.steps, "step"), goal_in_words(self.goal, self.noise));
         match self.stop {
             Stop::Converged if matches!(self.goal, Goal::Error(share) if self.accuracy.error > Some(share)) =>
             {
-                format!("converged: {steps} step{plural} came as close as the conditioning allows")
+                format!("converged: {steps} came as close as the conditioning allows")
             }
             Stop::Converged
                 if matches!(self.goal, Goal::Error(_)) && self.accuracy.error.is_none() =>
             {
-                format!("converged: {steps} step{plural} came as close as iterations can")
+                format!("converged: {steps} came as close as iterations can")
             }
-            Stop::Converged => format!("converged: {steps} step{plural} reached {goal}"),
-            Stop::Diverged => format!("diverged at step {steps}"),
-            _ if self.is_done() => format!("took its {steps} step{plural}"),
-            _ => format!("not converged: stopped after {steps} step{plural}, short of {goal}"),
+            Stop::Converged => format!("converged: {steps} reached {goal}"),
+            Stop::Diverged => format!("diverged at step {}", count(self.steps)),
+            _ if self.is_done() => format!("took its {steps}"),
+            _ => format!("not converged: stopped after {steps}, short of {goal}"),
         }
     }
 
@@ -72,11 +72,7 @@ impl Solution {
                 loss_formula(&self.problem),
                 number(self.last.loss, 6)
             ),
-            format!(
-                "{} matrix product{}{probe}",
-                count(self.products),
-                if self.products == 1 { "" } else { "s" }
-            ),
+            format!("{}{probe}", counted(self.products, "matrix product")),
         ];
         result.splice(1..1, self.accuracy_in_words());
         result.extend(self.held_out.map(score_in_words));
