@@ -99,6 +99,25 @@ fn each_factorisation_of_each_kind_of_matrix_is_its_pseudoinverse() {
 }
 
 #[test]
+fn the_graph_of_a_sparse_matrix_shows_whether_ordering_will_be_slow() {
+    let size = 20_000_u32;
+    let growth = |neighbour: &dyn Fn(u32, u32) -> u32| {
+        let links = (0..size).flat_map(|i| [1, 2].map(|k| (i, neighbour(i, k) % size)));
+        let entries =
+            links.flat_map(|(i, j)| [(i, j, -1.0), (j, i, -1.0), (i, i, 2.0), (j, j, 2.0)]);
+        let matrix = Sparse::new(size as usize, size as usize, entries.collect()).unwrap();
+        let mut factoriser = Factoriser::new(System::Symmetric(&matrix));
+        let guess = factoriser.price(Decomposition::Cholesky).work;
+        factoriser.appraise().unwrap();
+        let price = factoriser.price(Decomposition::Cholesky);
+        assert!(!price.is_known);
+        price.work / guess
+    };
+    assert!(growth(&|i, k| i + 140_u32.pow(k - 1)) < 1.01);
+    assert!(growth(&|i, k| i * 7919 + k * (i * i % 10_007)) > 2.0);
+}
+
+#[test]
 fn an_indefinite_matrix_has_no_factor() {
     for entries in [[1.0, 2.0, 2.0, 1.0], [1.0, 1.0, 1.0, 0.0], [-1.0, 0.0, 0.0, 1.0]] {
         let matrix = Dense::new(2, 2, entries.into()).unwrap();

@@ -48,10 +48,10 @@ impl<'a> Adviser<'a> {
         self.situation.offer = self.untried.first().map(priced).filter(is_possible);
     }
 
-    /// The next action. An ordering is made at once, so that a run need not stop for one.
+    /// The next action. An appraisal is made at once, so that a run need not stop for one.
     pub fn next(&mut self) -> Result<Action, Error> {
-        if self.situation.next() == Action::Order {
-            self.factoriser.order().map_err(Error::applying)?;
+        while self.situation.next() == Action::Appraise {
+            self.factoriser.appraise().map_err(Error::applying)?;
             self.make_offer();
         }
         Ok(self.situation.next())

@@ -67,7 +67,7 @@ pub(super) fn run(
     let mut is_prepared = goal.is_zero() || !needs_scales;
     loop {
         match driver.adviser.next()? {
-            Action::Order => unreachable!("the adviser has ordered the matrix"),
+            Action::Appraise => unreachable!("the adviser has done that"),
             Action::Factorise(decomposition) => driver.factorise(decomposition)?,
             // A solve that factorises at once is spared this.
             Action::Search | Action::Iterate if !std::mem::replace(&mut is_prepared, true) => {

@@ -72,8 +72,8 @@ pub(super) struct Situation {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Action {
-    /// Order a sparse matrix, to learn the price of its factor.
-    Order,
+    /// Learn more of the price of a sparse factor.
+    Appraise,
     Factorise(Decomposition),
     /// Search for the least eigenvalue, from a random vector.
     Search,
@@ -142,7 +142,7 @@ impl Situation {
 
     pub fn next(&self) -> Action {
         match self.offer.filter(|(_, price)| price.work <= self.worth()) {
-            Some((_, price)) if !price.is_known => return Action::Order,
+            Some((_, price)) if !price.is_known => return Action::Appraise,
             Some((decomposition, _)) => return Action::Factorise(decomposition),
             None => {}
         }
@@ -173,7 +173,7 @@ mod tests {
     fn it_factorises_when_that_costs_less_than_iterating() {
         let factorise = Action::Factorise(Decomposition::Cholesky);
         assert_eq!(offered(9e8, true).next(), factorise);
-        assert_eq!(offered(9e8, false).next(), Action::Order);
+        assert_eq!(offered(9e8, false).next(), Action::Appraise);
         assert_eq!(offered(2e9, true).next(), Action::Search);
         assert_eq!(Situation { must_search: false, ..offered(2e9, true) }.next(), Action::Iterate);
         assert_eq!(Situation { offer: None, ..offered(1.0, true) }.next(), Action::Search);

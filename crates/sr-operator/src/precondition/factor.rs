@@ -139,6 +139,8 @@ impl Preconditioner for Factor<'_> {
 /// ```
 pub struct Factoriser<'a> {
     system: System<'a>,
+    /// A sparse matrix that is not ordered yet, and the further time that its shape will make that take.
+    formed: Option<(Triangle, f64)>,
     ordered: Option<Ordered>,
     read: Option<Read>,
 }
@@ -157,7 +159,7 @@ const SINGULAR_VALUES: f64 = 2.0;
 impl<'a> Factoriser<'a> {
     /// Does no work yet.
     pub fn new(system: System<'a>) -> Self {
-        Self { system, ordered: None, read: None }
+        Self { system, formed: None, ordered: None, read: None }
     }
 
     /// Rows and columns, without the rows of a ridge that can be told apart.
@@ -184,10 +186,13 @@ impl<'a> Factoriser<'a> {
         let matrix = self.system.operator();
         let (rows, cols) = match decomposition {
             Decomposition::Cholesky if self.is_sparse() => {
-                return self.ordered.as_ref().map_or_else(
-                    || Ordered::guessed_price(self.system, self.is_wide()),
-                    Ordered::price,
-                );
+                return self.ordered.as_ref().map(Ordered::price).unwrap_or_else(|| {
+                    let price = Ordered::guessed_price(self.system, self.is_wide());
+                    Price {
+                        work: price.work + self.formed.as_ref().map_or(0.0, |formed| formed.1),
+                        ..price
+                    }
+                });
             }
             Decomposition::Cholesky => self.shape(),
             Decomposition::Spectral => matrix.shape(),
@@ -216,12 +221,17 @@ impl<'a> Factoriser<'a> {
         }
     }
 
-    /// Orders a sparse matrix, after which the price of its Cholesky factor is known.
-    pub fn order(&mut self) -> Result<(), ApplyError> {
-        if self.ordered.is_none()
-            && let Some(matrix) = sparse_matrix(self.system, self.is_wide())?
-        {
+    /// Learns more of the price of a sparse Cholesky factor. The first call looks at the matrix's graph, which
+    /// improves the guess. The second orders the matrix, after which the price is known.
+    pub fn appraise(&mut self) -> Result<(), ApplyError> {
+        if let Some((matrix, _)) = self.formed.take() {
             self.ordered = Some(Ordered::new(matrix)?);
+        } else if self.ordered.is_none() {
+            let matrix = sparse_matrix(self.system, self.is_wide())?;
+            self.formed = matrix.map(|matrix| {
+                let work = matrix.further_ordering();
+                (matrix, work)
+            });
         }
         Ok(())
     }
@@ -231,8 +241,8 @@ impl<'a> Factoriser<'a> {
         &mut self,
         decomposition: Decomposition,
     ) -> Result<Option<Factor<'a>>, ApplyError> {
-        if decomposition == Decomposition::Cholesky {
-            self.order()?;
+        while !self.price(decomposition).is_known {
+            self.appraise()?;
         }
         crate::memory::check("the factorisation", self.price(decomposition).bytes)?;
         let (system, wide) = (self.system, self.is_wide());

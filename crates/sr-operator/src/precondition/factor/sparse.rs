@@ -28,6 +28,8 @@ const MOST_FILL: f64 = 2e9;
 /// For each entry of one triangle of the matrix, and for each row.
 const ORDERING_ENTRY: f64 = 300.0;
 const ORDERING_ROW: f64 = 2000.0;
+/// For the square of [`Triangle::breadth`]. On a random graph, ordering takes quadratic time.
+const ORDERING_BREADTH: f64 = 4.0;
 /// For each entry of the factor: finding its place, and a few solves.
 const FACTOR_ENTRY: f64 = 80.0;
 /// For each multiplication in the factorisation, and in forming `JᵀJ`.
@@ -160,6 +162,46 @@ pub(crate) fn sparse_matrix(system: System, wide: bool) -> Result<Option<Triangl
             .push_row(cols.drain(..).map(|col| (col, std::mem::take(&mut sums[col]))), diagonal);
     }
     Ok(Some(triangle))
+}
+
+impl Triangle {
+    /// The most unknowns at one distance from another, leaving out the dense rows as the ordering does. It is
+    /// about the root of the size on a plane grid, and a large share of the size on a random graph.
+    fn breadth(&self) -> usize {
+        let size = self.size();
+        let below = |row: usize| &self.indices[self.places(row).0];
+        // The pattern's other triangle, by rows.
+        let mut ends = vec![0; size + 1];
+        (0..size).flat_map(below).for_each(|&col| ends[col as usize + 1] += 1);
+        (0..size).for_each(|row| ends[row + 1] += ends[row]);
+        let (starts, mut above) = (ends.clone(), vec![0; ends[size]]);
+        for row in 0..size {
+            for &col in below(row) {
+                above[ends[col as usize]] = row as u32;
+                ends[col as usize] += 1;
+            }
+        }
+        let neighbours = |row: usize| below(row).iter().chain(&above[starts[row]..ends[row]]);
+        let dense = 10 * size.isqrt();
+        let mut seen: Vec<bool> =
+            (0..size).map(|row| neighbours(row).size_hint().0 > dense).collect();
+        let (mut level, mut next, mut breadth) = (Vec::new(), Vec::new(), 0);
+        for first in 0..size {
+            level.extend((!std::mem::replace(&mut seen[first], true)).then_some(first));
+            while !level.is_empty() {
+                breadth = breadth.max(level.len());
+                let reached = level.drain(..).flat_map(neighbours).map(|&row| row as usize);
+                next.extend(reached.filter(|&row| !std::mem::replace(&mut seen[row], true)));
+                std::mem::swap(&mut level, &mut next);
+            }
+        }
+        breadth
+    }
+
+    /// The time that ordering will take beyond what the number of entries suggests.
+    pub(super) fn further_ordering(&self) -> f64 {
+        ORDERING_BREADTH * (self.breadth() as f64).powi(2)
+    }
 }
 
 /// A matrix with an ordering by approximate minimum degree.
