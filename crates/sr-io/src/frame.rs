@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use sr_operator::Dense;
 
+use crate::cell::{DecimalMarks, check_decimal_marks, is_missing};
 use crate::error::Fault;
 use crate::matrix::gather;
-use crate::table::{Marks, check_marks, is_missing};
 use crate::text::quoted;
 use crate::{Cause, Error, Matrix};
 
@@ -31,7 +31,7 @@ pub(crate) struct Column {
     /// Empty if it has none.
     pub name: String,
     pub has_text: bool,
-    pub marks: Marks,
+    pub marks: DecimalMarks,
 }
 
 pub(crate) struct Frame {
@@ -52,7 +52,7 @@ pub(crate) struct Frame {
     /// Whether the first row could be the header that pandas gives to unnamed columns.
     pub numbered: bool,
     /// The refusal of that row, if it is likely one. Another file of as many rows can settle it.
-    pub doubt: Option<Fault>,
+    pub likely_header: Option<Fault>,
     /// The distinct cells that are not numbers.
     pub words: Vec<String>,
     /// The labels and the first index of a LIBSVM file.
@@ -83,7 +83,7 @@ impl Frame {
             lines: Vec::new(),
             gaps: Vec::new(),
             numbered: false,
-            doubt: None,
+            likely_header: None,
             words: Vec::new(),
             labels: None,
             index_base: None,
@@ -157,14 +157,16 @@ impl Frame {
     }
 
     /// Refuses decimal marks that can be read in two ways, outside the sorted columns `skipped`.
-    pub fn check_marks(&self, skipped: &[usize]) -> Result<(), Error> {
-        let used = self.columns.iter().enumerate().filter(|(col, _)| !has(skipped, *col));
-        check_marks(used.map(|(_, column)| &column.marks)).map_err(|fault| fault.of(&self.path))
+    pub fn check_decimal_marks(&self, skipped: &[usize]) -> Result<(), Error> {
+        let used =
+            self.columns.iter().enumerate().filter(|(col, _)| !contains_sorted(skipped, *col));
+        check_decimal_marks(used.map(|(_, column)| &column.marks))
+            .map_err(|fault| fault.of(&self.path))
     }
 
     /// Refuses a first row that may be a header.
-    pub fn check_doubt(&mut self) -> Result<(), Error> {
-        self.doubt.take().map_or(Ok(()), |fault| Err(fault.of(&self.path)))
+    pub fn refuse_likely_header(&mut self) -> Result<(), Error> {
+        self.likely_header.take().map_or(Ok(()), |fault| Err(fault.of(&self.path)))
     }
 
     /// Makes a row of empty cells of each gap above the last row.
@@ -188,7 +190,7 @@ impl Frame {
 
     /// Whether a row was made by [`Self::fill_gaps`].
     pub fn is_gap(&self, row: usize) -> bool {
-        self.lines.get(row).is_some_and(|&line| has(&self.gaps, line))
+        self.lines.get(row).is_some_and(|&line| contains_sorted(&self.gaps, line))
     }
 
     /// Other cells of the same rows.
@@ -229,7 +231,7 @@ impl Frame {
 
     /// The first `rows` rows, which must be all finite numbers.
     pub fn into_numbers(self, rows: usize) -> Result<Matrix, Error> {
-        self.check_marks(&[])?;
+        self.check_decimal_marks(&[])?;
         for row in (0..rows.min(self.matrix.shape().0)).take_while(|_| !self.finite) {
             if let Some(col) = self.row(row).iter().position(|cell| !cell.is_finite()) {
                 return Err(self.cell_error(row, col, NOT_FINITE));
@@ -243,6 +245,6 @@ impl Frame {
 pub(crate) const NOT_FINITE: &str = "; every entry must be a finite number, such as -1.5 or 2e-3";
 
 /// Whether a sorted list has `col`.
-pub(crate) fn has(sorted: &[usize], col: usize) -> bool {
+pub(crate) fn contains_sorted(sorted: &[usize], col: usize) -> bool {
     sorted.binary_search(&col).is_ok()
 }

@@ -12,19 +12,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod binary;
+mod cell;
 mod dataset;
-mod destination;
 mod error;
+mod format;
 mod frame;
-mod idx;
-mod libsvm;
-mod market;
 mod matrix;
-mod npy;
-mod npz;
 mod read;
-mod scipy;
 mod source;
 mod table;
 mod text;
@@ -34,9 +28,8 @@ mod write;
 pub use sr_operator as operator;
 
 pub use dataset::{Dataset, Schema, Selection, read_dataset, read_held_out};
-pub use destination::Destination;
 pub use error::{Cause, Error};
 pub use matrix::{MAX_SIDE, Matrix};
 pub use read::{Contents, read_matrix, read_pairs, read_text, read_vector};
 pub use source::file_of;
-pub use write::{Output, write_csv};
+pub use write::{Destination, Output, write_csv};

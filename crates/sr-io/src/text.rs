@@ -26,7 +26,7 @@ pub(crate) fn folded(text: &str) -> String {
 }
 
 /// A cell without the `#` that may begin a comment, or may be part of it.
-pub(crate) fn unhashed(cell: &str) -> &str {
+pub(crate) fn without_hash(cell: &str) -> &str {
     cell.trim_start_matches(['#', ' '])
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Selection;
 use crate::Error;
 use crate::frame::Frame;
-use crate::text::{folded, listed, quoted, unhashed};
+use crate::text::{folded, listed, quoted, without_hash};
 
 /// The target columns as they were given, and in order all the columns that are not features.
 pub(super) fn choose(
@@ -75,14 +75,14 @@ impl<'a> Names<'a> {
     pub fn new(names: &'a [String]) -> Self {
         let mut by_folded: HashMap<_, Vec<_>> = HashMap::new();
         for (col, name) in names.iter().enumerate() {
-            by_folded.entry(folded(unhashed(name))).or_default().push(col);
+            by_folded.entry(folded(without_hash(name))).or_default().push(col);
         }
         Self { names, by_folded }
     }
 
     /// The columns called `name`, or failing that, called so but for letter case or a leading `#`.
     pub fn find(&self, name: &str) -> Vec<usize> {
-        let alike = self.by_folded.get(&folded(unhashed(name))).cloned().unwrap_or_default();
+        let alike = self.by_folded.get(&folded(without_hash(name))).cloned().unwrap_or_default();
         let exact: Vec<usize> =
             alike.iter().copied().filter(|&col| self.names[col] == name).collect();
         if exact.is_empty() { alike } else { exact }

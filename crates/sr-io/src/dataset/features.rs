@@ -7,13 +7,13 @@ use sr_operator::Dense;
 use super::Schema;
 use super::levels::{NOT_A_NUMBER, distinct, first_text, is_text, places};
 use crate::error::Fault;
-use crate::frame::{Frame, has};
+use crate::frame::{Frame, contains_sorted};
 use crate::text::{counted, listed, quoted};
 use crate::{Error, Matrix};
 
 /// The columns below `width` that are not in the sorted list `skipped`.
 pub(super) fn used(width: usize, skipped: &[usize]) -> impl Iterator<Item = usize> {
-    (0..width).filter(|&col| !has(skipped, col))
+    (0..width).filter(|&col| !contains_sorted(skipped, col))
 }
 
 /// The levels of each text column, by its place among the used columns.

@@ -6,8 +6,8 @@ use super::columns::{Names, describe};
 use super::features::used;
 use super::rows::Limit;
 use super::{Dataset, Schema, features, targets};
-use crate::frame::{Frame, Hints, has};
-use crate::read::open;
+use crate::format::open;
+use crate::frame::{Frame, Hints, contains_sorted};
 use crate::source::check_stdin;
 use crate::text::{counted, listed, quoted};
 use crate::{Error, Matrix};
@@ -41,7 +41,7 @@ pub fn read_held_out(
     let mut frame = open(path, limit.rows_to_read(path)?, hints)?;
     let mut notes = std::mem::take(&mut frame.notes);
     if target.is_none() {
-        frame.check_doubt()?;
+        frame.refuse_likely_header()?;
         // An empty row keeps its place, so that the predictions below it do.
         frame.fill_gaps()?;
     }
@@ -98,8 +98,10 @@ fn by_place(frame: &Frame, schema: &Schema) -> Result<(Vec<usize>, Vec<usize>), 
     // Only a header shows an index, so a table without one may have an index like the other file's.
     let fits = |found| [*width, width - targets.len(), features].contains(&found);
     let index_here = schema.indexed && !frame.columns.is_empty() && frame.names().is_empty();
-    let index_there =
-        frame.had_index() && schema.names.is_empty() && has(skipped, 0) && !targets.contains(&0);
+    let index_there = frame.had_index()
+        && schema.names.is_empty()
+        && contains_sorted(skipped, 0)
+        && !targets.contains(&0);
     if (index_here && fits(frame.width() - 1))
         || (index_there && frame.width() != features && fits(frame.width() + 1))
     {
@@ -136,8 +138,8 @@ fn by_name(
     )?;
     let mut sorted = cols.clone();
     sorted.sort_unstable();
-    let unknown =
-        (0..names.len()).filter(|&col| !has(&sorted, col) && training.find(&names[col]).is_empty());
+    let unknown = (0..names.len())
+        .filter(|&col| !contains_sorted(&sorted, col) && training.find(&names[col]).is_empty());
     let unknown: Vec<&String> = unknown.map(|col| &names[col]).collect();
     if !unknown.is_empty() {
         notes

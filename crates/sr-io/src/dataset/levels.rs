@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Error;
+use crate::cell::is_formatted_number;
 use crate::frame::Frame;
-use crate::table::is_dressed_number;
 use crate::text::{folded, quoted};
 
 /// The most levels or classes that a column may have.
-const MOST: usize = 1000;
+const MAX_LEVELS: usize = 1000;
 
 /// The complaint about text where a number belongs.
 pub(super) const NOT_A_NUMBER: &str = ", which is not a plain number; write it like -1.5 or 2e-3, with no unit and nothing between thousands, or leave the column out with --ignore-column";
@@ -25,11 +25,11 @@ pub(super) fn first_text(frame: &Frame, col: usize, rows: &[usize]) -> Option<us
     rows.iter().copied().find(|&row| frame.row(row)[col].is_nan())
 }
 
-/// Whether a column is text. Numbers mixed with text, or dressed with units, are refused.
+/// Whether a column is text. Numbers mixed with text, or written with units, are refused.
 pub(super) fn is_text(frame: &Frame, col: usize, rows: &[usize]) -> Result<bool, Error> {
     let Some(first) = first_text(frame, col, rows) else { return Ok(false) };
     let word = |row: usize| frame.word(frame.row(row)[col]);
-    let numeric = rows.iter().filter(|&&row| word(row).is_none_or(is_dressed_number)).count();
+    let numeric = rows.iter().filter(|&&row| word(row).is_none_or(is_formatted_number)).count();
     let find = |is: fn(Option<&str>) -> bool| rows.iter().copied().find(|&row| is(word(row)));
     if 2 * numeric >= rows.len() {
         Err(frame.cell_error(first, col, NOT_A_NUMBER))
@@ -55,7 +55,7 @@ pub(super) fn distinct(
     cells.sort_unstable_by(f64::total_cmp);
     cells.dedup_by(|a, b| a == b || a.to_bits() == b.to_bits());
     let (count, title) = (cells.len(), frame.title(col));
-    if count > MOST || (count > 20 && 10 * count > 9 * rows.len()) {
+    if count > MAX_LEVELS || (count > 20 && 10 * count > 9 * rows.len()) {
         let example = quoted(&label(frame, frame.row(rows[0])[col]));
         return Err(frame.error(format!("{title} has {count} different values in {} rows, such as {example}, which is too many to encode one-hot; {remedy}", rows.len())));
     }

@@ -6,7 +6,7 @@ use sr_operator::memory;
 
 use crate::Error;
 use crate::error::Fault;
-use crate::frame::{Frame, NOT_FINITE, has};
+use crate::frame::{Frame, NOT_FINITE, contains_sorted};
 use crate::text::counted;
 
 pub(super) struct Limit {
@@ -34,12 +34,13 @@ impl Limit {
         notes: &mut Vec<String>,
     ) -> Result<(Vec<usize>, Vec<usize>), Error> {
         let parts = || [(frame, skipped)].into_iter().chain(target.map(|target| (target, &[][..])));
-        parts().try_for_each(|(part, skipped)| part.check_marks(skipped))?;
+        parts().try_for_each(|(part, skipped)| part.check_decimal_marks(skipped))?;
         // The first used cell of a row that is `bad`.
         let find = |row: usize, bad: fn(&Frame, f64) -> bool| {
             parts().filter(|(part, _)| !part.finite).find_map(|(part, skipped)| {
                 let mut cells = part.row(row).iter().enumerate();
-                let (col, _) = cells.find(|&(col, &cell)| bad(part, cell) && !has(skipped, col))?;
+                let (col, _) = cells
+                    .find(|&(col, &cell)| bad(part, cell) && !contains_sorted(skipped, col))?;
                 Some((part, col))
             })
         };

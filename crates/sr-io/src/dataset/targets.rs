@@ -4,12 +4,13 @@ use std::path::Path;
 
 use sr_operator::memory;
 
+use super::Schema;
+use super::align::align;
 use super::levels::{distinct, first_text, is_text, places};
-use super::{Schema, pair};
 use crate::error::Fault;
+use crate::format::open;
 use crate::frame::{Column, Frame, Hints, NOT_FINITE};
 use crate::matrix::gather;
-use crate::read::open;
 use crate::text::listed;
 use crate::{Error, Matrix};
 
@@ -30,9 +31,9 @@ pub(super) fn read(
         target.rows_in_file = width;
         target.gaps.clear();
     }
-    pair::align(data, &mut target)?;
+    align(data, &mut target)?;
     notes.extend(target.notes.iter().map(|note| format!("in the target, {note}")));
-    target.check_marks(&[])?;
+    target.check_decimal_marks(&[])?;
     let locate = |error: sr_operator::Error| Fault::from(error).of(path);
     let mut cells = target.matrix.into_dense().map_err(locate)?;
     if is_row {

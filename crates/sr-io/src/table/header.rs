@@ -2,15 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::cell::{is_name, is_value, number};
-use super::disguised::{counts_up, is_header_of_numbers, lacks_index_name};
+use super::ambiguous_header::{counts_up, is_header_of_numbers, lacks_index_name};
 use super::gaps::gaps;
-use super::ragged;
 use super::records::SPACES;
 use super::sample::{Row, Sample};
+use crate::cell::{is_name, is_value, number};
 use crate::error::Fault;
 use crate::frame::Hints;
-use crate::text::{counted, lines, quoted, unhashed};
+use crate::text::{counted, lines, quoted, without_hash};
 
 /// What stands above the data.
 #[derive(Default)]
@@ -44,7 +43,7 @@ impl Header {
             alone || prose || (heading > 0 && row.cells.iter().any(|cell| is_name(cell)))
         };
         if let Some(row) = title.iter().find(|row| !may_be_title(row)) {
-            return Err(ragged(row.line, &row.raw, row.cells.len(), sample));
+            return Err(sample.ragged(row.line, &row.raw, row.cells.len()));
         } else if let Some(first) = title.first() {
             let (count, text) = (counted(title.len(), "line"), quoted(&first.raw));
             header.notes.insert(0, format!("skipped a title of {count}: {text}"));
@@ -92,7 +91,7 @@ impl Header {
             let names =
                 &row.cells[usize::from(sample.delimiter == SPACES && row.cells[0] == "#")..];
             let header = (names.len() == width).then(|| Self::at(row, names, width));
-            header.filter(|_| !names.iter().any(|name| is_value(unhashed(name))))
+            header.filter(|_| !names.iter().any(|name| is_value(without_hash(name))))
         });
         Ok(named.unwrap_or(Self { line: title, ..Self::default() }))
     }

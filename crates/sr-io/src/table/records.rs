@@ -1,11 +1,16 @@
 //! Splits text into rows of cells.
 
-use super::cell::number;
+use crate::cell::number;
 use crate::error::Fault;
-use crate::text::occurrences;
+use crate::text::{occurrences, quoted};
 
 /// The delimiter that stands for any run of spaces.
 pub(super) const SPACES: u8 = b' ';
+
+/// The refusal of a line that has two readings.
+pub(super) fn ambiguous_line(line: usize, raw: &str, readings: &str, remedy: &str) -> Fault {
+    Fault::at(line, format!("{} may be {readings}; {remedy}", quoted(raw)))
+}
 
 /// The rows of a text that have something in them.
 pub(super) struct Records<'a> {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use sr_operator::memory;
 
-use super::cell::{is_missing, is_name, number};
 use super::records::{Records, SPACES};
+use crate::cell::{is_missing, is_name, number};
 use crate::error::Fault;
-use crate::text::unhashed;
+use crate::text::{counted, quoted, without_hash};
 
 pub(super) struct Row {
     pub line: usize,
@@ -44,12 +44,12 @@ pub(super) struct Sample {
 
 /// What a line that begins like a comment is.
 #[derive(PartialEq)]
-pub(super) enum Hashed {
+pub(super) enum HashLine {
     Comment,
     /// A row whose label is like `# 1`. Without the `#` it would not fit the column.
     Data,
     /// A whole row, with or without the `#`.
-    Either,
+    Ambiguous,
 }
 
 /// The start of a text: 200 rows, or as few as 8 if they are long.
@@ -110,8 +110,8 @@ impl Sample {
             delimiter != SPACES && width > 1 && last.is_some_and(|row| is_name(&row.cells[0]));
         let mut sample = Self { delimiter, rows, comments: Vec::new(), width, labelled };
         for row in comments {
-            match sample.hashed(row.cells.iter().map(String::as_str)) {
-                Hashed::Data => sample.rows.push(row),
+            match sample.classify_hash_line(row.cells.iter().map(String::as_str)) {
+                HashLine::Data => sample.rows.push(row),
                 _ => sample.comments.push(row),
             }
         }
@@ -119,18 +119,21 @@ impl Sample {
         sample
     }
 
-    pub fn hashed<'a>(&self, mut cells: impl Iterator<Item = &'a str> + Clone) -> Hashed {
+    pub fn classify_hash_line<'a>(
+        &self,
+        mut cells: impl Iterator<Item = &'a str> + Clone,
+    ) -> HashLine {
         if !self.labelled || cells.clone().count() < self.width {
-            return Hashed::Comment;
+            return HashLine::Comment;
         }
         let whole = cells.clone().skip(self.width).all(str::is_empty);
-        let label = unhashed(cells.next().unwrap_or_default());
+        let label = without_hash(cells.next().unwrap_or_default());
         if whole && number(label).is_some() {
-            Hashed::Data
+            HashLine::Data
         } else if whole && cells.any(|cell| number(cell).is_some()) {
-            Hashed::Either
+            HashLine::Ambiguous
         } else {
-            Hashed::Comment
+            HashLine::Comment
         }
     }
 
@@ -142,6 +145,23 @@ impl Sample {
     /// The regular rows below a line.
     pub fn below(&self, line: usize) -> impl Iterator<Item = &Row> + Clone {
         self.regular().filter(move |row| row.line > line)
+    }
+
+    /// The refusal of a row whose number of cells is not the usual one.
+    pub fn ragged(&self, line: usize, raw: &str, cells: usize) -> Fault {
+        let delimiter = match self.delimiter {
+            b',' => "commas",
+            b';' => "semicolons",
+            b'\t' => "tabs",
+            _ => "spaces",
+        };
+        let (raw, cells, width) = (quoted(raw), counted(cells, "cell"), self.width);
+        Fault::at(
+            line,
+            format!(
+                "{raw} has {cells} between {delimiter}, but the table has {width}; correct the line, quote any cell that holds {delimiter}, or put \"# \" before it to skip it"
+            ),
+        )
     }
 
     fn is_split(&self) -> bool {

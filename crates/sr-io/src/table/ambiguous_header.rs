@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::cell::{is_missing, is_name, is_value, number};
-use super::either;
-use super::records::SPACES;
+use super::records::{SPACES, ambiguous_line};
 use super::sample::{Row, Sample};
+use crate::cell::{is_missing, is_name, is_value, number};
 use crate::error::Fault;
 use crate::text::{lines, occurrences};
 
@@ -59,7 +58,7 @@ pub(super) fn lacks_index_name(row: &Row, first: &Row, sample: &Sample) -> Resul
         {
             Ok(true)
         }
-        _ => Err(either(
+        _ => Err(ambiguous_line(
             row.line,
             &row.raw,
             "a title, or a header that is one name short",
@@ -74,7 +73,7 @@ pub(super) fn is_header_of_numbers(first: &Row, sample: &Sample) -> Result<bool,
         || names_years(first, sample)
         || numbers_some_columns(first, sample)
         || is_numbering(first, sample)?
-        || heads_index(first, sample)?)
+        || is_header_over_index(first, sample)?)
 }
 
 /// Whether only the first row has every cell in quotes, and not for the sake of decimal commas.
@@ -127,7 +126,7 @@ fn numbers_some_columns(first: &Row, sample: &Sample) -> bool {
 
 fn data_or_numbering(line: usize, raw: &str) -> Fault {
     let remedy = "write its first cell as 0.0 if it is data, or else delete the line";
-    either(line, raw, "data, or a header that numbers the columns", remedy)
+    ambiguous_line(line, raw, "data, or a header that numbers the columns", remedy)
 }
 
 /// Whether the row on line `first`, which is read as data, could be the header `0` or `0,1`. pandas
@@ -138,8 +137,8 @@ pub(super) fn could_be_numbering(sample: &Sample, first: usize) -> bool {
         && (sample.width > 1 || sample.below(first).all(is_integers))
 }
 
-/// The doubt about a single column whose only integer is the `0` on its first line, `first`.
-pub(super) fn lone_zero(text: &str, first: usize) -> Option<Fault> {
+/// The refusal of a single column whose only integer is the `0` on its first line, `first`.
+pub(super) fn likely_zero_header(text: &str, first: usize) -> Option<Fault> {
     let mut numbers = lines(text).filter(|&(line, raw)| line >= first && number(raw).is_some());
     let doubtful = numbers.next() == Some((first, "0"))
         && numbers.clone().next().is_some()
@@ -148,12 +147,12 @@ pub(super) fn lone_zero(text: &str, first: usize) -> Option<Fault> {
 }
 
 /// Whether the first row is like `,400,410`, with an index below its first cell.
-fn heads_index(first: &Row, sample: &Sample) -> Result<bool, Fault> {
+fn is_header_over_index(first: &Row, sample: &Sample) -> Result<bool, Fault> {
     let (corner, names) = (&first.cells[0], &first.cells[1..sample.width]);
     match index_below(first, sample) {
         _ if names.iter().any(|name| is_missing(name)) => Ok(false),
         Index::Surely => Ok(corner.is_empty() || is_name(corner)),
-        Index::Perhaps if corner.is_empty() => Err(either(
+        Index::Perhaps if corner.is_empty() => Err(ambiguous_line(
             first.line,
             &first.raw,
             "data, or a header over an index",

@@ -15,7 +15,7 @@ fn samples(text: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// Whether the first sample with features has this form. Two pairs on one of the next lines also
 /// count, so that a title or a damaged line gets this format's message.
-pub(crate) fn recognises(text: &str) -> bool {
+pub(super) fn recognises(text: &str) -> bool {
     let is_number = |word: &str| word.parse::<f64>().is_ok();
     let is_pair = |word: &str| {
         word.split_once(':').is_some_and(|(index, value)| {
@@ -33,7 +33,7 @@ pub(crate) fn recognises(text: &str) -> bool {
 }
 
 /// Indices start at `base` if it is known, else at 0 if that index occurs, else at 1.
-pub(crate) fn read(text: &str, base: Option<u32>) -> Result<Frame, Fault> {
+pub(super) fn read(text: &str, base: Option<u32>) -> Result<Frame, Fault> {
     let pairs = occurrences(text, b':');
     let bytes = size_of::<Entry>() * pairs + 16 * occurrences(text, b'\n');
     memory::check("the matrix", bytes as f64)?;

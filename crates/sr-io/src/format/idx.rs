@@ -2,11 +2,11 @@
 
 use std::io::Read;
 
-use crate::binary::{Array, Class};
+use super::binary::{Array, NumberKind};
 use crate::error::Fault;
 use crate::frame::Frame;
 
-pub(crate) fn read(mut input: impl Read, rows: usize) -> Result<Frame, Fault> {
+pub(super) fn read(mut input: impl Read, rows: usize) -> Result<Frame, Fault> {
     let mut word = || {
         let mut bytes = [0; 4];
         input
@@ -15,13 +15,13 @@ pub(crate) fn read(mut input: impl Read, rows: usize) -> Result<Frame, Fault> {
             .map_err(|error| format!("the IDX header is incomplete ({error}); copy the file again"))
     };
     let [_, _, code, axes] = word()?;
-    let (class, bytes) = match code {
-        0x08 => (Class::Unsigned, 1),
-        0x09 => (Class::Signed, 1),
-        0x0b => (Class::Signed, 2),
-        0x0c => (Class::Signed, 4),
-        0x0d => (Class::Float, 4),
-        0x0e => (Class::Float, 8),
+    let (kind, bytes) = match code {
+        0x08 => (NumberKind::Unsigned, 1),
+        0x09 => (NumberKind::Signed, 1),
+        0x0b => (NumberKind::Signed, 2),
+        0x0c => (NumberKind::Signed, 4),
+        0x0d => (NumberKind::Float, 4),
+        0x0e => (NumberKind::Float, 8),
         _ => {
             return Err(
                 format!("{code:#04x} is not an IDX type; check that the file is intact").into()
@@ -31,5 +31,5 @@ pub(crate) fn read(mut input: impl Read, rows: usize) -> Result<Frame, Fault> {
     let shape = (0..axes)
         .map(|_| word().map(|bytes| u32::from_be_bytes(bytes).into()))
         .collect::<Result<_, _>>()?;
-    Array { class, bytes, big_endian: true, shape, fortran_order: false }.read(input, rows)
+    Array { kind, bytes, big_endian: true, shape, fortran_order: false }.read(input, rows)
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use crate::binary::{Array, Class};
+use super::binary::{Array, NumberKind};
 use crate::error::Fault;
 
 /// NumPy's own limit on the length of a header.
@@ -12,7 +12,7 @@ const LONGEST_HEADER: u64 = 10_000;
 
 /// Reads a header. The parser allocates the length that is claimed, and its time grows
 /// exponentially with nested brackets, so both are checked first.
-pub(crate) fn header(mut input: impl Read) -> Result<NpyHeader, Fault> {
+pub(super) fn header(mut input: impl Read) -> Result<NpyHeader, Fault> {
     let damaged = |why: String| format!("the .npy header is damaged ({why}); save the array again");
     let mut bytes = Vec::new();
     input.by_ref().take(8).read_to_end(&mut bytes)?;
@@ -34,7 +34,7 @@ pub(crate) fn header(mut input: impl Read) -> Result<NpyHeader, Fault> {
 }
 
 /// Reads the header of an array of real numbers.
-pub(crate) fn array(input: impl Read) -> Result<Array, Fault> {
+pub(super) fn array(input: impl Read) -> Result<Array, Fault> {
     let header = header(input)?;
     let unreadable = || {
         format!(
@@ -43,14 +43,14 @@ pub(crate) fn array(input: impl Read) -> Result<Array, Fault> {
         )
     };
     let DType::Plain(element) = header.dtype() else { return Err(unreadable().into()) };
-    let class = match element.type_char() {
-        TypeChar::Bool | TypeChar::Uint => Class::Unsigned,
-        TypeChar::Int => Class::Signed,
-        TypeChar::Float => Class::Float,
+    let kind = match element.type_char() {
+        TypeChar::Bool | TypeChar::Uint => NumberKind::Unsigned,
+        TypeChar::Int => NumberKind::Signed,
+        TypeChar::Float => NumberKind::Float,
         _ => return Err(unreadable().into()),
     };
     Ok(Array {
-        class,
+        kind,
         bytes: element.size_field() as usize,
         big_endian: element.endianness() == Endianness::Big,
         shape: header.shape().to_vec(),

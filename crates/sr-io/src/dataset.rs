@@ -1,10 +1,10 @@
 //! Features and targets, from one file or two.
 
+mod align;
 mod columns;
 mod features;
 mod held_out;
 mod levels;
-mod pair;
 mod rows;
 mod targets;
 
@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 
 pub use held_out::read_held_out;
 
+use crate::format::open;
 use crate::frame::{Frame, Hints};
-use crate::read::open;
 use crate::source::check_stdin;
 use crate::{Error, Matrix};
 

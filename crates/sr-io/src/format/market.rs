@@ -21,7 +21,7 @@ struct Banner {
 
 /// Whether the text is meant as Matrix Market, even if its banner is broken or misplaced: its
 /// entries would pass for a table.
-pub(crate) fn recognises(text: &str) -> bool {
+pub(super) fn recognises(text: &str) -> bool {
     let comment = |line: &str| line.starts_with('%') && !line.contains([',', ';', '\t']);
     let banner = |line: &str| {
         let start = line.trim_start_matches(['%', ' ']).get(..12);
@@ -32,7 +32,7 @@ pub(crate) fn recognises(text: &str) -> bool {
         || lines(text).take(10).any(|(_, line)| banner(line))
 }
 
-pub(crate) fn read(text: &str) -> Result<Matrix, Fault> {
+pub(super) fn read(text: &str) -> Result<Matrix, Fault> {
     // Each line makes an entry and perhaps its mirror image.
     memory::check("the matrix", 2.0 * (size_of::<Entry>() * occurrences(text, b'\n')) as f64)?;
     let mut lines = lines(text);

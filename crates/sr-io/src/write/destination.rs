@@ -54,7 +54,7 @@ impl Destination {
         self.write_with(|out| out.write_all(text.as_bytes()))
     }
 
-    pub(crate) fn write_with(
+    pub(super) fn write_with(
         &self,
         fill: impl FnOnce(&mut BufWriter<&mut std::fs::File>) -> std::io::Result<()>,
     ) -> Result<(), Error> {

@@ -4,11 +4,12 @@ use std::io::{Read, Seek};
 
 use sr_operator::{Dense, Entry, Error, memory};
 
+use super::archive::Archive;
+use super::npy;
+use crate::Matrix;
 use crate::error::Fault;
 use crate::matrix::check_side;
-use crate::npz::Archive;
 use crate::text::quoted;
-use crate::{Matrix, npy};
 
 /// One array of the archive. Indices are below 2⁵³, so they too are exact as floats.
 struct Part {
@@ -143,7 +144,7 @@ fn form(mut input: impl Read) -> Result<String, Fault> {
 }
 
 /// An array of one axis is read as a column.
-pub(crate) fn read(archive: &mut Archive<impl Read + Seek>) -> Result<Matrix, Fault> {
+pub(super) fn read(archive: &mut Archive<impl Read + Seek>) -> Result<Matrix, Fault> {
     let form = form(archive.open("format")?)?;
     let has_coords = archive.has("coords");
     let mut part = |name: &str| Part::read(archive, name);

@@ -1,4 +1,4 @@
-//! NumPy's `.npz`: a zip archive of `.npy` files.
+//! A zip archive of named `.npy` files.
 
 use std::io::{Read, Seek};
 
@@ -6,14 +6,12 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use crate::error::Fault;
-use crate::frame::Frame;
 use crate::text::{listed, quoted};
-use crate::{npy, scipy};
 
-pub(crate) struct Archive<R> {
+pub(super) struct Archive<R> {
     zip: ZipArchive<R>,
     /// The names of the arrays.
-    names: Vec<String>,
+    pub names: Vec<String>,
 }
 
 fn damaged(error: ZipError) -> Fault {
@@ -22,7 +20,7 @@ fn damaged(error: ZipError) -> Fault {
 }
 
 impl<R: Read + Seek> Archive<R> {
-    fn new(input: R) -> Result<Self, Fault> {
+    pub fn new(input: R) -> Result<Self, Fault> {
         let zip = ZipArchive::new(input).map_err(damaged)?;
         let files = zip.file_names().collect::<Result<Vec<_>, _>>().map_err(damaged)?;
         let names = files.iter().filter_map(|file| file.strip_suffix(".npy"));
@@ -41,27 +39,4 @@ impl<R: Read + Seek> Archive<R> {
         }
         self.zip.by_name(&format!("{name}.npy")).map_err(damaged)
     }
-}
-
-/// Reads the array `name`, or else the only array or sparse matrix.
-pub(crate) fn read(
-    input: impl Read + Seek,
-    name: Option<&str>,
-    rows: usize,
-) -> Result<Frame, Fault> {
-    let mut archive = Archive::new(input)?;
-    let name = match (name, &archive.names[..]) {
-        (_, []) => return Err("this zip archive holds no .npy array; unpack it, or if it is a spreadsheet, save it as CSV".to_owned().into()),
-        (Some(name), _) => name.to_owned(),
-        (None, [only]) => only.clone(),
-        _ if ["format", "shape", "data"].iter().all(|part| archive.has(part)) => {
-            return scipy::read(&mut archive).map(Frame::new);
-        }
-        (None, names) => {
-            let (all, first) = (listed(names), names[0].escape_debug());
-            return Err(format!("the archive has the arrays {all}; pick one, as in file.npz:{first}").into());
-        }
-    };
-    let mut input = archive.open(&name)?;
-    npy::array(&mut input)?.read(input, rows)
 }

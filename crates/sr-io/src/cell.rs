@@ -10,7 +10,7 @@ pub(crate) fn is_missing(cell: &str) -> bool {
 }
 
 /// The number in a cell, which may have a decimal comma or Fortran's exponent. It is never NaN.
-pub(super) fn number(cell: &str) -> Option<f64> {
+pub(crate) fn number(cell: &str) -> Option<f64> {
     let respelled = || {
         let mut buffer = [0; 64];
         let bytes = buffer.get_mut(..cell.len())?;
@@ -29,7 +29,7 @@ pub(super) fn number(cell: &str) -> Option<f64> {
 
 /// Whether a text is a number with more to it, such as `$5`, `1,234.5`, `(3)` or `12 kg`, and not a
 /// name such as `1st` or `4WD`.
-pub(crate) fn is_dressed_number(text: &str) -> bool {
+pub(crate) fn is_formatted_number(text: &str) -> bool {
     let bare = text.trim_start_matches(|c| "$€£¥(+-−–~'. ".contains(c));
     let unit = bare
         .trim_start_matches(|c: char| c.is_numeric() || c.is_whitespace() || ".,'’_".contains(c));
@@ -44,26 +44,26 @@ pub(crate) fn is_dressed_number(text: &str) -> bool {
 }
 
 /// Whether a cell is a number, plain or not.
-pub(super) fn is_value(cell: &str) -> bool {
-    number(cell).is_some() || is_dressed_number(cell)
+pub(crate) fn is_value(cell: &str) -> bool {
+    number(cell).is_some() || is_formatted_number(cell)
 }
 
 /// Whether a cell is text that could name a column.
-pub(super) fn is_name(cell: &str) -> bool {
-    !is_missing(cell) && number(cell).is_none() && !is_dressed_number(cell)
+pub(crate) fn is_name(cell: &str) -> bool {
+    !is_missing(cell) && number(cell).is_none() && !is_formatted_number(cell)
 }
 
 /// The decimal marks in a column's numbers, with the line and the text of the first of each kind.
 #[derive(Clone, Default)]
-pub(crate) struct Marks {
+pub(crate) struct DecimalMarks {
     point: Option<(usize, String)>,
     comma: Option<(usize, String)>,
     /// Whether some comma cannot be one between thousands.
     decimal_comma: bool,
 }
 
-impl Marks {
-    pub(super) fn record(&mut self, line: usize, number: &str, has_commas: bool) {
+impl DecimalMarks {
+    pub(crate) fn record(&mut self, line: usize, number: &str, has_commas: bool) {
         if self.point.is_none() && number.contains('.') {
             self.point = Some((line, number.to_owned()));
         }
@@ -78,13 +78,15 @@ impl Marks {
         }
     }
 
-    pub(super) fn has_decimal_comma(&self) -> bool {
+    pub(crate) fn has_decimal_comma(&self) -> bool {
         self.decimal_comma
     }
 }
 
 /// Commas were read as decimal marks. That stands if one of them must be, and no number has a point.
-pub(crate) fn check_marks<'a>(marks: impl Iterator<Item = &'a Marks> + Clone) -> Result<(), Fault> {
+pub(crate) fn check_decimal_marks<'a>(
+    marks: impl Iterator<Item = &'a DecimalMarks> + Clone,
+) -> Result<(), Fault> {
     let Some((line, comma)) = marks.clone().filter_map(|marks| marks.comma.as_ref()).min() else {
         return Ok(());
     };
@@ -97,7 +99,7 @@ pub(crate) fn check_marks<'a>(marks: impl Iterator<Item = &'a Marks> + Clone) ->
                 format!("{comma} has a comma, but {point} on line {other} has a point; {remedy}"),
             ))
         }
-        None if marks.clone().any(Marks::has_decimal_comma) => Ok(()),
+        None if marks.clone().any(DecimalMarks::has_decimal_comma) => Ok(()),
         None => Err(Fault::at(
             *line,
             format!("the comma in {comma} may mark decimals or thousands; {remedy}"),

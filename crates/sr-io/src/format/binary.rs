@@ -10,15 +10,15 @@ use crate::frame::Frame;
 use crate::matrix::{check_side, gather};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Class {
+pub(super) enum NumberKind {
     Signed,
     Unsigned,
     Float,
 }
 
 /// What a header says of the body.
-pub(crate) struct Array {
-    pub class: Class,
+pub(super) struct Array {
+    pub kind: NumberKind,
     pub bytes: usize,
     pub big_endian: bool,
     pub shape: Vec<u64>,
@@ -40,8 +40,8 @@ impl Array {
             };
         }
         macro_rules! decoders {
-            ($($class:ident $type:ty),*) => {
-                $(if self.class == Class::$class && self.bytes == size_of::<$type>() {
+            ($($kind:ident $type:ty),*) => {
+                $(if self.kind == NumberKind::$kind && self.bytes == size_of::<$type>() {
                     return Ok(if self.big_endian { decoder!(<$type>::from_be_bytes) } else { decoder!(<$type>::from_le_bytes) });
                 })*
             };
@@ -91,9 +91,9 @@ impl Array {
             matrix =
                 gather(rows.min(wanted), cols, |row, col| matrix.entries()[starts[col] + row])?;
         }
-        let finite = self.class != Class::Float || matrix.check_finite().is_ok();
+        let finite = self.kind != NumberKind::Float || matrix.check_finite().is_ok();
         let (images, single) =
-            (later_axes.len() >= 2, self.class == Class::Float && self.bytes == 4);
+            (later_axes.len() >= 2, self.kind == NumberKind::Float && self.bytes == 4);
         Ok(Frame { rows_in_file, images, single, finite, ..Frame::new(Matrix::Dense(matrix)) })
     }
 }

@@ -17,10 +17,10 @@ pub(super) fn align(data: &mut Frame, target: &mut Frame) -> Result<(), Error> {
     let (rows, len) = (data.rows_in_file, target.rows_in_file);
     let both_numbered = data.numbered && target.numbered;
     if both_numbered || rows == len + 1 {
-        data.check_doubt()?;
+        data.refuse_likely_header()?;
     }
     if both_numbered || len == rows + 1 {
-        target.check_doubt()?;
+        target.refuse_likely_header()?;
     }
     if len == rows {
         return Ok(());

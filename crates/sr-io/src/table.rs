@@ -1,7 +1,6 @@
 //! Delimited text, as people and spreadsheets save it.
 
-mod cell;
-mod disguised;
+mod ambiguous_header;
 mod gaps;
 mod header;
 mod records;
@@ -12,17 +11,17 @@ use std::collections::HashMap;
 
 use sr_operator::{Dense, memory};
 
-pub(crate) use cell::{Marks, check_marks, is_dressed_number, is_missing};
-use disguised::{could_be_numbering, lone_zero};
+use ambiguous_header::{could_be_numbering, likely_zero_header};
 use gaps::gaps;
 use header::Header;
-use records::{Records, SPACES};
-use sample::{Hashed, Sample};
+use records::{Records, SPACES, ambiguous_line};
+use sample::{HashLine, Sample};
 
 use crate::Matrix;
+use crate::cell::{self, is_missing};
 use crate::error::Fault;
 use crate::frame::{Column, Frame, Hints, word_cell};
-use crate::text::{counted, lines, quoted};
+use crate::text::lines;
 
 pub(crate) fn read(text: &str, hints: Hints) -> Result<Frame, Fault> {
     let sample = Sample::best(text)?;
@@ -42,8 +41,9 @@ pub(crate) fn read(text: &str, hints: Hints) -> Result<Frame, Fault> {
     }
     if header.names.is_empty() {
         let first = frame.lines[0];
-        frame.doubt = (sample.width == 1).then(|| lone_zero(&text, first)).flatten();
-        frame.numbered = frame.doubt.is_some() || could_be_numbering(&sample, first);
+        frame.likely_header =
+            (sample.width == 1).then(|| likely_zero_header(&text, first)).flatten();
+        frame.numbered = frame.likely_header.is_some() || could_be_numbering(&sample, first);
     }
     if frame.columns.iter().any(|column| column.marks.has_decimal_comma()) {
         frame.notes.push("read commas as decimal marks".to_owned());
@@ -51,7 +51,7 @@ pub(crate) fn read(text: &str, hints: Hints) -> Result<Frame, Fault> {
     if header.names.is_empty() && frame.columns.iter().any(|column| column.has_text) {
         frame.notes.push(format!("found no header, so line {} is data", frame.lines[0]));
     }
-    without_spare_columns(frame)
+    without_index_or_margins(frame)
 }
 
 /// The lines below `above` that may hold data.
@@ -73,7 +73,7 @@ fn check_lone_commas(text: &str, header: Option<&Header>, hints: Hints) -> Resul
         || !data.clone().all(|(_, line)| is_decimal(line))
         || (hints.length == Some(2) && data.clone().count() == 1);
     match data.take_while(|_| !settled).find(|(_, line)| line.contains(',')) {
-        Some((number, line)) => Err(either(
+        Some((number, line)) => Err(ambiguous_line(
             number,
             line,
             "two columns, or one number with a decimal comma",
@@ -81,27 +81,6 @@ fn check_lone_commas(text: &str, header: Option<&Header>, hints: Hints) -> Resul
         )),
         None => Ok(()),
     }
-}
-
-/// A line that has two readings.
-fn either(line: usize, raw: &str, readings: &str, remedy: &str) -> Fault {
-    Fault::at(line, format!("{} may be {readings}; {remedy}", quoted(raw)))
-}
-
-fn ragged(line: usize, raw: &str, cells: usize, sample: &Sample) -> Fault {
-    let delimiter = match sample.delimiter {
-        b',' => "commas",
-        b';' => "semicolons",
-        b'\t' => "tabs",
-        _ => "spaces",
-    };
-    let (raw, cells, width) = (quoted(raw), counted(cells, "cell"), sample.width);
-    Fault::at(
-        line,
-        format!(
-            "{raw} has {cells} between {delimiter}, but the table has {width}; correct the line, quote any cell that holds {delimiter}, or put \"# \" before it to skip it"
-        ),
-    )
 }
 
 /// The distinct cells that are not numbers, each stored once.
@@ -146,11 +125,11 @@ fn body(text: &str, sample: &Sample, header: &Header) -> Result<Frame, Fault> {
         if line <= header.line {
             continue;
         }
-        match records.is_comment().then(|| sample.hashed(records.cells())) {
-            Some(Hashed::Comment) => continue,
-            Some(Hashed::Either) => {
+        match records.is_comment().then(|| sample.classify_hash_line(records.cells())) {
+            Some(HashLine::Comment) => continue,
+            Some(HashLine::Ambiguous) => {
                 let remedy = "quote its first cell if it is data, or else delete the line";
-                return Err(either(line, records.raw, "a comment, or data", remedy));
+                return Err(ambiguous_line(line, records.raw, "a comment, or data", remedy));
             }
             _ => {}
         }
@@ -172,7 +151,7 @@ fn body(text: &str, sample: &Sample, header: &Header) -> Result<Frame, Fault> {
             };
         }
         if count < width || cells.any(|cell| !cell.is_empty()) {
-            return Err(ragged(line, records.raw, records.cells().count(), sample));
+            return Err(sample.ragged(line, records.raw, records.cells().count()));
         }
         lines.push(line);
     }
@@ -188,7 +167,7 @@ fn body(text: &str, sample: &Sample, header: &Header) -> Result<Frame, Fault> {
 }
 
 /// Drops the unnamed index that pandas and R write, and margins that have neither name nor cells.
-fn without_spare_columns(mut frame: Frame) -> Result<Frame, Fault> {
+fn without_index_or_margins(mut frame: Frame) -> Result<Frame, Fault> {
     let (width, headed) = (frame.width(), !frame.names().is_empty());
     let (mut kept, mut notes) = (Vec::new(), std::mem::take(&mut frame.notes));
     for (col, Column { name, number, .. }) in frame.columns.iter().enumerate() {
