@@ -1,17 +1,29 @@
-//! A dense rectangular matrix.
+//! Dense matrices: the rectangular one, and in the folder the symmetric ones and the loops that they share.
+
+pub(crate) mod band;
+mod basis;
+mod dispatch;
+pub(crate) mod gemm;
+mod in_place;
+pub(crate) mod piece;
+mod strip;
+mod symmetric;
+mod wide;
 
 use std::ops::{Deref, Range};
 
 use faer::{Accum, MatMut, MatRef};
 
-use crate::band::stretches;
-use crate::buffer::Buffer;
+pub use self::band::Float;
+pub use self::basis::Basis;
+use self::piece::{Piece, Product};
+pub use self::symmetric::Symmetric;
+use crate::memory::Buffer;
 use crate::operator::{block_width, descend_in_turn};
-use crate::parallel::{Outputs, Scratch, parts, stretch};
+use crate::parallel::{Outputs, Scratch, parts, stretch, stretches};
 use crate::stored::Entries;
-use crate::strip::{Piece, Product};
 use crate::vector::add_scaled;
-use crate::{ApplyError, Error, Operator, Stored, Transpose, gemm};
+use crate::{ApplyError, Error, Operator, Stored, Transpose};
 
 /// From this many vectors on, a product is a matrix multiplication.
 const WIDE: usize = 16;

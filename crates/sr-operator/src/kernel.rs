@@ -10,7 +10,7 @@ mod tiled;
 
 pub use self::between::Between;
 pub use self::layout::Layout;
-use crate::band::Format;
+use crate::dense::band::Format;
 use crate::vector::{fused, largest};
 use crate::{Dense, Error, Operator, Outer, Symmetric};
 

@@ -16,33 +16,23 @@
 //! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
 //! ```
 
-mod band;
-mod basis;
-mod buffer;
 mod compensated;
 mod compose;
 mod dense;
 mod diagonal;
 mod error;
-mod gemm;
-mod in_place;
 mod kernel;
 pub mod memory;
 mod operator;
 mod parallel;
 mod precondition;
-mod repeated;
+mod simd;
 mod sparse;
 mod stored;
-mod strip;
-mod symmetric;
 pub mod vector;
-mod wide;
 
-pub use band::Float;
-pub use basis::Basis;
-pub use compose::{Negated, Normal, Outer, Rounded, Shifted, Stacked, Transposed};
-pub use dense::Dense;
+pub use compose::{Negated, Normal, Outer, Repeated, Rounded, Shifted, Stacked, Transposed};
+pub use dense::{Basis, Dense, Float, Symmetric};
 pub use diagonal::Diagonal;
 pub use error::Error;
 pub use kernel::{Between, Kernel, Layout};
@@ -51,7 +41,5 @@ pub use precondition::{
     Checked, Decomposition, Factor, Factoriser, Findings, IncompleteCholesky, Inverse, Jacobi,
     Nystrom, Preconditioner, Price, Scales, Uncertainty,
 };
-pub use repeated::Repeated;
 pub use sparse::{Entry, Sparse};
 pub use stored::{Stored, System};
-pub use symmetric::Symmetric;

@@ -1,12 +1,14 @@
 //! How much memory there is, so that a job can be refused before it starts.
 
+mod buffer;
+
 use std::cell::Cell;
 use std::marker::PhantomData;
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
+pub use self::buffer::Buffer;
 use crate::Error;
-pub use crate::buffer::Buffer;
 
 /// Smaller requests are granted without asking the system.
 fn negligible() -> f64 {

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use faer::MatMut;
 use rayon::prelude::*;
 
-use crate::buffer::Buffer;
+use crate::memory::Buffer;
 
 /// How many parts to cut a job into, given the numbers that it reads. Small jobs get one.
 pub(crate) fn parts(cost: usize) -> usize {
@@ -32,6 +32,14 @@ pub(crate) fn summed_parts(cost: usize, width: usize) -> usize {
 /// The `part`-th of `parts` nearly equal stretches of `0..len`.
 pub(crate) fn stretch(len: usize, parts: usize, part: usize) -> Range<usize> {
     len * part / parts..len * (part + 1) / parts
+}
+
+/// Consecutive stretches of `range`, none longer than `length`.
+pub(crate) fn stretches(
+    range: Range<usize>,
+    length: usize,
+) -> impl DoubleEndedIterator<Item = Range<usize>> {
+    range.clone().step_by(length).map(move |start| start..range.end.min(start + length))
 }
 
 /// A block of output vectors, or the same stretch of each.

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 pub(crate) use self::compressed::Compressed;
 use self::compressed::ROWS;
 use self::diagonals::{Diagonals, MEASURED};
-use crate::buffer::Buffer;
+use crate::memory::Buffer;
 use crate::operator::{block_width, measure_in_turn};
 use crate::stored::Entries;
 use crate::{ApplyError, Error, Operator, Stored, Transpose, vector};

@@ -4,9 +4,9 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatRef, Par};
 
 use super::tile::Features;
-use crate::band::{TILE, Tile, stretches};
+use crate::dense::band::{TILE, Tile};
 use crate::operator::block_width;
-use crate::parallel::{Outputs, parts, stretch};
+use crate::parallel::{Outputs, parts, stretch, stretches};
 use crate::{ApplyError, Dense, Error, Kernel, Operator};
 
 /// The matrix `k(new sample, old sample)`, which maps coefficients to predictions. It is never

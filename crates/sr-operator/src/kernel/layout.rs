@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::band::{Band, Float, equal_area};
+use crate::dense::band::{Band, Float, equal_area};
 
 // What one thread does in a second, for the estimates: bytes read, floating-point operations in a
 // matrix multiplication, and entries given the kernel's profile.

@@ -3,7 +3,7 @@
 
 use super::points::Points;
 use super::profile;
-use crate::band::Tile;
+use crate::dense::band::Tile;
 use crate::vector::{dot, largest, norm_from_square};
 use crate::{Dense, Error, Kernel, Operator};
 

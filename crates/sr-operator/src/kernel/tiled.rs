@@ -6,10 +6,10 @@ use rayon::prelude::*;
 
 use super::Layout;
 use super::tile::Features;
-use crate::band::{Band, Format, TILE, Tile, equal_area, stretches};
+use crate::dense::band::{Band, Format, TILE, Tile, equal_area};
+use crate::dense::piece::Piece;
 use crate::operator::block_width;
-use crate::parallel::{Scratch, parts};
-use crate::strip::Piece;
+use crate::parallel::{Scratch, parts, stretches};
 use crate::{ApplyError, Error, Operator, Precision, vector};
 
 /// A layout's share of a kernel matrix. The products of all the shares add up to the matrix's, but

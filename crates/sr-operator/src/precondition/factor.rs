@@ -11,7 +11,7 @@ mod sparse;
 mod spectral;
 mod triangular;
 mod uncertainty;
-mod wide;
+mod underdetermined;
 
 use std::fmt;
 use std::sync::Arc;
@@ -64,24 +64,24 @@ pub struct Findings {
     pub uncertainty: Uncertainty,
     /// The scales of the unknowns.
     pub scales: Scales,
-    read: Option<Read>,
+    read: Option<CopiedEntries>,
 }
 
 impl Findings {
     /// The entries that were read from an operator that stores none, if its products are in double precision.
     pub fn entries(&self) -> Option<Stored<'_>> {
-        self.read.as_ref().map(Read::stored)
+        self.read.as_ref().map(CopiedEntries::stored)
     }
 }
 
 /// The entries of an operator that stores none, with its shorter side as the rows.
 #[derive(Clone, Debug)]
-struct Read {
+struct CopiedEntries {
     rows: Arc<Dense>,
     is_wide: bool,
 }
 
-impl Read {
+impl CopiedEntries {
     fn stored(&self) -> Stored<'_> {
         let rows = self.rows.view();
         Stored::new(Entries::Dense(if self.is_wide { rows } else { rows.transpose() }))
@@ -140,7 +140,7 @@ impl Preconditioner for Factor<'_> {
 pub struct Factoriser<'a> {
     system: System<'a>,
     ordered: Option<Ordered>,
-    read: Option<Read>,
+    read: Option<CopiedEntries>,
 }
 
 // The time of one operation, in the units of `Operator::cost`. They are measured on two cores, where that
@@ -237,9 +237,9 @@ impl<'a> Factoriser<'a> {
         crate::memory::check("the factorisation", self.price(decomposition).bytes)?;
         let (system, wide) = (self.system, self.is_wide());
         if system.operator().stored().is_none() && self.read.is_none() {
-            self.read = Some(Read { rows: Arc::new(dense::read(system)?), is_wide: wide });
+            self.read = Some(CopiedEntries { rows: Arc::new(dense::read(system)?), is_wide: wide });
         }
-        let stored = system.operator().stored().or(self.read.as_ref().map(Read::stored));
+        let stored = system.operator().stored().or(self.read.as_ref().map(CopiedEntries::stored));
         let stored = stored.expect("the entries have been read");
         let mut factor = if decomposition == Decomposition::Spectral {
             spectral::factorise(system, stored)?
@@ -249,7 +249,9 @@ impl<'a> Factoriser<'a> {
                 None => Box::new(dense::matrix(system, stored, wide)?),
             };
             match system {
-                System::Design(design) if wide => wide::factorise(design, stored, matrix)?,
+                System::Design(design) if wide => {
+                    underdetermined::factorise(design, stored, matrix)?
+                }
                 _ => cholesky::factorise(system, stored, matrix)?,
             }
         };

@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::index::sample_weighted;
 
-use crate::gemm::{multiply, parallelism};
+use crate::dense::gemm::{multiply, parallelism};
 use crate::operator::block_width;
 use crate::parallel::Scratch;
 use crate::vector::{fused, scale};

@@ -6,10 +6,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Entry;
-use crate::buffer::Buffer;
+use crate::memory::Buffer;
 use crate::operator::block_width;
 use crate::parallel::{Outputs, parts};
-
 use crate::{ApplyError, vector};
 
 /// The fewest rows that are worth a thread, for one look at each.

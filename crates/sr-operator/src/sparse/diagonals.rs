@@ -9,10 +9,9 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::Compressed;
-use crate::band::stretches;
 use crate::operator::dot_products;
-use crate::parallel::{Outputs, parts};
-use crate::strip::{Element, load};
+use crate::parallel::{Outputs, parts, stretches};
+use crate::simd::{Element, load};
 
 /// More diagonals than this, or more places than this many for each entry, are better compressed.
 const MOST: usize = 64;

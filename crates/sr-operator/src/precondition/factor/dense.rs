@@ -11,9 +11,8 @@ use rayon::prelude::*;
 
 use super::cholesky::{Matrix, Solver};
 use super::triangular::{self, Panel};
-use crate::band::stretches;
-use crate::gemm::parallelism;
-use crate::parallel::{Scratch, parts, stretch};
+use crate::dense::gemm::parallelism;
+use crate::parallel::{Scratch, parts, stretch, stretches};
 use crate::stored::Entries;
 use crate::vector::fused;
 use crate::{ApplyError, Dense, Operator, Stored, System, Transposed};

@@ -8,8 +8,8 @@ use faer::{Accum, Mat, MatMut, MatRef};
 
 use super::Uncertainty;
 use super::qr::orthonormalise;
+use crate::dense::gemm::multiply;
 use crate::diagonal::multiply as rescale;
-use crate::gemm::multiply;
 use crate::vector::{add_scaled, irregular, largest, norm, scale};
 use crate::{ApplyError, Basis, Scales, Stored, System};
 

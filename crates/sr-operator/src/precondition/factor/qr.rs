@@ -16,9 +16,8 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Conj, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
-use crate::band::stretches;
-use crate::gemm::parallelism;
-use crate::parallel::{parts, stretch};
+use crate::dense::gemm::parallelism;
+use crate::parallel::{parts, stretch, stretches};
 
 /// Columns that are reflected together.
 const PANEL: usize = 64;

@@ -11,7 +11,8 @@ use super::qr::{orthonormalise, triangular_factor};
 use super::{
     Decomposition, Factor, Findings, Uncertainty, column_scales, dense, largest_eigenvalue,
 };
-use crate::gemm::parallelism;
+use crate::dense::gemm::parallelism;
+use crate::parallel::stretches;
 use crate::stored::Entries;
 use crate::vector::{fused, irregular};
 use crate::{ApplyError, Dense, Error, Normal, Operator, Scales, Stored, System};
@@ -179,7 +180,7 @@ impl Scaled<'_> {
         let stored_rows = first.min(own)..rows.end.min(own);
         match self.stored.entries {
             Entries::Dense(matrix) => {
-                for rows in crate::band::stretches(stored_rows, 16) {
+                for rows in stretches(stored_rows, 16) {
                     for col in 0..matrix.ncols() {
                         rows.clone().for_each(|row| set(row, col, matrix[(row, col)]));
                     }

@@ -11,7 +11,7 @@ use crate::{ApplyError, Operator, Scales, Stored, System, Transpose, Transposed}
 /// The least eigenvalue must be this many times the shift, since `G⁺` is applied twice.
 const LEAST_SHIFTS: f64 = 8.0;
 
-struct Wide<'a> {
+struct Underdetermined<'a> {
     /// With the rows of its ridge, if it has one.
     design: &'a dyn Transpose,
     inverse: Pseudoinverse,
@@ -55,7 +55,8 @@ pub(super) fn factorise<'a>(
     };
     let (lambda_min, condition) = (inverse.lowest * unit, inverse.highest / inverse.lowest);
     let rank = if ridge > 0.0 { cols } else { rows - inverse.null.dimension() };
-    let (wide, mut uncertainty) = (Wide { design, inverse, ridge }, Uncertainty::default());
+    let (wide, mut uncertainty) =
+        (Underdetermined { design, inverse, ridge }, Uncertainty::default());
     if ridge == 0.0 {
         // The solution is Jᵀu, so each of its entries is rounded in proportion to its column's norm and to u.
         let rounding = 4.0 * f64::EPSILON / lambda_min.sqrt();
@@ -83,7 +84,7 @@ pub(super) fn factorise<'a>(
     Ok(Some(Factor { inverse: Box::new(wide), findings }))
 }
 
-impl Wide<'_> {
+impl Underdetermined<'_> {
     /// One step of refinement for a target of 0, which leaves what lies in the null space.
     fn refine_towards_zero(&self, x: &mut [f64]) -> Result<(), ApplyError> {
         let [mut image, mut misfit] = [(); 2].map(|()| vec![0.0; self.design.shape().0]);
@@ -95,7 +96,7 @@ impl Wide<'_> {
     }
 }
 
-impl Operator for Wide<'_> {
+impl Operator for Underdetermined<'_> {
     fn shape(&self) -> (usize, usize) {
         (self.design.shape().1, self.design.shape().1)
     }

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use rayon::prelude::*;
 
-use crate::band::{Band, Float, Format, Tile, equal_area};
+use super::band::{Band, Float, Format, Tile, equal_area};
 use crate::operator::block_width;
 use crate::parallel::{Scratch, summed_parts};
 use crate::stored::Entries;

@@ -5,19 +5,20 @@
 
 use pulp::{Simd, WithSimd};
 
-use crate::strip::{Element, Product, load, prefetch};
+use super::piece::Product;
+use crate::simd::{Element, load, prefetch};
 
 /// A block's rows and columns.
 const HEIGHT: usize = 32;
 const WIDTH: usize = 256;
 /// The rows and the columns that a piece must have whole multiples of.
-pub(crate) const ROW_STEP: usize = 4;
-pub(crate) const COLUMN_STEP: usize = 32;
+pub(super) const ROW_STEP: usize = 4;
+pub(super) const COLUMN_STEP: usize = 32;
 /// The most vectors in a tile of sums.
 const GROUP: usize = 5;
 
 /// A product whose piece has whole steps of rows and columns.
-pub(crate) struct Wide<'p, 'a, 'y, T, const DIRECT: bool, const TRANSPOSED: bool>(
+pub(super) struct Wide<'p, 'a, 'y, T, const DIRECT: bool, const TRANSPOSED: bool>(
     pub &'p mut Product<'a, 'y, T, DIRECT, TRANSPOSED>,
 );
 

@@ -7,8 +7,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::buffer::Buffer;
-use crate::strip::{Element, Piece};
+use super::piece::Piece;
+use crate::memory::Buffer;
+use crate::parallel::stretches;
+use crate::simd::Element;
 use crate::{Error, Precision};
 
 /// The most rows and columns of a tile.
@@ -103,14 +105,6 @@ impl Tile<'_> {
             upper.fill(0.0);
         }
     }
-}
-
-/// Consecutive stretches of `range`, none longer than `length`.
-pub(crate) fn stretches(
-    range: Range<usize>,
-    length: usize,
-) -> impl DoubleEndedIterator<Item = Range<usize>> {
-    range.clone().step_by(length).map(move |start| start..range.end.min(start + length))
 }
 
 /// The `part`-th of `parts` stretches of `rows` that have equal areas in the triangle.

@@ -3,11 +3,10 @@
 //! Reading several rows at once gives the memory system several streams to prefetch, and each entry
 //! is loaded once for the product with the matrix, the product with its transpose, or both.
 
-use bytemuck::Pod;
 use pulp::{Simd, WithSimd};
 
-use crate::parallel::Outputs;
-use crate::wide::{COLUMN_STEP, ROW_STEP, Wide};
+use super::piece::{Piece, Product};
+use crate::simd::{Element, load, prefetch};
 
 /// How many entries ahead of a stream its cache lines are asked for.
 const AHEAD: usize = 256;
@@ -15,84 +14,9 @@ const AHEAD: usize = 256;
 /// The most that a strip's rows lie apart. In a triangle, all are read as far as the longest.
 const SPREAD: usize = 12;
 
-/// A type of entry. All arithmetic is in `f64`.
-pub(crate) trait Element: Pod + Into<f64> {}
-impl Element for f64 {}
-impl Element for f32 {}
-impl Element for u8 {}
-
-/// A vector of the first entries, and zeros after them if they are too few.
-#[inline(always)]
-pub(crate) fn load<S: Simd, T: Element>(simd: S, entries: &[T]) -> S::f64s {
-    let mut vector = simd.splat_f64s(0.0);
-    let lanes: &mut [f64] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut vector));
-    for (lane, &entry) in lanes.iter_mut().zip(entries) {
-        *lane = entry.into();
-    }
-    vector
-}
-
-/// Starts to bring a cache line from memory, into the nearest cache or the next. It may lie anywhere.
-#[inline(always)]
-pub(crate) fn prefetch<T, const NEAREST: bool>(_place: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has the instruction, and it reads nothing that the program can see.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
-        if NEAREST {
-            _mm_prefetch::<_MM_HINT_T0>(_place.cast())
-        } else {
-            _mm_prefetch::<_MM_HINT_T1>(_place.cast())
-        }
-    }
-}
-
-/// A row-major piece of a matrix, whose first entry is `(top, left)` of the whole.
-#[derive(Clone, Copy)]
-pub(crate) struct Piece<'a, T> {
-    pub data: &'a [T],
-    pub stride: usize,
-    pub top: usize,
-    pub left: usize,
-    pub rows: usize,
-    pub cols: usize,
-}
-
-impl<T: Element> Piece<'_, T> {
-    /// Runs a [`Product`] on whole vectors of a square matrix.
-    pub fn add_product<const DIRECT: bool, const TRANSPOSED: bool>(
-        self,
-        size: usize,
-        x: &[f64],
-        y: &mut [f64],
-    ) {
-        Product::<T, DIRECT, TRANSPOSED> {
-            piece: self,
-            x,
-            x_len: size,
-            y: Outputs::new(y, size),
-            y_start: 0,
-        }
-        .run();
-    }
-}
-
-/// Adds to `y` the piece's share of `A x` if `DIRECT`, and of `Aᵀ x` if `TRANSPOSED`.
-///
-/// With both, the piece belongs to a lower triangle, and the zeros right of the diagonal are skipped.
-pub(crate) struct Product<'a, 'y, T, const DIRECT: bool, const TRANSPOSED: bool> {
-    pub piece: Piece<'a, T>,
-    /// Whole input vectors of `x_len` numbers each.
-    pub x: &'a [f64],
-    pub x_len: usize,
-    /// The output vectors from index `y_start` on.
-    pub y: Outputs<'y>,
-    pub y_start: usize,
-}
-
 /// A product by strips.
-struct Narrow<'p, 'a, 'y, T, const DIRECT: bool, const TRANSPOSED: bool>(
-    &'p mut Product<'a, 'y, T, DIRECT, TRANSPOSED>,
+pub(super) struct Narrow<'p, 'a, 'y, T, const DIRECT: bool, const TRANSPOSED: bool>(
+    pub &'p mut Product<'a, 'y, T, DIRECT, TRANSPOSED>,
 );
 
 impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool> WithSimd
@@ -113,28 +37,6 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool> WithSimd
 impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
     Product<'_, '_, T, DIRECT, TRANSPOSED>
 {
-    pub fn run(mut self) {
-        let (arch, whole) = (pulp::Arch::new(), self.piece);
-        let (rows, cols) =
-            (whole.rows - whole.rows % ROW_STEP, whole.cols - whole.cols % COLUMN_STEP);
-        if self.y.width() > 2 && rows > 0 && cols > 0 {
-            self.piece = Piece { rows, cols, ..whole };
-            arch.dispatch(Wide(&mut self));
-            // What is left: a few columns on the right, and a few rows below.
-            self.piece = Piece {
-                data: &whole.data[cols..],
-                left: whole.left + cols,
-                rows,
-                cols: whole.cols - cols,
-                ..whole
-            };
-            arch.dispatch(Narrow(&mut self));
-            let data = whole.data.get(rows * whole.stride..).unwrap_or_default();
-            self.piece = Piece { data, top: whole.top + rows, rows: whole.rows - rows, ..whole };
-        }
-        arch.dispatch(Narrow(&mut self));
-    }
-
     #[inline(always)]
     fn strips<S: Simd, const R: usize>(&mut self, simd: S) {
         let (rows, count) = (self.piece.rows, self.piece.rows / R);

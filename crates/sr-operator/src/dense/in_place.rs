@@ -1,9 +1,9 @@
 //! A symmetric matrix that is used where it lies.
 
-use crate::band::{equal_area, stretches};
+use super::band::equal_area;
+use super::piece::Piece;
 use crate::operator::block_width;
-use crate::parallel::{Scratch, parts};
-use crate::strip::Piece;
+use crate::parallel::{Scratch, parts, stretches};
 use crate::{ApplyError, Dense, Error, Operator, Stored, Symmetric, vector};
 
 /// Rows that share a block on the diagonal, which is read whole.
