@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 /// A file that cannot be read, with the place and the cause.
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}: {cause}", path.display(), line.map_or(String::new(), |line| format!(":{line}")))]
+#[non_exhaustive]
 pub struct Error {
     /// The file.
     pub path: PathBuf,
@@ -16,6 +17,7 @@ pub struct Error {
 
 /// What is wrong with a file.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Cause {
     /// The system or the decompressor could not deliver its bytes.
     #[error("{0}")]

@@ -3,6 +3,7 @@
 pub(crate) mod band;
 mod basis;
 mod dispatch;
+mod from_faer;
 pub(crate) mod gemm;
 mod in_place;
 pub(crate) mod piece;

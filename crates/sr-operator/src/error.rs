@@ -4,6 +4,7 @@ use crate::memory::in_words;
 
 /// Bad input to an operator. Rows and columns in messages count from 1.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
 pub enum Error {
     #[error("the matrix is {rows} x {cols}; it needs at least one row and one column")]
@@ -63,6 +64,11 @@ pub enum Error {
     Size(String),
     #[error("a {rows} x {cols} operator cannot map a block of {input} numbers to one of {output}")]
     Block { rows: usize, cols: usize, input: usize, output: usize },
+    #[error(
+        "an operator or preconditioner was given a block of {vectors} vectors, end to end, and did not write \
+         the image of the last; loop over `y.chunks_mut({len})`, or give FnOperator a closure on one vector"
+    )]
+    BlockIgnored { vectors: usize, len: usize },
 }
 
 impl Error {

@@ -1,7 +1,12 @@
 //! Linear operators that act on a block of vectors in one pass over their entries.
 //!
-//! [`Operator`] is all that the rest of spectral-rates asks of a matrix. The operators here use
-//! every thread of the rayon pool, and the widest vector instructions found at run time.
+//! [`Operator`] is all that the rest of spectral-rates asks of a matrix. This crate's own
+//! matrices use every thread of the rayon pool, and the widest vector instructions found at run time.
+//!
+//! A matrix of your own needs no copy. [`faer`]'s dense matrices and its sparse ones, by rows or by
+//! columns, are operators as they are, and [`FnOperator`] makes one from a closure. Their entries are
+//! not checked. faer's sparse products use one thread, and a factorisation takes such a matrix for a
+//! dense one; `Sparse::try_from(&matrix)` makes a copy that has neither limit.
 //!
 //! ```
 //! use sr_operator::{Dense, Kernel, Operator};
@@ -16,6 +21,9 @@
 //! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
 //! ```
 
+#![warn(missing_debug_implementations)]
+
+mod closure;
 mod compensated;
 mod compose;
 mod dense;
@@ -31,6 +39,10 @@ mod sparse;
 mod stored;
 pub mod vector;
 
+// The crate whose matrices are operators.
+pub use faer;
+
+pub use closure::FnOperator;
 pub use compose::{Negated, Normal, Outer, Repeated, Rounded, Shifted, Stacked, Transposed};
 pub use dense::{Basis, Dense, Float, Symmetric};
 pub use diagonal::Diagonal;

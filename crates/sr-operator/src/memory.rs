@@ -69,6 +69,7 @@ pub fn in_use() -> f64 {
 }
 
 /// While it lives, work that this thread starts counts as free only what keeps the process within a limit.
+#[derive(Debug)]
 #[must_use]
 pub struct Budget(Option<f64>, PhantomData<*const ()>);
 

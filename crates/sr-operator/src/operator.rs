@@ -1,6 +1,8 @@
 //! The operator traits.
 
-use crate::Stored;
+use std::fmt;
+
+use crate::{Error, Stored};
 
 /// Why a user's operator failed. It reaches the caller unchanged.
 pub type ApplyError = Box<dyn std::error::Error + Send + Sync>;
@@ -37,6 +39,10 @@ impl Precision {
 }
 
 /// A linear map, applied to a *block*: one or more vectors laid end to end.
+///
+/// An implementation must write the image of every vector. One that leaves the end of a block unwritten
+/// fails with [`Error::BlockIgnored`] once it is boxed, as it is in a problem. [`FnOperator`](crate::FnOperator)
+/// does the loop over the vectors for you.
 ///
 /// ```
 /// use sr_operator::{ApplyError, Operator};
@@ -109,7 +115,7 @@ pub trait Operator {
         let cols = self.shape().1;
         let mut units = vec![0.0; indices.len() * cols];
         units.chunks_mut(cols).zip(indices).for_each(|(unit, &index)| unit[index] = 1.0);
-        self.apply(&units, out)
+        whole_block(self.shape().0, out, |out| self.apply(&units, out))
     }
 }
 
@@ -148,8 +154,8 @@ pub(crate) fn measure_in_turn(
     y: &mut [f64],
     sums: &mut [[f64; 3]],
 ) -> Result<(), ApplyError> {
-    let size = crate::Error::check_square(matrix.shape())?;
-    matrix.apply(x, y)?;
+    let size = Error::check_square(matrix.shape())?;
+    whole_block(size, y, |y| matrix.apply(x, y))?;
     for (sums, (x, y)) in sums.iter_mut().zip(x.chunks(size).zip(y.chunks(size))) {
         *sums = dot_products(x, y);
     }
@@ -164,19 +170,43 @@ pub(crate) fn descend_in_turn(
     misfit: &mut [f64],
     descent: &mut [f64],
 ) -> Result<(), ApplyError> {
-    matrix.apply(x, image)?;
+    let (rows, cols) = matrix.shape();
+    whole_block(rows, image, |image| matrix.apply(x, image))?;
     crate::vector::add_scaled(misfit, -1.0, image);
-    matrix.apply_transpose(misfit, descent)
+    whole_block(cols, descent, |descent| matrix.apply_transpose(misfit, descent))
 }
 
+/// Has `product` write a block of vectors of `len` numbers each, and fails if there are several and it
+/// leaves the last entry alone. That costs one store and one load.
+pub(crate) fn whole_block(
+    len: usize,
+    block: &mut [f64],
+    product: impl FnOnce(&mut [f64]) -> Result<(), ApplyError>,
+) -> Result<(), ApplyError> {
+    /// No product gives these digits by chance. Unlike a NaN, they vanish when multiplied by 0.
+    const UNWRITTEN: f64 = 1.234_567_890_123_456_7e-300;
+    if len == 0 || block.len() < 2 * len {
+        return product(block);
+    }
+    let last = block.len() - 1;
+    block[last] = UNWRITTEN;
+    product(block)?;
+    if block[last] == UNWRITTEN {
+        return Err(Error::BlockIgnored { vectors: block.len() / len, len }.into());
+    }
+    Ok(())
+}
+
+// A user's operator is reached through one of these pointers, so they check that it handles blocks.
 macro_rules! forward {
     ($pointer:ty) => {
         impl<A: Operator + ?Sized> Operator for $pointer {
             fn shape(&self) -> (usize, usize) {
                 (**self).shape()
             }
+
             fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-                (**self).apply(x, y)
+                whole_block(self.shape().0, y, |y| (**self).apply(x, y))
             }
 
             fn apply_and_measure(
@@ -211,7 +241,7 @@ macro_rules! forward {
 
         impl<A: Transpose + ?Sized> Transpose for $pointer {
             fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-                (**self).apply_transpose(x, y)
+                whole_block(self.shape().1, y, |y| (**self).apply_transpose(x, y))
             }
 
             fn descend(
@@ -233,16 +263,29 @@ macro_rules! forward {
 forward!(&A);
 forward!(Box<A>);
 
+macro_rules! debug_by_shape {
+    ($($object:ty),*) => {$(
+        impl fmt::Debug for $object {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct("Operator").field("shape", &self.shape()).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+debug_by_shape!(dyn Operator + '_, dyn Operator + Send + Sync + '_);
+debug_by_shape!(dyn Transpose + '_, dyn Transpose + Send + Sync + '_);
+
 /// The number of vectors in the blocks `x` and `y` of a map from `cols` to `rows` numbers.
 pub(crate) fn block_width(
     (rows, cols): (usize, usize),
     x: &[f64],
     y: &[f64],
 ) -> Result<usize, ApplyError> {
+    Error::check_shape(rows, cols)?;
     let width = x.len() / cols;
     if x.len() == width * cols && y.len() == width * rows {
         Ok(width)
     } else {
-        Err(crate::Error::Block { rows, cols, input: x.len(), output: y.len() }.into())
+        Err(Error::Block { rows, cols, input: x.len(), output: y.len() }.into())
     }
 }

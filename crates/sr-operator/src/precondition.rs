@@ -13,6 +13,7 @@ pub use self::incomplete::IncompleteCholesky;
 pub use self::jacobi::Jacobi;
 pub use self::nystrom::Nystrom;
 pub use self::scales::Scales;
+use crate::operator::whole_block;
 use crate::{ApplyError, Operator};
 
 /// A symmetric positive definite approximation `M` of `K`, `H` or `JᵀJ`. Probes and methods work in its
@@ -69,7 +70,7 @@ macro_rules! forward {
             }
 
             fn apply_inverse(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-                (**self).apply_inverse(x, y)
+                whole_block(self.size(), y, |y| (**self).apply_inverse(x, y))
             }
 
             fn cost(&self) -> usize {

@@ -2,6 +2,7 @@
 
 mod compressed;
 mod diagonals;
+mod from_faer;
 
 use std::sync::OnceLock;
 

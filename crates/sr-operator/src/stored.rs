@@ -55,7 +55,7 @@ impl<'a> Stored<'a> {
 }
 
 /// The matrix of a linear system: a symmetric one as it is, or the `JᵀJ` of a design.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum System<'a> {
     /// A Gram matrix or a Hessian.
     Symmetric(&'a dyn Operator),

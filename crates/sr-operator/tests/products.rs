@@ -2,8 +2,11 @@
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
+use sr_operator::faer::sparse::{SparseColMat, SparseRowMat, SymbolicSparseColMat, Triplet};
+use sr_operator::faer::{Mat, MatRef};
 use sr_operator::{
-    Basis, Dense, Diagonal, Error, Operator, Outer, Shifted, Sparse, Stacked, Symmetric, Transpose,
+    ApplyError, Basis, Decomposition, Dense, Diagonal, Error, Factoriser, FnOperator, Inverse,
+    Operator, Outer, Preconditioner, Shifted, Sparse, Stacked, Symmetric, System, Transpose,
     vector,
 };
 
@@ -208,4 +211,139 @@ fn compressed_rows_are_checked_and_put_in_order() {
             && rows(&[0, 4, 3], &[0, 1, 2]).is_err()
             && rows(&[], &[]).is_err()
     );
+}
+
+#[test]
+fn faer_dense_with_any_strides() {
+    for (rows, cols) in SHAPES {
+        let a = random(rows * cols, 9);
+        let entry = |i: usize, j: usize| a[i * cols + j];
+        let owned = Mat::from_fn(rows, cols, entry);
+        check_both(&owned, entry);
+        check_both(&MatRef::from_row_major_slice(&a, rows, cols), entry);
+        let reversed = owned.reverse_rows().reverse_cols();
+        check_both(&reversed, |i, j| entry(rows - 1 - i, cols - 1 - j));
+    }
+    assert!(Mat::<f64>::zeros(2, 3).apply(&[0.0; 3], &mut [0.0; 3]).is_err());
+    assert!(Mat::<f64>::zeros(2, 0).apply(&[], &mut [0.0; 2]).is_err());
+}
+
+#[test]
+fn faer_sparse_by_rows_and_by_columns() {
+    for (rows, cols) in [(1, 1), (3, 9), (37, 19), (200, 200)] {
+        let a = random(rows * cols, 10);
+        let entry = |i: usize, j: usize| a[i * cols + j] * f64::from(a[i * cols + j] > 0.4);
+        let places = (0..rows).flat_map(|i| (0..cols).map(move |j| (i, j)));
+        let triplets: Vec<_> = places
+            .filter(|&(i, j)| entry(i, j) != 0.0)
+            .map(|(i, j)| Triplet::new(i as u32, j as u32, entry(i, j)))
+            .collect();
+        let by_columns = SparseColMat::try_new_from_triplets(rows, cols, &triplets).unwrap();
+        let by_rows = SparseRowMat::try_new_from_triplets(rows, cols, &triplets).unwrap();
+        check_both(&by_columns, entry);
+        check_both(&by_columns.as_ref(), entry);
+        check_both(&Sparse::try_from(&by_columns).unwrap(), entry);
+        check_both(&by_rows, entry);
+        check_both(&by_rows.as_ref(), entry);
+        check_both(&Sparse::try_from(&by_rows.as_ref()).unwrap(), entry);
+    }
+}
+
+#[test]
+fn faer_sparse_with_repeated_and_unsorted_entries() {
+    let pattern = SymbolicSparseColMat::new_unsorted_checked(
+        2,
+        2,
+        vec![0_usize, 3, 4],
+        None,
+        vec![0, 1, 0, 1],
+    );
+    let matrix = SparseColMat::new(pattern, vec![1.0, 2.0, 4.0, 8.0]);
+    let entry = |i: usize, j: usize| [[5.0, 0.0], [2.0, 8.0]][i][j];
+    check_both(&matrix, entry);
+    check_both(&matrix.transpose(), |i, j| entry(j, i));
+    check_both(&Sparse::try_from(&matrix).unwrap(), entry);
+}
+
+#[test]
+fn faer_matrices_are_factorised_and_give_residuals() {
+    let (a, x) = (random(9 * 4, 11), random(4, 12));
+    let padded = Mat::from_fn(12, 4, |i, j| if i < 9 { a[4 * i + j] } else { f64::NAN });
+    let by_columns = padded.subrows(0, 9);
+    for design in [by_columns, MatRef::from_row_major_slice(&a, 9, 4), by_columns.reverse_rows()] {
+        let (mut image, mut normal, mut solution) = ([0.0; 9], [0.0; 4], [0.0; 4]);
+        design.apply(&x, &mut image).unwrap();
+        design.apply_transpose(&image, &mut normal).unwrap();
+        for decomposition in [Decomposition::Cholesky, Decomposition::Spectral] {
+            let factor = Factoriser::new(System::Design(&design)).factorise(decomposition);
+            factor.unwrap().unwrap().apply_inverse(&normal, &mut solution).unwrap();
+            assert!(solution.iter().zip(&x).all(|(got, want)| (got - want).abs() < 1e-10));
+        }
+        assert_eq!(design.stored().is_some(), design.row_stride() > 0);
+        if let Some(stored) = design.stored() {
+            let mut misfit = [f64::NAN; 9];
+            stored.least_squares_residual(&x, &image, &mut misfit, &mut normal).unwrap();
+            assert!(misfit.iter().chain(&normal).all(|entry| entry.abs() < 1e-14));
+        }
+    }
+}
+
+#[test]
+fn closures_on_one_vector() {
+    let a = random(7 * 4, 13);
+    let places = || (0..7).flat_map(|i| (0..4).map(move |j| (i, j)));
+    let operator =
+        FnOperator::new(7, 4, |x, y| places().for_each(|(i, j)| y[i] += a[4 * i + j] * x[j]))
+            .with_transpose(|x, y| places().for_each(|(i, j)| y[j] += a[4 * i + j] * x[i]));
+    check_both(&operator, |i, j| a[4 * i + j]);
+    assert!(operator.apply(&[0.0; 4], &mut [0.0; 6]).is_err());
+    assert_eq!(operator.with_cost(5).cost(), 5);
+}
+
+/// The identity of size 3, for the first vector of a block only.
+struct FirstOnly;
+
+impl Operator for FirstOnly {
+    fn shape(&self) -> (usize, usize) {
+        (3, 3)
+    }
+
+    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        y[..3].copy_from_slice(&x[..3]);
+        Ok(())
+    }
+}
+
+impl Transpose for FirstOnly {
+    fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+        self.apply(x, y)
+    }
+}
+
+#[test]
+fn an_operator_that_ignores_blocks_is_told_so() {
+    let (boxed, x, y): (Box<dyn Transpose>, _, _) = (Box::new(FirstOnly), [1.0; 6], &mut [0.0; 6]);
+    boxed.apply(&x[..3], &mut y[..3]).unwrap();
+    let preconditioner: Box<dyn Preconditioner> = Box::new(Inverse(FirstOnly));
+    for outcome in [
+        boxed.apply(&x, y),
+        boxed.apply_transpose(&x, y),
+        boxed.apply_and_measure(&x, y, &mut [[0.0; 3]; 2]),
+        boxed.descend(&x, &mut [0.0; 6], &mut [0.0; 6], y),
+        boxed.columns(&[0, 1], y),
+        Shifted::new(&boxed, 1.0).unwrap().apply(&x, y),
+        preconditioner.apply_inverse(&x, y),
+    ] {
+        let want = Error::BlockIgnored { vectors: 2, len: 3 };
+        assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&want));
+    }
+}
+
+#[test]
+fn matrices_and_preconditioners_can_move_to_another_thread() {
+    use sr_operator::{Between, Checked, Findings, IncompleteCholesky, Jacobi, Nystrom};
+    fn movable<T: Send + std::fmt::Debug>() {}
+    movable::<(Dense, Symmetric, Sparse, Diagonal, Between, Basis, Outer<Dense>, Error)>();
+    movable::<(Checked<Jacobi>, IncompleteCholesky, Nystrom, Findings)>();
+    movable::<Box<dyn Operator + Send + Sync>>();
 }

@@ -8,6 +8,7 @@ use tempfile::NamedTempFile;
 use crate::Error;
 
 /// A file that is known to be writable.
+#[derive(Debug)]
 pub struct Destination {
     path: PathBuf,
     /// Where `path` leads, so that a link is written through and not replaced.

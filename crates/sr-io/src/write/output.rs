@@ -7,7 +7,7 @@ use npyz::WriterBuilder;
 
 use crate::{Destination, Error};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum Format {
     Npy,
     Csv,
@@ -15,6 +15,7 @@ enum Format {
 }
 
 /// A file of numbers that is known to be writable.
+#[derive(Debug)]
 pub struct Output {
     destination: Destination,
     format: Format,

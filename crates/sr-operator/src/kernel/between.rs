@@ -1,5 +1,7 @@
 //! A kernel between two sets of samples.
 
+use std::fmt;
+
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatRef, Par};
 
@@ -29,6 +31,12 @@ impl Kernel {
         first.copy_from_slice(old.entries());
         second.copy_from_slice(new.entries());
         Ok(Between { features: Features::new(self, both)?, old: old_rows })
+    }
+}
+
+impl fmt::Debug for Between {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Between").field("shape", &self.shape()).finish_non_exhaustive()
     }
 }
 

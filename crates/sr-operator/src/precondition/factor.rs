@@ -154,6 +154,12 @@ const DENSE_ENTRY: f64 = 12.0;
 const EIGENVALUES: f64 = 1.0;
 const SINGULAR_VALUES: f64 = 2.0;
 
+impl fmt::Debug for Factoriser<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Factoriser").field("system", &self.system).finish_non_exhaustive()
+    }
+}
+
 impl<'a> Factoriser<'a> {
     /// Does no work yet.
     pub fn new(system: System<'a>) -> Self {
