@@ -1,7 +1,12 @@
 //! Linear operators that act on a block of vectors in one pass over their entries.
 //!
-//! [`Operator`] is all that the rest of spectral-rates asks of a matrix. The operators here use
-//! every thread of the rayon pool, and the widest vector instructions found at run time.
+//! [`Operator`] is all that the rest of spectral-rates asks of a matrix. This crate's own
+//! matrices use every thread of the rayon pool, and the widest vector instructions found at run time.
+//!
+//! A matrix of your own needs no copy. [`faer`]'s dense matrices and its sparse ones, by rows or by
+//! columns, are operators as they are, and [`FnOperator`] makes one from a closure. Their entries are
+//! not checked. faer's sparse products use one thread, and a factorisation takes such a matrix for a
+//! dense one; `Sparse::try_from(&matrix)` makes a copy that has neither limit.
 //!
 //! ```
 //! use sr_operator::{Dense, Kernel, Operator};
@@ -16,33 +21,30 @@
 //! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
 //! ```
 
-mod band;
-mod basis;
-mod buffer;
+#![warn(missing_debug_implementations)]
+
+mod closure;
 mod compensated;
 mod compose;
 mod dense;
 mod diagonal;
 mod error;
-mod gemm;
-mod in_place;
 mod kernel;
 pub mod memory;
 mod operator;
 mod parallel;
 mod precondition;
-mod repeated;
+mod simd;
 mod sparse;
 mod stored;
-mod strip;
-mod symmetric;
 pub mod vector;
-mod wide;
 
-pub use band::Float;
-pub use basis::Basis;
-pub use compose::{Negated, Normal, Outer, Rounded, Shifted, Stacked, Transposed};
-pub use dense::Dense;
+// The crate whose matrices are operators.
+pub use faer;
+
+pub use closure::FnOperator;
+pub use compose::{Negated, Normal, Outer, Repeated, Rounded, Shifted, Stacked, Transposed};
+pub use dense::{Basis, Dense, Float, Symmetric};
 pub use diagonal::Diagonal;
 pub use error::Error;
 pub use kernel::{Between, Kernel, Layout};
@@ -51,7 +53,5 @@ pub use precondition::{
     Checked, Decomposition, Factor, Factoriser, Findings, IncompleteCholesky, Inverse, Jacobi,
     Nystrom, Preconditioner, Price, Scales, Uncertainty,
 };
-pub use repeated::Repeated;
 pub use sparse::{Entry, Sparse};
 pub use stored::{Stored, System};
-pub use symmetric::Symmetric;

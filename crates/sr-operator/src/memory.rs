@@ -1,12 +1,14 @@
 //! How much memory there is, so that a job can be refused before it starts.
 
+mod buffer;
+
 use std::cell::Cell;
 use std::marker::PhantomData;
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
+pub use self::buffer::Buffer;
 use crate::Error;
-pub use crate::buffer::Buffer;
 
 /// Smaller requests are granted without asking the system.
 fn negligible() -> f64 {
@@ -67,6 +69,7 @@ pub fn in_use() -> f64 {
 }
 
 /// While it lives, work that this thread starts counts as free only what keeps the process within a limit.
+#[derive(Debug)]
 #[must_use]
 pub struct Budget(Option<f64>, PhantomData<*const ()>);
 

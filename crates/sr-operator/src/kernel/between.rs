@@ -1,12 +1,14 @@
 //! A kernel between two sets of samples.
 
+use std::fmt;
+
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatRef, Par};
 
 use super::tile::Features;
-use crate::band::{TILE, Tile, stretches};
+use crate::dense::band::{TILE, Tile};
 use crate::operator::block_width;
-use crate::parallel::{Outputs, parts, stretch};
+use crate::parallel::{Outputs, parts, stretch, stretches};
 use crate::{ApplyError, Dense, Error, Kernel, Operator};
 
 /// The matrix `k(new sample, old sample)`, which maps coefficients to predictions. It is never
@@ -29,6 +31,12 @@ impl Kernel {
         first.copy_from_slice(old.entries());
         second.copy_from_slice(new.entries());
         Ok(Between { features: Features::new(self, both)?, old: old_rows })
+    }
+}
+
+impl fmt::Debug for Between {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Between").field("shape", &self.shape()).finish_non_exhaustive()
     }
 }
 

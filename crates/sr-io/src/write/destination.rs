@@ -8,6 +8,7 @@ use tempfile::NamedTempFile;
 use crate::Error;
 
 /// A file that is known to be writable.
+#[derive(Debug)]
 pub struct Destination {
     path: PathBuf,
     /// Where `path` leads, so that a link is written through and not replaced.
@@ -54,7 +55,7 @@ impl Destination {
         self.write_with(|out| out.write_all(text.as_bytes()))
     }
 
-    pub(crate) fn write_with(
+    pub(super) fn write_with(
         &self,
         fill: impl FnOnce(&mut BufWriter<&mut std::fs::File>) -> std::io::Result<()>,
     ) -> Result<(), Error> {
