@@ -14,7 +14,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use sr_analysis::plot::Chart;
+use sr_report::plot::Chart;
 
 use self::mnist::Mnist;
 

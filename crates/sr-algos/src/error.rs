@@ -5,6 +5,7 @@ use sr_operator::ApplyError;
 /// Bad input, or a failure inside the user's operator.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
+#[non_exhaustive]
 pub enum Error {
     #[error("the target has {len} entries, but the matrix has {rows} rows; they must match")]
     TargetLength { len: usize, rows: usize },

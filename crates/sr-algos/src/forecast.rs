@@ -2,12 +2,13 @@
 //!
 //! Steepest descent and plain CG are forecast by simulating them on the probe's Radau rule.
 
+mod simulation;
 mod targets;
 
 use sr_measure::{Basis, Effort, Estimate, Form, Goal, Outlook, Steps, Survey};
 use sr_poly::Schedule;
 
-use crate::simulation::Simulation;
+use self::simulation::Simulation;
 use crate::{Error, Method, Outcome, Record, Stop};
 
 impl Method {

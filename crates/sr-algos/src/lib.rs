@@ -19,22 +19,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod density;
-mod descend;
 mod ensemble;
 mod error;
-mod extremes;
 mod forecast;
-mod lanczos;
 mod method;
-mod noise;
-mod prober;
+mod probe;
 mod problem;
-mod readout;
-mod simulation;
 mod solve;
-mod top;
-mod trace;
 
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
@@ -44,19 +35,15 @@ pub use sr_measure as measure;
 pub use sr_operator as operator;
 pub use sr_poly as poly;
 
-pub use density::{eigenvalue_density, mean_eigenvalue};
-pub use descend::descend;
 pub use ensemble::random_problem;
 pub use error::Error;
-pub use extremes::{Extremes, Resolution, extreme_eigenvalues};
 pub use method::Method;
-pub use prober::Prober;
+pub use probe::{LanczosCoefficients, Prober, Readout, eigenvalue_density, mean_eigenvalue};
 pub use problem::Problem;
-pub use readout::Readout;
 pub use solve::{
-    Job, Known, Outcome, Record, Settings, Step, Stop, solve, solve_observed, solve_together,
+    Extremes, Job, Known, Outcome, Record, Resolution, Settings, Step, Stop, descend,
+    extreme_eigenvalues, solve, solve_observed, solve_together,
 };
-pub use trace::Trace;
 
 /// Each use of a seed has its own stream, so that no two draw the same vector.
 fn random_stream(seed: u64, purpose: &[u8; 8]) -> ChaCha8Rng {

@@ -1,5 +1,8 @@
 //! The three forms of a quadratic problem.
 
+mod rounding;
+
+use std::fmt;
 use std::rc::Rc;
 
 use rand::RngExt;
@@ -11,10 +14,22 @@ use sr_operator::{
 
 use crate::Error;
 
+/// Steps of the power method for [`Problem::norm`].
+const POWER_STEPS: usize = 12;
+
 pub(crate) enum Matrix<'a> {
     Design(Box<dyn Transpose + 'a>),
     Gram(Box<dyn Operator + 'a>),
     Hessian(Box<dyn Operator + 'a>),
+}
+
+impl Matrix<'_> {
+    fn operator(&self) -> &dyn Operator {
+        match self {
+            Self::Design(matrix) => matrix,
+            Self::Gram(matrix) | Self::Hessian(matrix) => matrix,
+        }
+    }
 }
 
 /// An operator with its target. It owns the operator, or borrows it if given a reference.
@@ -23,6 +38,17 @@ pub struct Problem<'a> {
     /// Shared with the problem's views.
     targets: Rc<Vec<Vec<f64>>>,
     pub(crate) preconditioner: Option<Box<dyn Preconditioner + 'a>>,
+    ridge: f64,
+    /// The matrix's shape, without the rows that a ridge adds to a design.
+    shape: (usize, usize),
+}
+
+impl fmt::Debug for Problem<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Problem");
+        fields.field("form", &self.form()).field("shape", &self.shape).field("ridge", &self.ridge);
+        fields.finish_non_exhaustive()
+    }
 }
 
 impl<'a> Problem<'a> {
@@ -42,8 +68,9 @@ impl<'a> Problem<'a> {
     }
 
     fn new(matrix: Matrix<'a>, target: Vec<f64>) -> Result<Self, Error> {
-        let problem = Self { matrix, targets: Rc::new(vec![target]), preconditioner: None };
-        let (rows, cols) = problem.operator().shape();
+        let shape @ (rows, cols) = matrix.operator().shape();
+        let targets = Rc::new(vec![target]);
+        let problem = Self { matrix, targets, preconditioner: None, ridge: 0.0, shape };
         if rows == 0 || cols == 0 {
             return Err(sr_operator::Error::Empty { rows, cols }.into());
         } else if problem.form() != Form::Design && rows != cols {
@@ -86,7 +113,7 @@ impl<'a> Problem<'a> {
             Matrix::Gram(matrix) => Matrix::Gram(Box::new(Shifted::new(matrix, ridge)?)),
             Matrix::Hessian(matrix) => Matrix::Hessian(Box::new(Shifted::new(matrix, ridge)?)),
         };
-        Ok(Self { matrix, targets, ..self })
+        Ok(Self { matrix, targets, ridge: self.ridge + ridge, ..self })
     }
 
     /// The problem that `build` makes for the first of `targets`, with the others added. Probes and
@@ -111,7 +138,7 @@ impl<'a> Problem<'a> {
             Matrix::Gram(matrix) => Matrix::Gram(Box::new(&**matrix)),
             Matrix::Hessian(matrix) => Matrix::Hessian(Box::new(&**matrix)),
         };
-        Problem { matrix, targets: self.targets.clone(), preconditioner: None }
+        Problem { matrix, targets: self.targets.clone(), preconditioner: None, ..*self }
             .sharing_preconditioner(self)
     }
 
@@ -209,10 +236,17 @@ impl<'a> Problem<'a> {
 
     /// The matrix `J`, `K` or `H`.
     pub fn operator(&self) -> &dyn Operator {
-        match &self.matrix {
-            Matrix::Design(matrix) => matrix,
-            Matrix::Gram(matrix) | Matrix::Hessian(matrix) => matrix,
-        }
+        self.matrix.operator()
+    }
+
+    /// The shape of the matrix that was given. A ridge adds rows to a design's [`Self::operator`].
+    pub fn shape(&self) -> (usize, usize) {
+        self.shape
+    }
+
+    /// The ridge that the operator includes.
+    pub fn ridge(&self) -> f64 {
+        self.ridge
     }
 
     /// The target `y` or `b`: the first, if there are several.
@@ -241,6 +275,28 @@ impl<'a> Problem<'a> {
         }
     }
 
+    /// That matrix's norm under the preconditioner, from below, and the largest Rayleigh quotient on the way there.
+    pub(crate) fn norm(&self) -> Result<(f64, f64), Error> {
+        let (square, mut x) = (self.square(), self.random(b"the norm"));
+        let (mut norm, mut highest) = (0.0, f64::NEG_INFINITY);
+        let [mut twin, mut image] = [(); 2].map(|()| x.clone());
+        for step in 0..=POWER_STEPS {
+            twin.copy_from_slice(&x);
+            self.precondition(&x, &mut twin)?;
+            let length = vector::dot(&x, &twin).abs().sqrt();
+            if !length.is_normal() {
+                break;
+            } else if step > 0 {
+                norm = length;
+            }
+            vector::scale(&mut twin, length.recip());
+            square.apply(&twin, &mut image).map_err(Error::Apply)?;
+            highest = highest.max(vector::dot(&twin, &image));
+            std::mem::swap(&mut x, &mut image);
+        }
+        Ok((norm, highest))
+    }
+
     /// How much the preconditioner magnifies rounding, if it says.
     pub(crate) fn magnification(&self) -> Option<f64> {
         self.preconditioner.as_ref().map_or(Some(1.0), |m| m.magnification())
@@ -252,7 +308,7 @@ impl<'a> Problem<'a> {
         let magnification = match self.magnification() {
             Some(magnification) => magnification,
             None => {
-                (crate::noise::preconditioned(self, &self.random(b"rounding"))? / products).max(2.0)
+                (rounding::preconditioned(self, &self.random(b"rounding"))? / products).max(2.0)
             }
         };
         let [products, entries] =

@@ -3,13 +3,12 @@
 
 mod accuracy;
 mod blocks;
-mod conjugate;
 mod criterion;
+mod descend;
+mod extremes;
+mod methods;
 mod ritz;
 mod run;
-mod scheduled;
-mod stable;
-mod stepper;
 mod targets;
 
 use std::ops::ControlFlow;
@@ -20,8 +19,10 @@ use sr_operator::vector::{dot, norm, scale};
 
 pub use self::accuracy::Known;
 use self::blocks::Blocks;
+pub use self::descend::descend;
+pub use self::extremes::{Extremes, Resolution, extreme_eigenvalues};
+use self::methods::Vectors;
 use self::run::{Run, Want};
-use self::stepper::Vectors;
 pub use self::targets::solve_observed;
 use crate::{Error, Method, Problem};
 
@@ -57,7 +58,19 @@ impl<'a> From<&'a Method> for Job<'a> {
     }
 }
 
-/// When to stop, and what to keep.
+impl<'a> Job<'a> {
+    /// The same job, from `start`.
+    pub fn starting_at(self, start: &'a [f64]) -> Self {
+        Self { start: Some(start), ..self }
+    }
+
+    /// Runs it on each of the problem's targets, as [`solve_observed`] does.
+    pub fn run(self, problem: &Problem, settings: Settings) -> Result<Outcome, Error> {
+        solve_observed(problem, self, settings, |_| ControlFlow::Continue(()))
+    }
+}
+
+/// When to stop, and what to keep. The default is a relative residual of 1e-6 within 10,000 steps.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     /// A goal of 0 runs exactly `steps` steps.
@@ -66,6 +79,12 @@ pub struct Settings {
     pub steps: u64,
     /// Whether to record every step.
     pub history: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { goal: Goal::Residual(1e-6), steps: 10_000, history: false }
+    }
 }
 
 /// Why a run ended.
@@ -100,6 +119,7 @@ pub struct Record {
 
 /// What a run returns.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Outcome {
     /// `w`, `c` or `x`: the best of the iterates whose residual was recomputed, as the last always is.
     pub solution: Vec<f64>,
@@ -162,7 +182,7 @@ impl Step<'_> {
 /// # Ok::<(), sr_algos::Error>(())
 /// ```
 pub fn solve(problem: &Problem, method: &Method, settings: Settings) -> Result<Outcome, Error> {
-    solve_observed(problem, method.into(), settings, |_| ControlFlow::Continue(()))
+    Job::from(method).run(problem, settings)
 }
 
 /// Runs several jobs, which share each pass over the matrix. `callback` sees every step of each,

@@ -127,7 +127,7 @@ fn one_probe_brackets_any_further_ridge() {
             (case.lambda_max * 10f64.powf(rng.random_range(-8.0..2.0)), rng.random_range(1..80));
         let trace = Prober::new(&case.problem(), seed)
             .unwrap()
-            .trace(products)
+            .coefficients(products)
             .unwrap()
             .with_ridge(ridge)
             .unwrap();

@@ -18,30 +18,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod analyze;
-mod bound;
-mod charts;
-mod conditions;
 mod error;
-mod held_out;
-mod inquiry;
-mod low_end;
-mod page;
-mod plan;
-pub mod plot;
-mod precondition;
-mod recommend;
-mod report;
-mod rounding;
-mod samples;
-mod saved;
-mod schedule;
+mod forecast;
+mod input;
+mod method;
 mod solve;
-mod spec;
-mod storage;
-mod subject;
-mod text;
-mod theorems;
+pub mod text;
 mod theory;
 
 // The crates whose types appear in this one's API.
@@ -51,25 +33,28 @@ pub use sr_measure as measure;
 pub use sr_operator as operator;
 pub use sr_poly as poly;
 
-pub use analyze::{Request, analyze, log_spaced};
-pub use bound::{Bound, BoundPoint, BoundRequest, Catalogue, StepsForLoss, bound};
-pub use conditions::{
+pub use error::{Error, Refusal};
+pub use forecast::held_out::{HeldOutForecast, HeldOutPoint};
+pub use forecast::low_end::LowEnd;
+pub use forecast::probing::{Observer, Progress};
+pub use forecast::report::{
+    Evidence, Exponents, Forecast, LossSlope, Point, ProbeEnd, Recommendation, Report,
+};
+pub use forecast::rounding::Rounding;
+pub use forecast::{Request, analyze, log_spaced};
+pub use input::builder::{Builder, Entries, Input, Rows};
+pub use input::held_out::Score;
+pub use input::precondition::Preconditioning;
+pub use input::samples::{KernelName, KernelOptions, Samples, Scaling};
+pub use input::saved::SavedProbe;
+pub use input::storage::{Host, PrecisionName, ThisProcess};
+pub use input::subject::{Description, Subject};
+pub use method::schedule::{RateScale, RateTable, schedule};
+pub use method::spec::{Name, Parameter, Spec};
+pub use solve::{Accuracy, Shortfall, Solution, SolveRequest, Trajectory, solve, solve_observed};
+pub use theory::bound::{Bound, BoundPoint, BoundRequest, Catalogue, StepsForLoss, bound};
+pub use theory::conditions::{
     Atom, Check, Conditions, ConditionsRequest, Inclusion, Lemma, conditions, lemma,
 };
-pub use error::Error;
-pub use held_out::{HeldOutForecast, HeldOutPoint, Score};
-pub use inquiry::{Observer, Progress};
-pub use low_end::LowEnd;
-pub use page::Page;
-pub use precondition::Preconditioning;
-pub use report::{Exponents, Forecast, LossSlope, Point, ProbeEnd, Recommendation, Report};
-pub use rounding::Rounding;
-pub use samples::{KernelName, KernelOptions, Samples, Scaling};
-pub use saved::SavedProbe;
-pub use schedule::{RateTable, Scale, schedule};
-pub use solve::{Accuracy, Shortfall, Solution, SolveRequest, solve, solve_observed};
-pub use spec::{Name, Spec};
-pub use storage::{Host, PrecisionName, ThisProcess};
-pub use subject::{Description, Subject};
-pub use theorems::Theorem;
-pub use theory::PowerLawEnd;
+pub use theory::measured::{MeasuredBounds, PowerLawEnd};
+pub use theory::theorems::Theorem;

@@ -18,10 +18,12 @@ use sr_measure::{Form, Goal};
 use sr_operator::Diagonal;
 
 pub use self::shortfall::Shortfall;
-use crate::plot::Chart;
-use crate::rounding::Errors;
-use crate::subject::Source;
-use crate::{Description, Error, Observer, Preconditioning, Rounding, Score, Spec, Subject};
+use crate::forecast::rounding::EntryErrors;
+use crate::input::subject::Source;
+use crate::{
+    Description, Error, Evidence, Observer, Preconditioning, Refusal, Rounding, Score, Spec,
+    Subject,
+};
 
 /// What to run.
 #[derive(Clone, Debug, Default)]
@@ -41,7 +43,7 @@ pub struct SolveRequest {
     pub start: Option<Vec<f64>>,
     /// Whether to record every step.
     pub history: bool,
-    /// Whether to probe the problem too, so that [`Solution::page`] can draw the run over its forecast.
+    /// Whether to probe the problem too, for [`Solution::trajectory`].
     pub forecast: bool,
     /// The most products that a probe may take from the target, if the method needs one.
     pub products: Option<usize>,
@@ -51,6 +53,7 @@ pub struct SolveRequest {
 
 /// How near a solution is to the true one, as far as is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Accuracy {
     /// An estimate of its relative error: the larger of the plain one and that with each unknown at its own scale.
     pub error: Option<f64>,
@@ -66,6 +69,7 @@ pub struct Accuracy {
 
 /// The result of a run. It serialises to the command's JSON, and displays as its text.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Solution {
     /// The version of the JSON layout.
     pub schema: u32,
@@ -113,8 +117,28 @@ pub struct Solution {
     /// The start and every step, if asked for.
     #[serde(skip)]
     pub history: Vec<Record>,
+    /// The run beside its forecast, if the request asked for that.
     #[serde(skip)]
-    pub(crate) chart: Option<Chart>,
+    pub trajectory: Option<Trajectory>,
+}
+
+/// A run as a probe sees it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trajectory {
+    /// The problem under the run's preconditioner.
+    pub problem: Description,
+    /// The start and every step. If the run was not the plain method from 0, these come from one that was.
+    pub history: Vec<Record>,
+    /// What forecasts it. There is none if a factorisation ended the run, since rounding decides those steps.
+    pub evidence: Option<Evidence>,
+}
+
+impl Subject<'_> {
+    /// [`solve()`] with no observer.
+    pub fn solve(&self, request: &SolveRequest) -> Result<Solution, Error> {
+        solve(self, request, &mut |_| ControlFlow::Continue(()))
+    }
 }
 
 impl Solution {
@@ -155,13 +179,10 @@ pub fn solve_observed(
     let default = if is_adaptive && form != Form::Gram { Goal::Error } else { Goal::Residual };
     let goal = given.unwrap_or(default(subject.default_tolerance())).check(form)?;
     let preconditions = request.precondition.is_some_and(|kind| kind != Preconditioning::None);
-    let refuse = |message: &str| Err(Error::Options(message.into()));
     if goal.is_zero() && request.steps.is_none() {
-        return refuse("a goal of 0 is never reached; give the number of steps too");
+        return Err(Refusal::Endless.into());
     } else if request.noise.is_some() && (preconditions || subject.preconditioner.is_some()) {
-        return refuse(
-            "stopping at the noise level regularises by itself; drop the preconditioner",
-        );
+        return Err(Refusal::RegularisedTwice.into());
     }
     let diagonal;
     let problem = match &subject.source {
@@ -173,14 +194,13 @@ pub fn solve_observed(
             &diagonal
         }
         Source::Saved(_) => {
-            return refuse(
-                "a saved probe can be analysed, but solving needs the matrix; name the problem itself",
-            );
+            return Err(Refusal::SolveWithoutMatrix.into());
         }
     };
     let task = leg::Task { subject, problem, request, given, goal };
     let mut solution = driver::run(task, observer, callback)?;
-    solution.rounding = Errors::of(subject)?.map(|errors| errors.after_solving(&solution.solution));
+    solution.rounding =
+        EntryErrors::of(subject)?.map(|errors| errors.after_solving(&solution.solution));
     if let Some(held_out) = subject.held_out.as_ref().filter(|_| solution.stop != Stop::Diverged) {
         (solution.predictions, solution.held_out) = held_out.predict(&solution.solution)?;
     }

@@ -1,4 +1,4 @@
-//! Results as text for people.
+//! Results as text for people, and the pieces of it that a page reuses.
 
 mod held_out;
 mod report;
@@ -10,17 +10,36 @@ use std::fmt;
 use comfy_table::{CellAlignment, Table};
 use sr_measure::{Form, Goal, Outlook, Steps};
 
-pub(crate) use self::held_out::score_in_words;
+pub use self::held_out::score_in_words;
 use crate::Description;
 
 /// Lines of text under their headings.
-pub(crate) type Facts = Vec<(&'static str, Vec<String>)>;
+pub type Facts = Vec<(&'static str, Vec<String>)>;
 
-/// The columns of the table of methods.
-pub(crate) const RANKING: [&str; 4] = ["method", "steps", "basis", "--method"];
+/// A front end, whose users name options in their own way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Interface {
+    /// `--name value`.
+    #[default]
+    Command,
+    /// `name=value`.
+    Python,
+}
+
+impl Interface {
+    /// An option with its value, which may be empty.
+    pub fn option(self, name: &str, value: impl fmt::Display) -> String {
+        let value = value.to_string();
+        match self {
+            Self::Command => format!("--{name} {value}").trim_end().into(),
+            Self::Python if value.starts_with(char::is_alphabetic) => format!("{name}={value:?}"),
+            Self::Python => format!("{name}={value}"),
+        }
+    }
+}
 
 /// A whole number with its thousands marked.
-pub(crate) fn count(value: u64) -> String {
+pub fn count(value: u64) -> String {
     if value < 1000 {
         value.to_string()
     } else {
@@ -29,7 +48,7 @@ pub(crate) fn count(value: u64) -> String {
 }
 
 /// Such a number with its noun, which takes an s unless the number is 1.
-pub(crate) fn counted(value: u64, noun: &str) -> String {
+pub fn counted(value: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(value), if value == 1 { "" } else { "s" })
 }
 
@@ -39,7 +58,7 @@ pub(crate) fn rounded(value: f64, digits: usize) -> f64 {
 }
 
 /// A number to `digits` significant digits, without trailing zeros.
-pub(crate) fn number(value: f64, digits: usize) -> String {
+pub fn number(value: f64, digits: usize) -> String {
     let rounded = rounded(value, digits);
     if rounded == 0.0 || (1e-3..1e7).contains(&rounded.abs()) {
         format!("{rounded}")
@@ -49,7 +68,7 @@ pub(crate) fn number(value: f64, digits: usize) -> String {
 }
 
 /// A number with all its digits.
-pub(crate) fn exact(value: f64) -> String {
+pub fn exact(value: f64) -> String {
     number(value, 17)
 }
 
@@ -87,7 +106,8 @@ fn describe(problem: &Description) -> Vec<String> {
     [problem.summary.clone()].into_iter().chain(problem.notes.iter().cloned()).collect()
 }
 
-pub(crate) fn residual_name(problem: &Description) -> &'static str {
+/// What a probe's residual is called.
+pub fn residual_name(problem: &Description) -> &'static str {
     if problem.preconditioned_norm {
         "relative residual in the norm of M^-1"
     } else {
@@ -95,7 +115,8 @@ pub(crate) fn residual_name(problem: &Description) -> &'static str {
     }
 }
 
-pub(crate) fn loss_formula(problem: &Description) -> &'static str {
+/// What a probe's loss is.
+pub fn loss_formula(problem: &Description) -> &'static str {
     match problem.form {
         Form::Gram if problem.preconditioned_norm => "|M^-1/2 (Kc - y)|^2 / 2",
         Form::Design => "|Jw - y|^2 / 2",
@@ -104,7 +125,8 @@ pub(crate) fn loss_formula(problem: &Description) -> &'static str {
     }
 }
 
-pub(crate) fn goal_in_words(goal: Goal, noise: Option<f64>) -> String {
+/// A goal, or the noise level that it stands for.
+pub fn goal_in_words(goal: Goal, noise: Option<f64>) -> String {
     if let Some(noise) = noise {
         return format!("the noise level, {} of the target's norm", number(noise, 6));
     }
@@ -116,7 +138,7 @@ pub(crate) fn goal_in_words(goal: Goal, noise: Option<f64>) -> String {
 }
 
 /// A number of steps, and what is known of it.
-pub(crate) fn steps_in_words(steps: Steps) -> [String; 2] {
+pub fn steps_in_words(steps: Steps) -> [String; 2] {
     let (lower, upper) = (count(steps.lower.unwrap_or(0)), count(steps.upper.unwrap_or(0)));
     match (steps.outlook, steps.step) {
         (Outlook::LevelsOff, _) => ["never".into(), "levels off above the goal".into()],

@@ -97,7 +97,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.pictures.is_given() {
         let status = Status::new();
         status.say("drawing");
-        pictures.write(report.page()?, &args.problem)?;
+        pictures.write(sr_report::Page::of_report(&report)?, &args.problem)?;
     }
     Ok(ExitCode::SUCCESS)
 }

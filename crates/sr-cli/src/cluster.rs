@@ -4,7 +4,6 @@
 //! part to each product. So they make no decision that could differ from rank 0's, hold none of a
 //! method's vectors, and never read, write or print.
 
-use std::mem::discriminant;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -51,11 +50,23 @@ fn agree<T>(own: Result<T, sr_operator::Error>) -> Result<T, Error> {
     world().all_gather_into(&text[..], &mut all[..]);
     let own = own?;
     match all.chunks(COMPLAINT).enumerate().find(|(_, text)| text[0] != 0) {
-        Some((rank, text)) => Err(Error::Options(format!(
+        Some((rank, text)) => Err(Error::other(format!(
             "on rank {rank}, {}",
             String::from_utf8_lossy(text).trim_end_matches('\0')
         ))),
         None => Ok(own),
+    }
+}
+
+/// A kernel's place in [`kernels`].
+fn number(kernel: Kernel) -> u64 {
+    match kernel {
+        Kernel::Ntk => 0,
+        Kernel::Linear => 1,
+        Kernel::Rbf { .. } => 2,
+        Kernel::Laplace { .. } => 3,
+        Kernel::Matern32 { .. } => 4,
+        Kernel::Matern52 { .. } => 5,
     }
 }
 
@@ -187,11 +198,9 @@ pub fn build(
 ) -> Result<Box<dyn Operator>, Error> {
     let (lengthscale, float, (rows, cols)) =
         (kernel.lengthscale().unwrap_or(1.0), layouts[0].float, samples.shape());
-    let index =
-        kernels(lengthscale).iter().position(|known| discriminant(known) == discriminant(&kernel));
     order([
         BUILD,
-        index.unwrap_or(0) as u64,
+        number(kernel),
         lengthscale.to_bits(),
         u64::from(float == Float::Single),
         rows as u64,

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sr_algos::Problem;
-use sr_analysis::{KernelOptions, Samples, SavedProbe, Subject};
+use sr_analysis::text::Interface;
+use sr_analysis::{Builder, Entries, Error, Input, Refusal, Rows, Subject, ThisProcess};
 use sr_io::{Dataset, Matrix, Selection, read_dataset, read_held_out};
-use sr_measure::Discrete;
-use sr_operator::{Float, memory};
+use sr_measure::Form;
+use sr_operator::{Dense, Float, Operator, Transpose, memory};
 
 use crate::host::Processes;
 use crate::problem::ProblemArgs;
@@ -24,18 +25,55 @@ pub struct Loaded {
     pub dropped: Vec<usize>,
 }
 
+/// A matrix that was read from a file.
+struct Read(Matrix);
+
+impl Entries<'static> for Read {
+    fn rectangular(self) -> Result<Box<dyn Transpose>, sr_operator::Error> {
+        Ok(self.0.into_rectangular()?)
+    }
+
+    fn symmetric(self, float: Float) -> Result<Box<dyn Operator>, sr_operator::Error> {
+        Ok(match float {
+            Float::Single => self.0.into_single_symmetric()?,
+            Float::Double => self.0.into_symmetric()?,
+        })
+    }
+
+    fn dense(self) -> Result<Dense, Error> {
+        Ok(self.0.into_dense()?)
+    }
+}
+
 impl ProblemArgs {
+    fn builder(&self) -> Builder {
+        Builder {
+            kernel: self.kernel,
+            lengthscale: self.lengthscale,
+            scaling: self.scale,
+            precision: self.precision.map(|name| name.0),
+            interface: Interface::Command,
+        }
+    }
+
+    /// The file of the matrix or the samples, if there is one.
+    fn matrix_file(&self) -> Option<(Rows, &Path)> {
+        let files = [
+            (Rows::Matrix(Form::Design), &self.design),
+            (Rows::Matrix(Form::Gram), &self.gram),
+            (Rows::Matrix(Form::Hessian), &self.hessian),
+            (Rows::Samples, &self.data),
+        ];
+        files.into_iter().find_map(|(rows, path)| Some((rows, path.as_deref()?)))
+    }
+
     pub fn load(&self, status: &Status) -> Result<Loaded> {
         self.check()?;
         // The limit holds until the command ends.
         std::mem::forget(self.memory.map(memory::Budget::new));
         status.say("reading");
-        let loaded = match [&self.design, &self.gram, &self.hessian, &self.data]
-            .into_iter()
-            .flatten()
-            .next()
-        {
-            Some(path) => self.load_files(path, status)?,
+        let loaded = match self.matrix_file() {
+            Some((rows, path)) => self.load_files(rows, path, status)?,
             None => Loaded {
                 subject: self.load_whole()?,
                 target_names: Vec::new(),
@@ -47,12 +85,7 @@ impl ProblemArgs {
 
     /// Refuses flags that do not go together.
     fn check(&self) -> Result<()> {
-        let for_samples =
-            self.kernel.is_some() || self.lengthscale.is_some() || self.scale.is_some();
-        ensure!(
-            self.data.is_some() || !for_samples,
-            "--kernel, --lengthscale and --scale apply only to --data; drop them"
-        );
+        self.builder().check(self.matrix_file().map(|(rows, _)| rows))?;
         ensure!(
             self.data.is_some() || self.design.is_some() || self.rows.is_none(),
             "--rows applies only to --data and --design; drop it"
@@ -69,29 +102,21 @@ impl ProblemArgs {
     }
 
     fn load_whole(&self) -> Result<Subject<'static>> {
-        let named = |path: &Path| path.display().to_string();
-        Ok(match (&self.spectrum, &self.probe, self.power_law) {
-            (Some(path), ..) => Subject::spectrum(
-                Discrete::new(sr_io::read_pairs(path)?).with_context(|| named(path))?,
-            ),
-            (_, Some(path), _) => {
-                SavedProbe::from_json(&sr_io::read_text(path)?).with_context(|| named(path))?.into()
-            }
-            (.., Some((zeta, nu, size))) => {
-                memory::check("the spectrum", 64.0 * size.min(100_000_000) as f64)
-                    .context("--power-law")?;
-                Subject::spectrum(
-                    Discrete::diagonal_problem(zeta, nu, size).context("--power-law")?,
-                )
-            }
-            _ if self.demo => Subject::demo()?,
+        let input: Input<Read> = match (&self.spectrum, &self.probe, self.power_law) {
+            (Some(path), ..) => Input::Spectrum(sr_io::read_pairs(path)?),
+            (_, Some(path), _) => Input::Probe(sr_io::read_text(path)?),
+            (.., Some((zeta, nu, size))) => Input::PowerLaw(zeta, nu, size),
+            _ if self.demo => Input::Demo,
             _ => bail!(
                 "name a problem with --data, --design, --gram, --hessian, --spectrum, --power-law or --probe, or try --demo"
             ),
-        })
+        };
+        let flag = if self.demo { "--demo" } else { "--power-law" };
+        let place = self.main_file().map_or(flag.into(), |path| path.display().to_string());
+        self.builder().build(input, &ThisProcess).context(place)
     }
 
-    fn load_files(&self, path: &Path, status: &Status) -> Result<Loaded> {
+    fn load_files(&self, rows: Rows, path: &Path, status: &Status) -> Result<Loaded> {
         let selection = Selection {
             target: self.target.clone(),
             target_columns: self.target_column.clone(),
@@ -119,48 +144,18 @@ impl ProblemArgs {
                 .map(|note| format!("held-out data: {note}")),
         );
 
-        // A matrix that was saved in single precision loses nothing by staying in it.
-        let saved = if single && self.data.is_none() { Float::Single } else { Float::Double };
-        let float = self.precision.map_or(saved, |name| name.0);
-        let symmetric = if float == Float::Single {
-            Matrix::into_single_symmetric
-        } else {
-            Matrix::into_symmetric
+        if rows == Rows::Samples {
+            status.say("building the kernel");
+        }
+        let held_out = held_out.map(|data| (Read(data.matrix), data.targets));
+        let input = Input::Matrix {
+            rows,
+            train: (Read(matrix), targets),
+            held_out,
+            is_single: single,
+            images,
         };
-        let build = || {
-            if self.data.is_some() {
-                status.say("building the kernel");
-                let samples = |matrix: Matrix, targets| {
-                    matrix.into_dense().map(|features| Samples { features, targets })
-                };
-                let held_out =
-                    held_out.map(|data| samples(data.matrix, data.targets)).transpose()?;
-                let options = KernelOptions {
-                    images,
-                    kernel: self.kernel,
-                    lengthscale: self.lengthscale,
-                    scaling: self.scale,
-                    float,
-                };
-                return Subject::from_data(
-                    samples(matrix, targets)?,
-                    held_out,
-                    options,
-                    &Processes { status, memory: self.memory },
-                );
-            }
-            let subject = Subject::new(Problem::with_targets(targets, |target| {
-                match (&self.design, &self.gram) {
-                    (Some(_), _) => Problem::design(matrix.into_rectangular()?, target),
-                    (_, Some(_)) => Problem::gram(symmetric(matrix)?, target),
-                    _ => Problem::hessian(symmetric(matrix)?, target),
-                }
-            })?);
-            match held_out {
-                Some(data) => subject.with_held_out(data.matrix.into_rectangular()?, data.targets),
-                None => Ok(subject),
-            }
-        };
+        let built = self.builder().build(input, &Processes { status, memory: self.memory });
         // A header of bare numbers would be read back as data.
         let name = |name: &String| {
             if schema.has_classes() && name.parse::<f64>().is_ok() {
@@ -169,7 +164,7 @@ impl ProblemArgs {
                 name.clone()
             }
         };
-        let mut subject = build().map_err(|error| explain(error, self))?;
+        let mut subject = built.map_err(|error| explain(error, self))?;
         subject.description.notes.splice(..0, notes);
         Ok(Loaded {
             subject,
@@ -180,10 +175,16 @@ impl ProblemArgs {
 }
 
 /// Adds the file, and the flag that helps, to an error about the problem's matrix.
-pub fn explain(error: sr_analysis::Error, args: &ProblemArgs) -> anyhow::Error {
+pub fn explain(error: Error, args: &ProblemArgs) -> anyhow::Error {
     use sr_algos::Error::Operator;
     use sr_operator::Error::Memory;
-    let sr_analysis::Error::Problem(cause) = &error else { return error.into() };
+    let cause = match &error {
+        Error::Problem(cause) => cause,
+        Error::Options(Refusal::SlowKernel { .. }) => {
+            return anyhow!("{error}{}", error.remedy(Interface::Command));
+        }
+        _ => return error.into(),
+    };
     let remedy = match *cause {
         Operator(Memory { .. }) if args.memory.is_some() => ", or raise --memory".into(),
         Operator(Memory { .. }) if args.data.is_some() || args.design.is_some() => {
@@ -192,7 +193,7 @@ pub fn explain(error: sr_analysis::Error, args: &ProblemArgs) -> anyhow::Error {
         sr_algos::Error::Parameter(_) | Operator(sr_operator::Error::Parameter { .. }) => {
             return error.into();
         }
-        _ => error.remedy(|name, value| format!("--{name} {value}").trim_end().into()),
+        _ => error.remedy(Interface::Command),
     };
     anyhow!(
         "{}{error}{remedy}",

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use sr_analysis::Page;
 use sr_io::Destination;
+use sr_report::Page;
 
 use crate::problem::ProblemArgs;
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use sr_analysis::{Scale, Spec, schedule};
+use sr_analysis::{RateScale, Spec, schedule};
 
 use crate::load::explain;
 use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
@@ -55,9 +55,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             Some(subject) => {
                 let at_noise =
                     args.goal.noise.map(|noise| subject.goal_at_noise(noise)).transpose()?;
-                Scale::Problem { subject, goal: at_noise.or(args.goal.get()), products, seed }
+                RateScale::Problem { subject, goal: at_noise.or(args.goal.get()), products, seed }
             }
-            None => args.lambda_max.map_or(Scale::Absolute, Scale::LambdaMax),
+            None => args.lambda_max.map_or(RateScale::Absolute, RateScale::LambdaMax),
         };
         schedule(&args.method, args.steps, scale, &mut |progress| status.observe(progress))
             .map_err(|error| explain(error, &args.problem))?

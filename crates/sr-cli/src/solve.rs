@@ -160,6 +160,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         history.write(&["step", "loss", "residual"], &[&steps, &losses, &residuals])?;
     }
     print(args.json, &solution, &solution)?;
-    pictures.write(solution.page(), &args.problem)?;
+    pictures.write(sr_report::Page::of_solution(&solution)?, &args.problem)?;
     Ok(ExitCode::from(u8::from(!solution.is_done())))
 }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use sr_analysis::{
-    BoundRequest, Catalogue, ConditionsRequest, Request, Scale, SolveRequest, Spec, log_spaced,
+    BoundRequest, Catalogue, ConditionsRequest, RateScale, Request, SolveRequest, Spec, log_spaced,
 };
 use sr_measure::Goal;
 
@@ -127,7 +127,12 @@ pub fn schedule(
             sr_analysis::schedule(
                 &method,
                 steps,
-                Scale::Problem { subject, goal, products: options.products, seed: options.seed },
+                RateScale::Problem {
+                    subject,
+                    goal,
+                    products: options.products,
+                    seed: options.seed,
+                },
                 observer,
             )
         }),
@@ -135,7 +140,7 @@ pub fn schedule(
             sr_analysis::schedule(
                 &method,
                 steps,
-                lambda_max.map_or(Scale::Absolute, Scale::LambdaMax),
+                lambda_max.map_or(RateScale::Absolute, RateScale::LambdaMax),
                 observer,
             )
         }),

@@ -2,6 +2,7 @@
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use sr_analysis::{Entries, Refusal};
 use sr_operator::{
     Dense, Error, Float, Operator, Precision, Rounded, Sparse, Symmetric, Transpose, Transposed,
 };
@@ -115,8 +116,10 @@ impl<'a> View<'a> {
             Self::Callback(_) => None,
         }
     }
+}
 
-    pub fn rectangular(self) -> Result<Box<dyn Transpose + 'a>, Error> {
+impl<'a> Entries<'a> for View<'a> {
+    fn rectangular(self) -> Result<Box<dyn Transpose + 'a>, Error> {
         Ok(match self {
             Self::Dense { shape, by_columns: false, entries } => {
                 Box::new(stored(shape, false, entries)?)
@@ -130,8 +133,8 @@ impl<'a> View<'a> {
         })
     }
 
-    /// `single` says that the entries were rounded to `f32`.
-    pub fn symmetric(self, single: bool) -> Result<impl Operator + 'a, Error> {
+    fn symmetric(self, float: Float) -> Result<Box<dyn Operator + 'a>, Error> {
+        let single = float == Float::Single;
         if let Self::Dense { shape: (rows, cols), .. } | Self::Single { shape: (rows, cols), .. } =
             self
             && rows != cols
@@ -142,12 +145,10 @@ impl<'a> View<'a> {
             |by_columns: bool| move |error| if by_columns { untransposed(error) } else { error };
         let operator: Box<dyn Operator + 'a> = match self {
             Self::Single { shape, by_columns, entries } => Box::new(
-                Symmetric::from_entries(shape, entries, Float::Single)
-                    .map_err(upright(by_columns))?,
+                Symmetric::from_entries(shape, entries, float).map_err(upright(by_columns))?,
             ),
             Self::Dense { shape, by_columns, entries } if single => Box::new(
-                Symmetric::from_entries(shape, entries, Float::Single)
-                    .map_err(upright(by_columns))?,
+                Symmetric::from_entries(shape, entries, float).map_err(upright(by_columns))?,
             ),
             Self::Dense { shape, by_columns, entries } => {
                 Dense::borrowed(shape.0, shape.1, entries)
@@ -159,15 +160,16 @@ impl<'a> View<'a> {
             }
             Self::Callback(callback) => Box::new(callback),
         };
-        Ok(Rounded(operator, if single { Precision::SINGLE_ENTRIES } else { Precision::DOUBLE }))
+        Ok(Box::new(Rounded(
+            operator,
+            if single { Precision::SINGLE_ENTRIES } else { Precision::DOUBLE },
+        )))
     }
 
     /// A copy, for samples, which are scaled in place.
-    pub fn to_dense(self) -> Result<Dense, sr_analysis::Error> {
+    fn dense(self) -> Result<Dense, sr_analysis::Error> {
         let Self::Dense { shape: (rows, cols), by_columns, entries } = self else {
-            return Err(sr_analysis::Error::Options(
-                "samples must be an array, not an operator".into(),
-            ));
+            return Err(Refusal::SamplesAsOperator.into());
         };
         Ok(Dense::from_fn(rows, cols, |row, col| {
             entries[if by_columns { col * rows + row } else { row * cols + col }]

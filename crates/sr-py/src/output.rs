@@ -6,8 +6,9 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::Serialize;
-use sr_analysis::{Page, RateTable, Report, Solution};
+use sr_analysis::{RateTable, Report, Solution};
 use sr_poly::{Rates, Residual, Schedule, Update};
+use sr_report::Page;
 
 use crate::work::{raise, work};
 
@@ -40,7 +41,8 @@ impl Output {
         Self(Kind::Solution(Box::new(solution)))
     }
 
-    pub fn rates(table: RateTable) -> Self {
+    pub fn rates(mut table: RateTable) -> Self {
+        table.interface = sr_analysis::text::Interface::Python;
         Self(Kind::Rates(table))
     }
 
@@ -64,12 +66,12 @@ impl Output {
         };
         work(py, |_| {
             if step > limit {
-                return Err(sr_analysis::Error::Options(format!(
+                return Err(sr_analysis::Error::other(format!(
                     "step = {step} is past this schedule's limit of {limit} steps; ask for an earlier one"
                 )));
             }
             job(schedule.residual(step), lambda_max)
-                .map_err(|cause| sr_analysis::Error::Options(cause.into()))
+                .map_err(|cause| sr_analysis::Error::other(cause))
         })
     }
 }
@@ -128,8 +130,8 @@ impl Output {
             (page.html(), page.charts().map(|chart| (chart.name.clone(), chart.svg())).collect())
         };
         work(py, |_| match &self.0 {
-            Kind::Report(report, _) => report.page().map(parts),
-            Kind::Solution(solution) => Ok(parts(solution.page())),
+            Kind::Report(report, _) => Page::of_report(report).map(parts),
+            Kind::Solution(solution) => Page::of_solution(solution).map(parts),
             _ => Ok(Default::default()),
         })
     }

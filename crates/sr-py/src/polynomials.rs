@@ -27,7 +27,7 @@ fn family(name: &str, a: f64, b: f64, degree: usize) -> Result<Family, Error> {
             }
         }
         _ => {
-            return Err(Error::Options(format!(
+            return Err(Error::other(format!(
                 "the family {name:?} is unknown; choose from jacobi, legendre, chebyshev-t, chebyshev-u, laguerre"
             )));
         }

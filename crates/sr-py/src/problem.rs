@@ -2,10 +2,12 @@
 
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use sr_algos::Problem;
-use sr_analysis::{Error, KernelOptions, Observer, Samples, SavedProbe, Subject, ThisProcess};
-use sr_measure::Discrete;
-use sr_operator::{Float, Inverse, memory};
+use sr_analysis::text::Interface;
+use sr_analysis::{
+    Builder, Entries, Error, Input, Observer, PrecisionName, Rows, Subject, ThisProcess,
+};
+use sr_measure::Form;
+use sr_operator::{Inverse, memory};
 
 use crate::matrix::{Matrix, View};
 use crate::work::{Place, raise, work_in};
@@ -24,7 +26,9 @@ pub struct Given<'py> {
     test_targets: Option<PyReadonlyArray2<'py, f64>>,
     /// `M⁻¹`, if the user gave one.
     preconditioner: Option<Matrix<'py>>,
+    /// Whether the matrix came in single precision, and the precision that was asked for.
     single: bool,
+    precision: Option<String>,
     images: bool,
     kernel: Option<String>,
     lengthscale: Option<f64>,
@@ -46,10 +50,6 @@ fn rows(array: &Option<PyReadonlyArray2<f64>>) -> Vec<Vec<f64>> {
         .iter()
         .flat_map(|array| (0..array.shape()[0]).map(move |row| array.as_array().row(row).to_vec()))
         .collect()
-}
-
-fn in_test_data(error: impl std::fmt::Display) -> Error {
-    Error::Options(format!("test_data: {error}"))
 }
 
 impl Given<'_> {
@@ -75,21 +75,15 @@ impl Given<'_> {
         let inverse = inverse?;
         let (matrix, held_out) =
             (matrix?, test_matrix?.map(|matrix| (matrix, rows(&self.test_targets))));
-        let options = KernelOptions {
-            images: self.images,
+        let builder = Builder {
             kernel: parse(&self.kernel)?,
             lengthscale: self.lengthscale,
             scaling: parse(&self.scale)?,
-            float: if self.single { Float::Single } else { Float::Double },
+            precision: parse(&self.precision)?.map(|name: PrecisionName| name.0),
+            interface: Interface::Python,
         };
-        let (source, targets, ridges, single, power_law, probe) = (
-            &*self.source,
-            rows(&self.targets),
-            &self.ridges,
-            self.single,
-            self.power_law,
-            &self.probe,
-        );
+        let (source, targets, ridges, power_law) =
+            (&*self.source, rows(&self.targets), &self.ridges, self.power_law);
         let limit = self.memory.as_deref().map(memory::parse_size).transpose().map_err(raise)?;
         let numbers = match (matrix, power_law) {
             _ if source == "data" => targets.first().map(|target| target.len().pow(2) / 2),
@@ -102,46 +96,36 @@ impl Given<'_> {
             && inverse.is_none_or(|inverse| inverse.numbers().is_some())
             && held_out.as_ref().is_none_or(|(matrix, _)| matrix.numbers().is_some());
         let place = if free && numbers >= Some(LARGE) { Place::Pool } else { Place::Here };
+        let input = match (matrix, power_law, &self.probe, &targets[..]) {
+            (Some(matrix), ..) => {
+                let rows = match source {
+                    "design" => Rows::Matrix(Form::Design),
+                    "gram" => Rows::Matrix(Form::Gram),
+                    "hessian" => Rows::Matrix(Form::Hessian),
+                    _ => Rows::Samples,
+                };
+                Input::Matrix {
+                    rows,
+                    train: (matrix, targets),
+                    held_out,
+                    is_single: self.single,
+                    images: self.images,
+                }
+            }
+            (_, Some((zeta, nu, size)), ..) => Input::PowerLaw(zeta, nu, size),
+            (_, _, Some(json), _) => Input::Probe(json.clone()),
+            (.., [eigenvalues, masses]) => {
+                Input::Spectrum(eigenvalues.iter().copied().zip(masses.iter().copied()).collect())
+            }
+            _ => Input::Demo,
+        };
         work_in(place, py, move |observer| {
             let _budget = limit.map(|bytes| memory::Budget::new(memory::in_use() + bytes));
-            let subject = match (matrix, power_law, probe, &targets[..]) {
-                (Some(matrix), ..) if source == "data" => {
-                    let samples = |(matrix, targets): (View, _)| {
-                        matrix.to_dense().map(|features| Samples { features, targets })
-                    };
-                    Subject::from_data(
-                        samples((matrix, targets))?,
-                        held_out.map(samples).transpose().map_err(in_test_data)?,
-                        options,
-                        &ThisProcess,
-                    )?
-                }
-                (Some(matrix), ..) => {
-                    let subject =
-                        Subject::new(Problem::with_targets(targets, |target| match source {
-                            "design" => Problem::design(matrix.rectangular()?, target),
-                            "gram" => Problem::gram(matrix.symmetric(single)?, target),
-                            _ => Problem::hessian(matrix.symmetric(single)?, target),
-                        })?);
-                    match held_out {
-                        Some((matrix, targets)) => subject
-                            .with_held_out(matrix.rectangular().map_err(in_test_data)?, targets)?,
-                        None => subject,
-                    }
-                }
-                (_, Some((zeta, nu, size)), ..) => {
-                    Subject::spectrum(Discrete::diagonal_problem(zeta, nu, size)?)
-                }
-                (_, _, Some(json), _) => SavedProbe::from_json(json)?.into(),
-                (.., [eigenvalues, masses]) => Subject::spectrum(Discrete::new(
-                    eigenvalues.iter().copied().zip(masses.iter().copied()),
-                )?),
-                _ => Subject::demo()?,
-            };
+            let subject = builder.build(input, &ThisProcess)?;
             let subject = match inverse.map(View::rectangular).transpose() {
                 Ok(Some(inverse)) => subject.with_preconditioner(Inverse(inverse)),
                 Ok(None) => subject,
-                Err(error) => return Err(Error::Options(format!("precondition: {error}"))),
+                Err(error) => return Err(Error::other(format!("precondition: {error}"))),
             };
             job(&subject.with_ridges(ridges)?, observer)
         })

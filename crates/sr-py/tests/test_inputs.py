@@ -296,3 +296,23 @@ def test_a_fixed_run_in_single_precision_stays_at_its_floor():
         product = lambda v, K=K: K @ v.astype("f4")  # noqa: E731
         run = sr.solve(gram=product, target=y, method="stable-cg", steps=200, rtol=0)
         assert run.loss == pytest.approx(floor, rel=1e-2), seed
+
+
+@pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_array])
+def test_double_precision_judges_a_float32_matrix_strictly(container):
+    matrix = container(np.array([[1, 1], [1, 1 - 2e-7]], dtype=np.float32))
+    assert sr.analyze(gram=matrix, target=[1, 0], methods="gd").rounding is not None
+    with pytest.raises(ValueError, match="not positive semidefinite"):
+        sr.analyze(gram=matrix, target=[1, 0], methods="gd", precision="double")
+
+
+def test_a_spectrum_that_does_not_fit_is_refused():
+    with pytest.raises(ValueError, match="the spectrum"):
+        sr.analyze(power_law={"zeta": 1, "nu": 1.5, "size": 1e7}, memory="50MB")
+
+
+def test_results_name_keywords_and_not_flags():
+    report = sr.analyze(demo=True, methods="gd", products=5)
+    assert "raise products=" in str(report)
+    for result in report, sr.solve(hessian=np.eye(2), target=[1, 2]), sr.schedule("gd:lr=1", 3):
+        assert "method=" in str(result) and "--" not in str(result)

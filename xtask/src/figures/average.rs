@@ -7,10 +7,10 @@ use anyhow::Result;
 use sr_algos::{
     Job, Method, Prober, Problem, Settings, eigenvalue_density, random_problem, solve_together,
 };
-use sr_analysis::plot::{Axis, Chart, Series, Style};
 use sr_measure::{Density, Discrete, Goal};
 use sr_operator::vector::dot;
 use sr_poly::Schedule;
+use sr_report::plot::{Axis, Chart, Series, Style};
 
 use super::slopes::grid;
 use super::{Figure, Sizes};

@@ -1,10 +1,10 @@
 //! Figure 5: the target expansion's bounds against the classical ones, on MNIST.
 
 use anyhow::{Context, Result};
-use sr_analysis::plot::{Axis, Chart, Series, Style};
 use sr_bounds::{BestBounds, best_bounds};
 use sr_measure::Measure;
 use sr_poly::{Jacobi, Schedule};
+use sr_report::plot::{Axis, Chart, Series, Style};
 
 use super::kernel::{Spectrum, log_steps};
 use super::slopes::Law;

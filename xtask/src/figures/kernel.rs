@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 
 use anyhow::{Context, Result};
 use sr_algos::{Prober, Problem};
-use sr_analysis::plot::{Axis, Chart, Series, Style};
 use sr_analysis::{SolveRequest, Subject, solve};
 use sr_measure::{Discrete, Effort, Goal, Measure, Survey};
 use sr_poly::Schedule;
+use sr_report::plot::{Axis, Chart, Series, Style};
 
 use super::slopes::{Law, log_grid};
 use super::{Figure, Mnist, Sizes};
@@ -185,7 +185,9 @@ pub fn runs_over_forecasts(mnist: &Mnist, sizes: Sizes) -> Result<Figure> {
             ..SolveRequest::default()
         };
         let solution = solve(&subject, &request, &mut |_| ControlFlow::Continue(()))?;
-        for series in solution.page().charts().flat_map(|chart| chart.series.clone()) {
+        for series in
+            sr_report::Page::of_solution(&solution)?.charts().flat_map(|chart| chart.series.clone())
+        {
             let label = format!("{}, forecast", solution.spec.name().title());
             chart.series.push(if series.style == Style::Dots {
                 Series { label, pen: Some(pen), ..series }

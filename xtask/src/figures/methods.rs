@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 use sr_algos::{Job, Method, Settings, solve_together};
-use sr_analysis::plot::{Axis, Chart, Series, Style};
 use sr_bounds::{Regime, last_power_law_step};
 use sr_measure::{Discrete, Goal, PowerLaw};
 use sr_poly::{Jacobi, Rates, Schedule, Update};
+use sr_report::plot::{Axis, Chart, Series, Style};
 
 use super::kernel::Spectrum;
 use super::{Figure, Mnist, Sizes, slopes};

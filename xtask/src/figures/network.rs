@@ -6,8 +6,8 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 use sr_algos::{Prober, descend};
-use sr_analysis::plot::{Axis, Chart, Series, Style};
 use sr_poly::{Jacobi, Rates, Schedule, Update};
+use sr_report::plot::{Axis, Chart, Series, Style};
 
 use self::model::{Batch, Network};
 use super::methods::predefined;

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result};
 use sr_algos::{Method, Problem, Settings, solve};
-use sr_analysis::plot::{Axis, Chart, Series, Style};
 use sr_bounds::SteepestDescent;
 use sr_measure::{Discrete, Goal, PowerLaw};
 use sr_operator::Diagonal;
 use sr_poly::{Jacobi, Plateau, Schedule};
+use sr_report::plot::{Axis, Chart, Series, Style};
 
 use super::slopes::{self, grid, log_grid};
 use super::{Figure, Sizes};

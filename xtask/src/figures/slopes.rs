@@ -1,6 +1,6 @@
 //! Straight lines on log-log axes.
 
-use sr_analysis::plot::{Series, Style};
+use sr_report::plot::{Series, Style};
 
 /// `y = constant · x^exponent`.
 #[derive(Clone, Copy)]

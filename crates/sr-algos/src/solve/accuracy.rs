@@ -8,7 +8,7 @@ use sr_measure::{Form, Goal};
 use sr_operator::vector::{fused, largest};
 use sr_operator::{Findings, Stored};
 
-use super::stepper::State;
+use super::methods::State;
 use crate::{Job, Problem};
 
 /// A step of refinement with a factorisation removes at least this share of the error.

@@ -3,7 +3,7 @@
 use sr_measure::Form;
 use sr_operator::memory::{self, Buffer};
 
-use super::stepper::Vectors;
+use super::methods::Vectors;
 use crate::problem::Matrix;
 use crate::{Error, Problem};
 

@@ -3,7 +3,7 @@
 use sr_measure::Goal;
 
 use super::Record;
-use super::stepper::State;
+use super::methods::State;
 
 pub(super) struct Criterion {
     pub goal: Goal,

@@ -6,14 +6,11 @@ use sr_measure::{Form, Goal};
 use sr_operator::vector::{add_scaled, dot, norm, scale};
 
 use super::accuracy::{Estimator, has_met_null};
-use super::conjugate::{Conjugate, Residuals};
 use super::criterion::Criterion;
+use super::methods::{Conjugate, Obstacle, Residuals, Scheduled, Stable, State, Stepper, Vectors};
 use super::ritz::RitzValues;
-use super::scheduled::Scheduled;
-use super::stable::Stable;
-use super::stepper::{Obstacle, State, Stepper, Vectors};
 use super::{Job, Outcome, Record, Settings, Step, Stop};
-use crate::{Error, Method, Prober, Problem};
+use crate::{Error, Method, Problem};
 
 /// Checks in a row that may fail to halve the true residual, or the error, before a run counts as stalled.
 const PATIENCE: u32 = 3;
@@ -50,8 +47,8 @@ pub(super) struct Run<'a> {
     pub state: State,
     want: Want,
     obstacle: Option<Obstacle>,
-    /// Known once a probe has cleared the matrix of being indefinite.
-    lambda_max: Option<f64>,
+    /// [`Problem::norm`], once a direction has looked indefinite.
+    norm: Option<(f64, f64)>,
     criterion: Criterion,
     estimator: Estimator<'a>,
     /// A least-squares gradient in doubled precision, which replaces the one that the pass makes.
@@ -142,7 +139,7 @@ impl<'a> Run<'a> {
             state,
             want: Want::Evaluate,
             obstacle: None,
-            lambda_max: None,
+            norm: None,
             criterion: Criterion { goal, unit, reference },
             estimator,
             gradient: Vec::new(),
@@ -383,10 +380,10 @@ impl<'a> Run<'a> {
         callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
     ) -> Result<Want, Error> {
         if let Obstacle::Suspect { quotient } = obstacle {
-            // The probe gives the clearer verdict, but may not reach the eigenvalue in question.
-            let probe = || Ok::<_, Error>(Prober::new(self.problem, 0)?.survey(100)?.lambda_max());
-            let highest = *self.lambda_max.insert(self.lambda_max.map_or_else(probe, Ok)?);
-            if quotient < -self.problem.precision()?.indefinite() * highest {
+            // The run's own vectors may all lie near the null space, and so say nothing of the norm.
+            let norm = self.norm.map_or_else(|| self.problem.norm(), Ok)?;
+            let (norm, highest) = *self.norm.insert(norm);
+            if quotient < -self.problem.precision()?.indefinite() * norm {
                 return Err(Error::Indefinite { lowest: quotient, highest });
             }
         } else if obstacle == Obstacle::Null && self.state.form == Form::Hessian {

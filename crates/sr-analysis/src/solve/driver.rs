@@ -13,9 +13,9 @@ use super::leg::{Leg, Task, Under};
 use super::shortfall::Pace;
 use super::strategy::{Action, Ending, Factor, Role, Situation};
 use super::work::{CONSISTENT, Factorised, Work};
-use crate::inquiry::Inquiry;
-use crate::precondition::{Built, uneven_columns};
-use crate::subject::Source;
+use crate::forecast::probing::LazyProbe;
+use crate::input::precondition::{Built, uneven_columns};
+use crate::input::subject::Source;
 use crate::{Error, Observer, Progress};
 
 /// A run to an error takes about this many times the steps of the search for the least eigenvalue.
@@ -44,8 +44,8 @@ pub(super) fn run(
     let observer = RefCell::new(observer);
     let mut on_probe = |progress| observer.borrow_mut()(progress);
     let probed = preconditioned.as_ref().unwrap_or(subject);
-    let mut inquiry = Inquiry::new(probed, request.products, request.seed, &mut on_probe)?;
-    let plan = task.plan(&mut inquiry)?;
+    let mut probing = LazyProbe::new(probed, request.products, request.seed, &mut on_probe)?;
+    let plan = task.plan(&mut probing)?;
 
     let (work, step_cost) = (Work::new(task, asked.as_ref()), problem.step_cost() as f64);
     let (is_factorised, is_stored) =
@@ -86,7 +86,7 @@ pub(super) fn run(
     }
     let Driver { mut work, adviser, .. } = driver;
     work.probe_products += adviser.products() as u64;
-    work.finish(&adviser.situation, &plan, &mut inquiry, &mut |progress| {
+    work.finish(&adviser.situation, &plan, &mut probing, &mut |progress| {
         observer.borrow_mut()(progress)
     })
 }

@@ -1,29 +1,27 @@
-//! Turns what a solve has done into its result: the reasons, the notes, the diagnosis and the chart.
+//! Turns what a solve has done into its result: the reasons, the notes, the diagnosis and the trajectory.
 
-use sr_algos::{Method, Outcome, Record, Resolution, Settings, Stop};
+use sr_algos::{Method, Outcome, Resolution, Settings, Stop};
 use sr_measure::Goal;
 
 use super::leg::{Leg, Under};
 use super::shortfall::{Shortfall, explain};
 use super::strategy::{Role, SMALL, Situation};
 use super::work::{Factorised, Work};
-use super::{Accuracy, Solution, is_done};
-use crate::analyze::measure;
-use crate::charts::{refinement, run_over_forecast};
-use crate::inquiry::Inquiry;
-use crate::plan::Plan;
-use crate::plot::Chart;
-use crate::precondition::{Built, uneven_columns};
+use super::{Accuracy, Solution, Trajectory, is_done};
+use crate::forecast::measure;
+use crate::forecast::probing::LazyProbe;
+use crate::input::precondition::{Built, uneven_columns};
+use crate::method::plan::Plan;
 use crate::text::count;
-use crate::{Description, Error, Name, Observer, Subject};
+use crate::{Description, Error, Evidence, Name, Observer, Subject};
 
 impl Work<'_> {
-    /// `inquiry` probes the problem under the preconditioner that was asked for, if any.
+    /// `probing` probes the problem under the preconditioner that was asked for, if any.
     pub fn finish(
         mut self,
         situation: &Situation,
         plan: &Plan,
-        inquiry: &mut Inquiry,
+        probing: &mut LazyProbe,
         observer: Observer,
     ) -> Result<Solution, Error> {
         let mut leg = self.best.take().expect("the strategy runs the method at least once");
@@ -35,26 +33,27 @@ impl Work<'_> {
             if leg.under == Under::Factor && request.method.is_none() { &refined } else { plan };
 
         let is_ended = is_done(leg.outcome.stop, goal) || leg.outcome.stop == Stop::Interrupted;
-        let (mut shortfall, mut chart, mut probe_products) =
+        let (mut shortfall, mut trajectory, mut probe_products) =
             (Shortfall::default(), None, self.probe_products as usize);
-        let mut examine = |subject: &Subject, inquiry: &mut Inquiry| {
+        let mut examine = |subject: &Subject, probing: &mut LazyProbe| {
             if request.forecast && leg.outcome.stop != Stop::Interrupted {
-                chart = Some(self.chart(subject, inquiry, plan, &leg)?);
+                trajectory = Some(self.trajectory(subject, probing, plan, &leg)?);
             }
             if !is_ended {
-                shortfall = explain(inquiry, plan, &leg, goal)?;
+                shortfall = explain(probing, plan, &leg, goal)?;
             }
             Ok::<_, Error>(())
         };
-        let products = |inquiry: &Inquiry| inquiry.products().0.max(inquiry.products().1);
+        let products = |probing: &LazyProbe| probing.products().0.max(probing.products().1);
         if request.forecast || !is_ended {
             let view = built.map(|built| task.subject.preconditioned(built)).transpose()?;
             let subject = view.as_ref().unwrap_or(task.subject);
             if built.is_some() == self.asked.is_some() {
-                examine(subject, inquiry)?;
+                examine(subject, probing)?;
             } else {
                 let mut observer = |progress| observer(progress);
-                let mut own = Inquiry::new(subject, request.products, request.seed, &mut observer)?;
+                let mut own =
+                    LazyProbe::new(subject, request.products, request.seed, &mut observer)?;
                 examine(subject, &mut own)?;
                 probe_products += products(&own);
             }
@@ -74,7 +73,7 @@ impl Work<'_> {
             stop: leg.outcome.stop,
             steps: self.steps,
             products: self.products,
-            probe_products: probe_products + products(inquiry),
+            probe_products: probe_products + products(probing),
             last: leg.outcome.last,
             accuracy,
             shortfall,
@@ -84,7 +83,7 @@ impl Work<'_> {
             predictions: Vec::new(),
             solution: std::mem::take(&mut leg.outcome.solution),
             history: self.history,
-            chart,
+            trajectory,
         })
     }
 
@@ -148,7 +147,7 @@ impl Work<'_> {
         }
         if self.is_one_of_many() {
             description.notes.push(
-                "the matrix is singular as far as iterations can tell, so very different solutions may fit as well, and the error is unknown; a ridge or `--precondition cholesky` settles which".into(),
+                format!("the matrix is singular as far as iterations can tell, so very different solutions may fit as well, and the error is unknown; a ridge or {} settles which", plain.interface.option("precondition", "cholesky")),
             );
         }
         if leg.under == Under::Nothing
@@ -205,15 +204,16 @@ impl Work<'_> {
         })
     }
 
-    fn chart(
+    fn trajectory(
         &self,
         subject: &Subject,
-        inquiry: &mut Inquiry,
+        probing: &mut LazyProbe,
         plan: &Plan,
         leg: &Leg,
-    ) -> Result<Chart, Error> {
+    ) -> Result<Trajectory, Error> {
+        let problem = subject.description.clone();
         if leg.under == Under::Factor && plan.spec.name().is_adaptive() {
-            return Ok(refinement(&self.history));
+            return Ok(Trajectory { problem, history: self.history.clone(), evidence: None });
         }
         let (task, Outcome { steps, history, .. }, name) =
             (self.task, &leg.outcome, plan.spec.name());
@@ -222,7 +222,7 @@ impl Work<'_> {
         } else {
             task.goal
         };
-        measure(inquiry, std::slice::from_ref(plan), &[(*steps).min(name.step_limit())], aim)?;
+        measure(probing, std::slice::from_ref(plan), &[(*steps).min(name.step_limit())], aim)?;
         // The forecast is of the method as it is, from 0, on targets that all keep stepping. If the run was
         // not like that, it is run again.
         let differs = leg.minimised
@@ -231,7 +231,15 @@ impl Work<'_> {
         let settings = Settings { goal: Goal::Residual(0.0), steps: *steps, history: true };
         let again = |problem: &sr_algos::Problem| sr_algos::solve(problem, &plan.method, settings);
         let again = differs.then(|| task.under(self.built(leg.under), again)).transpose()?;
-        let history: &[Record] = again.as_ref().map_or(history, |again| &again.history);
-        run_over_forecast(subject, inquiry.survey()?, plan, task.goal, history)
+        let evidence = Evidence {
+            survey: probing.survey()?.clone(),
+            methods: vec![plan.method.clone()],
+            asked: true,
+            horizon: Some(*steps),
+            saved: false,
+            restart: subject.restart(),
+        };
+        let history = again.map_or_else(|| history.clone(), |again| again.history);
+        Ok(Trajectory { problem, history, evidence: Some(evidence) })
     }
 }

@@ -11,8 +11,8 @@ use super::semiconvergence::Growth;
 use super::shortfall::Pace;
 use super::strategy::{Role, SMALL};
 use super::work::CONSISTENT;
-use crate::precondition::Built;
-use crate::subject::Source;
+use crate::input::precondition::Built;
+use crate::input::subject::Source;
 use crate::{Error, Subject};
 
 /// What is to be solved.

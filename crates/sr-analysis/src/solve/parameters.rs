@@ -4,8 +4,8 @@ use sr_algos::Method;
 use sr_measure::{Effort, Goal};
 
 use super::leg::Task;
-use crate::inquiry::Inquiry;
-use crate::plan::{Plan, Planner, Purpose};
+use crate::forecast::probing::LazyProbe;
+use crate::method::plan::{Plan, Planner, Purpose};
 use crate::{Error, Name, Spec};
 
 impl Task<'_> {
@@ -23,7 +23,7 @@ impl Task<'_> {
 
     /// Parameters are chosen for the goal, so a step limit is only a limit. If the limit comes first, and no
     /// goal was given, the run gets those that a forecast of its length has.
-    pub fn plan(&self, inquiry: &mut Inquiry) -> Result<Plan, Error> {
+    pub fn plan(&self, probing: &mut LazyProbe) -> Result<Plan, Error> {
         let (method, subject) = (self.method(), self.subject);
         let usual = Goal::Residual(subject.default_tolerance());
         // The steps to an error are not forecast, so the same residual stands in for it.
@@ -32,17 +32,17 @@ impl Task<'_> {
             .map(|goal| if let Goal::Error(share) = goal { Goal::Residual(share) } else { goal });
         let for_length = Purpose::new(given, subject.default_goal(), self.request.steps);
         if self.goal.is_zero() {
-            return Planner::new(for_length).plan(inquiry, &method);
+            return Planner::new(for_length).plan(probing, &method);
         }
-        let plan = Planner::new(Purpose::new(given, usual, None)).plan(inquiry, &method)?;
+        let plan = Planner::new(Purpose::new(given, usual, None)).plan(probing, &method)?;
         let (Some(limit), None, true) = (self.request.steps, given, method.depends_on_goal())
         else {
             return Ok(plan);
         };
-        let needed = plan.method.steps_to_goal(inquiry.survey()?, usual, Effort::Quick)?;
+        let needed = plan.method.steps_to_goal(probing.survey()?, usual, Effort::Quick)?;
         let comes_first = needed.step.or(needed.lower).is_none_or(|needed| limit < needed);
         if comes_first && limit <= sr_measure::WALK_STEPS {
-            Planner::new(for_length).plan(inquiry, &method)
+            Planner::new(for_length).plan(probing, &method)
         } else {
             Ok(plan)
         }

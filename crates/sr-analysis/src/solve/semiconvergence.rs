@@ -10,7 +10,7 @@ use sr_operator::vector::{fused, norm};
 use super::leg::{Leg, Task, Under};
 use super::work::Work;
 use crate::Error;
-use crate::subject::Source;
+use crate::input::subject::Source;
 use crate::text::{count, number};
 
 /// The solution must grow by this factor…
@@ -66,7 +66,7 @@ impl Growth {
     }
 
     /// What happened, and the remedy, if the misfit stalled at one of these `levels`.
-    fn warning(&self, levels: &RangeInclusive<f64>) -> Option<String> {
+    fn warning(&self, levels: &RangeInclusive<f64>, option: &str) -> Option<String> {
         let stretch = |(i, &from): (usize, &Mark)| {
             let stalled = self.marks[i..].iter().take_while(|to| STALL * to.misfit > from.misfit);
             Some((from, *stalled.max_by(|x, y| x.norm.total_cmp(&y.norm))?))
@@ -79,7 +79,7 @@ impl Growth {
             .min_by_key(|stretch| stretch.0.step)?;
         Some(format!(
             "from step {} to {} of an iteration, the solution's norm grew {} times, while the misfit stalled near {} of the target's norm; \
-             if the target is noisy, stop at its noise level with --noise",
+             if the target is noisy, stop at its noise level with {option}",
             count(from.step),
             count(to.step),
             number(growth(&(from, to)), 2),
@@ -160,7 +160,13 @@ impl Work<'_> {
                 ControlFlow::Continue(())
             })
         });
-        let beside = beside.transpose()?;
-        Ok(beside.as_ref().unwrap_or(leg).growth.iter().find_map(|growth| growth.warning(&levels)))
+        let (beside, option) =
+            (beside.transpose()?, task.subject.description.interface.option("noise", ""));
+        Ok(beside
+            .as_ref()
+            .unwrap_or(leg)
+            .growth
+            .iter()
+            .find_map(|growth| growth.warning(&levels, &option)))
     }
 }

@@ -6,13 +6,14 @@ use sr_measure::{Effort, Form, Goal, Outlook, Probe};
 
 use super::leg::{Leg, Under};
 use crate::Error;
-use crate::analyze::measure;
-use crate::inquiry::Inquiry;
-use crate::plan::Plan;
+use crate::forecast::measure;
+use crate::forecast::probing::LazyProbe;
+use crate::method::plan::Plan;
 use crate::text::{count, number};
 
 /// Why a run missed its goal. All is `None` if it did not.
 #[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Shortfall {
     /// The cause and the remedy.
     pub message: Option<String>,
@@ -71,9 +72,9 @@ fn has_resolved(outcome: &Outcome, probe: &Probe) -> bool {
     outcome.last.residual.powi(2) < 0.5 * probe.null_share()
 }
 
-/// `inquiry` probes the problem under the run's preconditioner.
+/// `probing` probes the problem under the run's preconditioner.
 pub(super) fn explain(
-    inquiry: &mut Inquiry,
+    probing: &mut LazyProbe,
     plan: &Plan,
     leg: &Leg,
     goal: Goal,
@@ -81,7 +82,7 @@ pub(super) fn explain(
     let (Leg { outcome, remaining, .. }, preconditioned) =
         (leg, !matches!(leg.under, Under::Nothing | Under::Factor));
     let say = |message: String| Shortfall { message: Some(message), ..Shortfall::default() };
-    let (form, to_error) = (inquiry.form(), matches!(goal, Goal::Error(_)));
+    let (form, to_error) = (probing.form(), matches!(goal, Goal::Error(_)));
     let stalled = || say(if to_error { INACCURATE } else { STALLED }.into());
     let floor = |floor: Option<f64>| {
         // A preconditioned kernel problem levels off at the least loss in another norm.
@@ -122,9 +123,9 @@ pub(super) fn explain(
     };
     // The explanation may cost about as much as the run did.
     let least = if outcome.solution.len() > 1000 { 100 } else { 300 };
-    inquiry.budget = inquiry.budget.min((outcome.steps as usize).max(least));
+    probing.budget = probing.budget.min((outcome.steps as usize).max(least));
     // This also refuses a matrix that is not semidefinite.
-    let top = inquiry.survey()?.lambda_max();
+    let top = probing.survey()?.lambda_max();
     Ok(match (outcome.stop, &plan.method) {
         (Stop::Floor, _) => own_floor(),
         (Stop::Diverged, Method::Scheduled(schedule)) => say(match schedule.rate_limit(top) {
@@ -139,8 +140,8 @@ pub(super) fn explain(
             ),
         }),
         (Stop::StepLimit, method) => {
-            measure(inquiry, std::slice::from_ref(plan), &[], goal)?;
-            let survey = inquiry.survey()?;
+            measure(probing, std::slice::from_ref(plan), &[], goal)?;
+            let survey = probing.survey()?;
             let steps = method.steps_to_goal(survey, goal, Effort::Thorough)?;
             let beyond = |step: Option<u64>| {
                 step.and_then(|step| step.checked_sub(outcome.steps)).filter(|&more| more > 0)
@@ -160,7 +161,7 @@ pub(super) fn explain(
             }
         }
         _ => {
-            let survey = inquiry.survey()?;
+            let survey = probing.survey()?;
             let (probe, share) = survey.goal_probe(goal)?;
             // A null share of the order of rounding's own explains nothing.
             let least = share.max((probe.noise() / top).powi(2)).max(1e-20);

@@ -5,7 +5,7 @@ use sr_measure::{Form, Goal};
 use sr_operator::{Findings, Scales};
 
 use super::leg::{Leg, Task, Under};
-use crate::precondition::Built;
+use crate::input::precondition::Built;
 use crate::{Error, Preconditioning};
 
 /// Scales that differ by less than this factor are not worth a diagonal preconditioner.

@@ -16,7 +16,8 @@ fn cells(&HeldOutPoint { step, score, basis }: &HeldOutPoint) -> Vec<String> {
     vec![count(step), format!("{:.6e}", score.loss), accuracy(score), basis.into()]
 }
 
-pub(crate) fn score_in_words(score: Score) -> String {
+/// A held-out loss, with the accuracy if there is one.
+pub fn score_in_words(score: Score) -> String {
     let classes =
         score.accuracy.map_or(String::new(), |_| format!(", accuracy {}", accuracy(score)));
     format!("held-out loss {}{classes}", number(score.loss, 6))
@@ -24,7 +25,7 @@ pub(crate) fn score_in_words(score: Score) -> String {
 
 impl HeldOutForecast {
     /// Whether the loss is least at the last step that was searched.
-    pub(crate) fn is_still_falling(&self) -> bool {
+    pub fn is_still_falling(&self) -> bool {
         self.best.step == self.last_step
     }
 
@@ -40,7 +41,7 @@ impl HeldOutForecast {
 
 impl Report {
     /// The forecasts that have a held-out part, from the least loss to the greatest.
-    pub(crate) fn by_held_out_loss(&self) -> Vec<(&Forecast, &HeldOutForecast)> {
+    pub fn by_held_out_loss(&self) -> Vec<(&Forecast, &HeldOutForecast)> {
         let mut ranked: Vec<_> = self
             .forecasts
             .iter()
@@ -74,7 +75,7 @@ impl Report {
     }
 
     /// A header, then a row for each ridge. Empty unless there is a list of them.
-    pub(crate) fn ridge_table(&self) -> Vec<Vec<String>> {
+    pub fn ridge_table(&self) -> Vec<Vec<String>> {
         let row = |report: &Report| {
             let fastest = report.fastest().map(|forecast| {
                 [forecast.spec.to_string(), steps_in_words(forecast.steps_to_goal)[0].clone()]

@@ -6,7 +6,7 @@ use sr_bounds::{Best, BestBounds};
 use sr_measure::Basis;
 
 use super::{
-    Facts, RANKING, count, describe, goal_in_words, loss_formula, number, section, steps_in_words,
+    Facts, count, counted, describe, goal_in_words, loss_formula, number, section, steps_in_words,
     table,
 };
 use crate::{
@@ -34,7 +34,7 @@ impl fmt::Display for Report {
 impl Report {
     fn write_forecasts(&self, f: &mut fmt::Formatter<'_>, ridge: &str) -> fmt::Result {
         writeln!(f, "\nSteps to reach {}{ridge}", goal_in_words(self.goal, self.noise))?;
-        table(f, &RANKING, &[1], self.ranking())?;
+        table(f, &self.ranking_header().each_ref().map(String::as_str), &[1], self.ranking())?;
 
         for forecast in &self.forecasts[..if f.alternate() { self.forecasts.len() } else { 0 }] {
             writeln!(f, "\nLoss of {}", forecast.spec)?;
@@ -68,7 +68,8 @@ impl Report {
         Ok(())
     }
 
-    pub(crate) fn facts(&self) -> Facts {
+    /// The lines of its text, under their headings.
+    pub fn facts(&self) -> Facts {
         let mut problem = describe(&self.problem);
         problem.push(format!(
             "the loss {} starts at {}",
@@ -95,8 +96,18 @@ impl Report {
         ]
     }
 
+    /// The columns of [`Self::ranking`].
+    pub fn ranking_header(&self) -> [String; 4] {
+        [
+            "method".into(),
+            "steps".into(),
+            "basis".into(),
+            self.problem.interface.option("method", ""),
+        ]
+    }
+
     /// The methods, from the fewest steps to the most.
-    pub(crate) fn ranking(&self) -> Vec<Vec<String>> {
+    pub fn ranking(&self) -> Vec<Vec<String>> {
         let row = |forecast: &Forecast| {
             let [steps, basis] = steps_in_words(forecast.steps_to_goal);
             vec![forecast.spec.name().title().to_owned(), steps, basis, forecast.spec.to_string()]
@@ -142,11 +153,8 @@ impl Report {
     }
 
     fn probe_in_words(&self) -> String {
-        let products = format!(
-            "{} matrix product{}",
-            count(self.products as u64),
-            if self.products == 1 { "" } else { "s" }
-        );
+        let products = counted(self.products as u64, "matrix product");
+        let option = self.problem.interface.option("products", "");
         match self.probe_end {
             ProbeEnd::Complete if self.budget == 0 => "not needed: the spectrum is known".into(),
             ProbeEnd::Complete => format!("{products} found the target's whole spectrum"),
@@ -154,9 +162,9 @@ impl Report {
                 format!("{products} were enough, of a budget of {}", count(self.budget as u64))
             }
             ProbeEnd::Budget if self.evidence.saved => format!(
-                "the {products} of the saved probe were too few; save one with more --products"
+                "the {products} of the saved probe were too few; save one with more {option}"
             ),
-            ProbeEnd::Budget => format!("the budget of {products} ended first; raise --products"),
+            ProbeEnd::Budget => format!("the budget of {products} ended first; raise {option}"),
         }
     }
 }

@@ -18,7 +18,8 @@ impl fmt::Display for Solution {
 }
 
 impl Solution {
-    pub(crate) fn verdict(&self) -> String {
+    /// How the run ended, in one line.
+    pub fn verdict(&self) -> String {
         let (steps, goal) = (counted(self.steps, "step"), goal_in_words(self.goal, self.noise));
         match self.stop {
             Stop::Converged if matches!(self.goal, Goal::Error(share) if self.accuracy.error > Some(share)) =>
@@ -56,8 +57,10 @@ impl Solution {
         error.into_iter().chain(condition).collect()
     }
 
-    pub(crate) fn facts(&self) -> Facts {
-        let mut method = vec![format!("{} (--method {})", self.spec.name().title(), self.spec)];
+    /// The lines of its text, under their headings.
+    pub fn facts(&self) -> Facts {
+        let option = self.problem.interface.option("method", &self.spec);
+        let mut method = vec![format!("{} ({option})", self.spec.name().title())];
         method.extend(self.chosen_because.iter().map(|reason| format!("chosen because {reason}")));
         let probe = if self.probe_products > 0 {
             format!(", and {} to probe", count(self.probe_products as u64))
@@ -95,7 +98,11 @@ impl fmt::Display for RateTable {
         section(
             f,
             "Method",
-            [format!("{} (--method {}){scale}", self.spec.name().title(), self.spec)],
+            [format!(
+                "{} ({}){scale}",
+                self.spec.name().title(),
+                self.interface.option("method", &self.spec)
+            )],
         )?;
         let point = if self.update == "nesterov" { "w + momentum * v" } else { "w" };
         section(

@@ -67,7 +67,6 @@ class ProblemArguments(TypedDict, total=False):
 _MATRICES = ("design", "gram", "hessian", "data")
 _SOURCES = (*_MATRICES, "spectrum", "power_law", "demo", "probe")
 _SWITCHES = {"demo", "one_hot"}
-_FOR_SAMPLES = {"kernel", "lengthscale", "scale"}
 
 
 @dataclass
@@ -82,6 +81,8 @@ class Problem:
     test_targets: Array | None = None
     preconditioner: Tagged | None = None
     single: bool = False
+    """Whether the matrix came in single precision."""
+    precision: str | None = None
     images: bool = False
     kernel: str | None = None
     lengthscale: float | None = None
@@ -159,18 +160,14 @@ def problem(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Problem:
 def _add_matrix(result: Problem, matrix: Any, given: dict[str, Any]) -> None:
     if ("target" in given) == ("rhs" in given):
         raise TypeError(f"{result.source} needs its target; give target, or rhs, once")
-    if result.source != "data" and given.keys() & _FOR_SAMPLES:
-        raise TypeError("kernel, lengthscale and scale apply only to data; drop them")
     if "test_target" in given and "test_data" not in given:
         raise TypeError("test_target needs test_data")
-    if given.get("precision", "double") not in ("single", "double"):
-        raise ValueError(
-            f"precision = {given['precision']!r} is unknown; choose from single, double"
-        )
-    target, result.single = (
-        given.get("target", given.get("rhs")),
-        given.get("precision") == "single",
-    )
+    target = given.get("target", given.get("rhs"))
+    result.precision = text(given.get("precision"), "precision", "single")
+    result.kernel = text(given.get("kernel"), "kernel", "rbf")
+    result.scale = text(given.get("scale"), "scale", "standard")
+    if "lengthscale" in given:
+        result.lengthscale = number(given["lengthscale"], "lengthscale")
     if given.get("one_hot"):
         result.classes = np.unique(as_array(target, "target"))
     result.targets, result.columns = _targets(target, "target", result.classes)
@@ -180,18 +177,14 @@ def _add_matrix(result: Problem, matrix: Any, given: dict[str, Any]) -> None:
     result.like = target if is_tensor(target) else None
     test_data = given.get("test_data")
     if result.source == "data":
-        result.kernel = text(given.get("kernel"), "kernel", "rbf")
-        result.scale = text(given.get("scale"), "scale", "standard")
-        if "lengthscale" in given:
-            result.lengthscale = number(given["lengthscale"], "lengthscale")
         matrix = as_real(matrix, "data")
         result.images, matrix = matrix.ndim > 2, _flattened(matrix)
         test_data = test_data if test_data is None else _flattened(as_real(test_data, "test_data"))
     if is_operator(matrix):
-        result.matrix = callback(matrix, result.source, result.targets, target, result.single)
+        single = (result.precision or "").lower() == "single"
+        result.matrix = callback(matrix, result.source, result.targets, target, single)
     else:
-        result.matrix, single = stored(matrix, result.source)
-        result.single |= single and result.source != "data"
+        result.matrix, result.single = stored(matrix, result.source)
     if test_data is not None:
         result.test_matrix, _ = stored(test_data, "test_data")
 

@@ -1,0 +1,209 @@
+//! The probe: measures a problem from a few products with its matrix.
+
+mod coefficients;
+mod density;
+mod lambda_max;
+mod lanczos;
+mod readout;
+
+use std::fmt;
+use std::ops::ControlFlow;
+
+use rand::RngExt;
+use sr_measure::{Form, Survey};
+use sr_operator::Operator;
+
+pub use self::coefficients::LanczosCoefficients;
+use self::coefficients::{RunCoefficients, check_definite};
+pub use self::density::{eigenvalue_density, mean_eigenvalue};
+use self::lanczos::Lanczos;
+use self::readout::Images;
+pub use self::readout::Readout;
+use crate::{Error, Problem};
+
+/// A symmetric operator fixes `λ_max` in far fewer products than this.
+const TOP_LIMIT: usize = 1000;
+
+/// A Lanczos run from each target, which can be extended, beside one from a random vector, which
+/// finds `λ_max` and shares its passes over the matrix.
+///
+/// It keeps six vectors, and the target's Lanczos vectors for as long as orthogonalising against
+/// them costs less than a product.
+pub struct Prober<'a> {
+    problem: &'a Problem<'a>,
+    lanczos: Lanczos<'a>,
+    /// See [`lambda_max::spread_evenly`].
+    breadth: f64,
+    lambda_max: Option<f64>,
+    images: Option<Images<'a>>,
+    observer: Box<dyn FnMut(usize) -> ControlFlow<()> + 'a>,
+}
+
+impl fmt::Debug for Prober<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Prober").field("products", &self.products()).finish_non_exhaustive()
+    }
+}
+
+impl<'a> Prober<'a> {
+    /// Prepares the runs. `seed` picks the random vector.
+    pub fn new(problem: &'a Problem<'a>, seed: u64) -> Result<Self, Error> {
+        let mut rng = crate::random_stream(seed, b"lambdamx");
+        let mut random: Vec<f64> =
+            problem.target().iter().map(|_| rng.sample(rand_distr::StandardNormal)).collect();
+        let breadth = lambda_max::spread_evenly(problem, &mut random)?;
+        let starts: Vec<&[f64]> =
+            problem.targets().iter().chain([&random]).map(Vec::as_slice).collect();
+        let lanczos = Lanczos::new(problem, &starts, problem.targets().len())?;
+        Ok(Self {
+            problem,
+            lanczos,
+            breadth,
+            lambda_max: None,
+            images: None,
+            observer: Box::new(|_| ControlFlow::Continue(())),
+        })
+    }
+
+    /// Has `observer` told the number of passes after each one. It can stop the probe, which then
+    /// returns [`Error::Interrupted`].
+    pub fn observed(self, observer: impl FnMut(usize) -> ControlFlow<()> + 'a) -> Self {
+        Self { observer: Box::new(observer), ..self }
+    }
+
+    /// Also follows `map` of the iterate, for [`Self::readouts`], over at most `products` products. Call
+    /// it before the first.
+    pub fn with_readout(self, map: &'a dyn Operator, products: usize) -> Result<Self, Error> {
+        Ok(Self { images: Some(Images::new(map, self.problem.targets().len(), products)?), ..self })
+    }
+
+    /// The runs from the targets, and the one from the random vector.
+    fn runs(&self) -> (impl Iterator<Item = &RunCoefficients>, &RunCoefficients) {
+        let (targets, random) = self.lanczos.runs.split_at(self.problem.targets().len());
+        (targets.iter().map(|run| &run.coefficients), &random[0].coefficients)
+    }
+
+    /// Products taken from the targets.
+    pub fn products(&self) -> usize {
+        self.runs().0.map(RunCoefficients::len).max().unwrap_or(0)
+    }
+
+    /// Products taken to find `λ_max`.
+    pub fn lambda_max_products(&self) -> usize {
+        self.runs().1.len()
+    }
+
+    /// Under a preconditioner, the first step at which CG brings each target's plain relative residual down
+    /// to `rtol`, in exact arithmetic. Its residuals are multiples of the Lanczos vectors, so their norms tell.
+    ///
+    /// It is `None` if the probe has not got so far, and in the gram form, where that is not so.
+    pub fn plain_steps(&self, rtol: f64) -> Option<u64> {
+        let (form, targets) = (self.problem.form(), self.problem.targets().len());
+        let steps = |run: &lanczos::Run| {
+            let (coefficients, mut weighted, mut carried) = (&run.coefficients, 1.0, 0.0);
+            for (step, length) in run.lengths.iter().enumerate() {
+                if weighted * length <= rtol * run.lengths[0] {
+                    return Some(step as u64);
+                } else if step < coefficients.len() {
+                    let (diagonal, coupling) = coefficients.descent_term(form, step);
+                    let shrinking = coupling / (diagonal - carried);
+                    (weighted, carried) = (weighted * shrinking.abs(), coupling * shrinking);
+                }
+            }
+            coefficients.is_exhausted().then_some(run.lengths.len() as u64)
+        };
+        let known = form != Form::Gram && self.problem.preconditioner.is_some();
+        self.lanczos.runs[..targets]
+            .iter()
+            .try_fold(0, |most, run| Some(steps(run).filter(|_| known)?.max(most)))
+    }
+
+    /// An upper estimate of the largest eigenvalue, within 2%. It does not depend on the target, and
+    /// is too low with probability below 1e-9.
+    pub fn lambda_max(&mut self) -> Result<f64, Error> {
+        self.advance(0)
+    }
+
+    /// What the first `products` products tell, or all that there is to know if fewer suffice.
+    pub fn survey(&mut self, products: usize) -> Result<Survey, Error> {
+        self.coefficients(products)?.survey()
+    }
+
+    /// The same, as numbers that can be stored.
+    pub fn coefficients(&mut self, products: usize) -> Result<LanczosCoefficients, Error> {
+        let products = products.max(1);
+        Ok(LanczosCoefficients {
+            lambda_max: self.advance(products)?,
+            form: self.problem.form(),
+            precision: self.lanczos.precision.products,
+            entry_precision: self.lanczos.precision.entries,
+            runs: self.runs().0.map(|run| run.first(products)).collect(),
+        })
+    }
+
+    /// What each of these numbers of products tells of the map given to [`Self::with_readout`], if any,
+    /// for the problem with this much more ridge.
+    pub fn readouts<const N: usize>(
+        &mut self,
+        products: [usize; N],
+        ridge: f64,
+    ) -> Result<Option<[Readout<'_>; N]>, Error> {
+        let trace = self.coefficients(products.into_iter().max().unwrap_or(0))?;
+        let Some(images) = &mut self.images else { return Ok(None) };
+        images.flush()?;
+        let readouts: Vec<_> = products
+            .iter()
+            .map(|&count| images.readout(&trace.first(count), ridge))
+            .collect::<Result<_, _>>()?;
+        Ok(readouts.try_into().ok())
+    }
+
+    /// Steps until the targets' runs have `products` products and `λ_max` is known.
+    fn advance(&mut self, products: usize) -> Result<f64, Error> {
+        let random = self.problem.targets().len();
+        loop {
+            let target =
+                self.products() < products && !self.runs().0.all(RunCoefficients::is_exhausted);
+            let runs = match (target, self.lambda_max) {
+                (false, Some(lambda_max)) => return Ok(lambda_max),
+                (false, None) => random..random + 1,
+                (true, Some(_)) => 0..random,
+                (true, None) => 0..random + 1,
+            };
+            for run in self.lanczos.step(runs)? {
+                self.images
+                    .as_mut()
+                    .map_or(Ok(()), |images| images.push(run, self.lanczos.last_vector(run)))?;
+            }
+            if self.lambda_max.is_none() {
+                self.lambda_max = self.estimate_top()?;
+            }
+            let passes = self.products().max(self.lambda_max_products());
+            if (self.observer)(passes).is_break() {
+                return Err(Error::Interrupted);
+            }
+        }
+    }
+
+    fn estimate_top(&self) -> Result<Option<f64>, Error> {
+        let (run, precision) = (self.runs().1, self.lanczos.precision);
+        if !run.is_exhausted() && !run.len().is_multiple_of(4) {
+            return Ok(None);
+        }
+        let recurrence = run.recurrence(self.problem.form())?;
+        let ritz = recurrence.gauss().nodes.last().copied().unwrap_or(0.0);
+        check_definite(&recurrence, ritz, precision.entries)?;
+        if ritz == 0.0 {
+            return Err(sr_measure::Error::ZeroOperator.into());
+        }
+        sr_measure::Error::check_range("the largest eigenvalue", ritz)?;
+        let dimension =
+            (self.breadth * run.norm * (run.norm / ritz)).max(self.problem.target().len() as f64);
+        match lambda_max::safe_estimate(&recurrence, ritz, dimension) {
+            None if run.len() >= TOP_LIMIT => Err(Error::NotSymmetric),
+            estimate => {
+                Ok(estimate.map(|top| top * (1.0 + 64.0 * (precision.products - f64::EPSILON))))
+            }
+        }
+    }
+}

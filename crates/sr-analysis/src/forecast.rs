@@ -1,0 +1,364 @@
+//! Probe, fit, forecast.
+
+pub(crate) mod held_out;
+pub(crate) mod low_end;
+pub(crate) mod probing;
+mod recommend;
+pub(crate) mod report;
+pub(crate) mod rounding;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use sr_algos::{Extremes, Method};
+use sr_measure::{Basis, Effort, Goal, Outlook, Steps, Survey, TargetFit, step_limit};
+use sr_operator::Scales;
+
+use self::report::Evidence;
+use crate::forecast::probing::LazyProbe;
+use crate::forecast::recommend::recommend;
+use crate::forecast::rounding::EntryErrors;
+use crate::input::precondition::uneven_columns;
+use crate::input::subject::Source;
+use crate::method::plan::{Plan, Planner, Purpose};
+use crate::theory::measured::{MeasuredBounds, PowerLawEnd};
+use crate::{
+    Error, Exponents, Forecast, LossSlope, LowEnd, Name, Observer, Point, Preconditioning,
+    ProbeEnd, Refusal, Report, Spec, Subject,
+};
+
+/// The probe does not go on to narrow a step count that it knows to this share.
+const STEP_PRECISION: f64 = 1e-6;
+
+/// What to forecast.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The methods. With none, every method is forecast, with the parameters that suit the problem.
+    pub methods: Vec<Spec>,
+    /// The steps at which to forecast the loss. With none, each method gets the powers of ten on
+    /// its way to the goal.
+    pub steps: Vec<u64>,
+    /// The goal. A goal of 0 counts as none, and the default is [`Subject::default_goal`].
+    pub goal: Option<Goal>,
+    /// In place of a goal, the noise in the target as a share of its norm: see [`Subject::goal_at_noise`].
+    pub noise: Option<f64>,
+    /// The preconditioner. The default is none.
+    pub precondition: Option<Preconditioning>,
+    /// Whether to return the probe in [`Report::probe`]. It then takes all of `products`, if that is given.
+    pub save_probe: bool,
+    /// The most products that the probe may take from the target.
+    pub products: Option<usize>,
+    /// Picks the random vector that finds `λ_max`.
+    pub seed: u64,
+}
+
+/// The steps 0, 1, 2, 5, 10, 20, … up to `last`, and `last` itself.
+pub fn log_spaced(last: u64) -> Vec<u64> {
+    let round = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_u64.pow(power)));
+    [0].into_iter().chain(round).take_while(|&step| step < last).chain([last]).collect()
+}
+
+/// Forecasts each method's loss and its steps to the goal. The probe goes on until all of these are
+/// measured or its budget ends.
+pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Result<Report, Error> {
+    let negated = subject.with_positive_sign()?;
+    let subject = negated.as_ref().unwrap_or(subject);
+    let for_noise = subject.for_noise(request.noise);
+    let subject = for_noise.as_ref().unwrap_or(subject);
+    let preconditioner = subject.preconditioner(request.precondition, request.seed)?;
+    let preconditioned =
+        preconditioner.as_ref().map(|built| subject.preconditioned(built)).transpose()?;
+    if preconditioned.is_some() || subject.description.preconditioner.is_some() {
+        subject.check_one_ridge()?;
+    }
+    if subject.held_out.as_ref().is_some_and(|held_out| !held_out.has_targets()) {
+        return Err(Refusal::NoHeldOutTargets.into());
+    }
+    let errors = EntryErrors::of(subject)?;
+    let subject = preconditioned.as_ref().unwrap_or(subject);
+    let last = request.steps.iter().copied().max();
+    let purpose = Purpose::new(
+        subject.given_goal(request.goal, request.noise)?,
+        subject.default_goal(),
+        last,
+    );
+    if let Goal::Error(_) = purpose.goal.check(subject.description.form)? {
+        return Err(sr_measure::Error::ErrorGoal.into());
+    }
+    let methods: Vec<Spec> = if request.methods.is_empty() {
+        // The ν-method is a Jacobi schedule by another name, which only inverse problems use.
+        Name::all()
+            .filter(|&name| name != Name::NuMethod || request.noise.is_some())
+            .map(Spec::from)
+            .collect()
+    } else {
+        request.methods.clone()
+    };
+
+    for method in &methods {
+        let limit = method.name().step_limit();
+        if let Some(step) = last.filter(|&step| step > limit) {
+            return Err(method.refusal(sr_measure::Error::TooManySteps { step, limit }));
+        }
+    }
+
+    let mut observer = |progress| observer(progress);
+    let mut probing =
+        LazyProbe::new(subject, request.products, request.seed, &mut observer)?.with_held_out()?;
+    let scales = match (&subject.source, &preconditioned, purpose.goal) {
+        (Source::Matrix(problem), None, Goal::Residual(_)) => Scales::of(problem.system()),
+        _ => None,
+    };
+    let uneven = uneven_columns(subject.description.form, scales.as_ref());
+    // The probe comes first, since it gives the clearer verdict on a matrix that is not semidefinite.
+    probing.survey()?;
+    let extremes = low_end::search(subject, request.seed)?;
+    let mut reports = Vec::new();
+    for &ridge in if subject.ridges.is_empty() {
+        std::slice::from_ref(&subject.ridge)
+    } else {
+        &subject.ridges
+    } {
+        probing.set_ridge(ridge);
+        let mut report =
+            report(subject, request, &methods, purpose, (ridge, extremes), &mut probing)?;
+        report.problem.notes.extend(uneven.clone());
+        let Evidence { survey, methods, .. } = &*report.evidence;
+        let rounding = errors.as_ref().map(|errors| {
+            errors.after_forecasting(
+                survey,
+                methods,
+                &report.forecasts,
+                subject.description.preconditioner.is_some(),
+            )
+        });
+        reports.push(Report { rounding, ..report });
+    }
+    let probe = request
+        .save_probe
+        .then(|| probing.save(request.products.unwrap_or(0), errors))
+        .transpose()?;
+    reports
+        .iter_mut()
+        .for_each(|report| (report.products, report.lambda_max_products) = probing.products());
+    Ok(Report { probe, ..reports[0].clone() }.among(reports))
+}
+
+impl Subject<'_> {
+    /// [`analyze()`] with no observer.
+    pub fn analyze(&self, request: &Request) -> Result<Report, Error> {
+        analyze(self, request, &mut |_| ControlFlow::Continue(()))
+    }
+}
+
+/// The analysis at one ridge.
+fn report(
+    subject: &Subject,
+    request: &Request,
+    methods: &[Spec],
+    purpose: Purpose,
+    (ridge, extremes): (f64, Option<Extremes>),
+    probing: &mut LazyProbe,
+) -> Result<Report, Error> {
+    let (goal, last) = (purpose.goal, request.steps.iter().copied().max());
+
+    // Asked first, the survey shares its passes with the search for the largest eigenvalue.
+    probing.survey()?;
+    let plans = Planner::new(purpose).plan_all(probing, methods)?;
+    let answered = measure(probing, &plans, &request.steps, goal)?;
+    let plain_steps = match goal {
+        Goal::Residual(rtol)
+            if plans.iter().any(|plan| plan.method == Method::Cg) && probing.has_plain_norms() =>
+        {
+            probing.plain_steps(rtol)?
+        }
+        _ => None,
+    };
+
+    let ((products, lambda_max_products), budget) = (probing.products(), probing.budget);
+    let survey = probing.survey()?;
+    let jobs = methods.par_iter().cloned().zip(&plans).with_max_len(1);
+    let mut forecasts = jobs
+        .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal))
+        .collect::<Result<Vec<_>, _>>()?;
+    let capacity = subject.restart();
+    forecasts
+        .iter_mut()
+        .filter(|forecast| forecast.spec.name() == Name::StableCg)
+        .for_each(|forecast| forecast.only_lower_after(capacity));
+    let mut problem = if subject.ridges.is_empty() {
+        subject.description.clone()
+    } else {
+        subject.describe_at(ridge)
+    };
+    if let Some(steps) = plain_steps {
+        let exact = survey.conjugate_steps(goal)?.step;
+        for forecast in forecasts.iter_mut().filter(|forecast| forecast.spec.name() == Name::Cg) {
+            forecast.steps_to_goal = in_plain_norm(forecast.steps_to_goal, exact, steps);
+        }
+        problem.notes.push(
+            "only the steps of cg are counted to the plain residual, as solve takes them".into(),
+        );
+    }
+    let bounder = MeasuredBounds::new(survey)?;
+    for (forecast, plan) in forecasts.iter_mut().zip(&plans) {
+        if let Method::Scheduled(schedule) = &plan.method {
+            // Of the steps that nobody asked for, only the last gets bounds.
+            let first =
+                if request.steps.is_empty() { forecast.points.len().saturating_sub(1) } else { 0 };
+            forecast.points[first..]
+                .par_iter_mut()
+                .for_each(|point| point.bounds = bounder.at(schedule, point));
+        }
+    }
+    let survey = &survey.clone();
+    if let Some(held_out) = &subject.held_out {
+        held_out::forecast(probing, held_out, &plans, &mut forecasts, last)?;
+    }
+    let fit = survey.fit();
+    let loss_slope =
+        fit.target.ok().map(|target| loss_slope(survey, target)).transpose()?.flatten();
+    Ok(Report {
+        schema: 1,
+        problem,
+        ridge,
+        lambda_max: survey.lambda_max(),
+        low_end: LowEnd::new(subject, survey, extremes, ridge - subject.ridge)?,
+        initial_loss: survey.initial_loss(),
+        loss_floor: survey.loss_floor(),
+        loss_floor_is_firm: survey.floor_is_firm(),
+        products,
+        lambda_max_products,
+        budget,
+        probe_end: match () {
+            () if survey.is_complete() => ProbeEnd::Complete,
+            () if (answered || forecasts.iter().all(Forecast::is_measured))
+                && (probing.surveyed()? < probing.budget
+                    || forecasts.iter().all(Forecast::is_held_out_measured)) =>
+            {
+                ProbeEnd::Measured
+            }
+            () => ProbeEnd::Budget,
+        },
+        goal,
+        noise: request.noise,
+        ridges: Vec::new(),
+        probe: None,
+        rounding: None,
+        power_law_end: PowerLawEnd::new(&fit, survey.lambda_max()),
+        fit: Exponents { fit, loss_slope },
+        recommendation: recommend(subject, &forecasts, products as f64),
+        forecasts,
+        evidence: Arc::new(Evidence {
+            survey: survey.clone(),
+            methods: plans.into_iter().map(|plan| plan.method).collect(),
+            asked: !request.methods.is_empty(),
+            horizon: last,
+            saved: matches!(subject.source, Source::Saved(_)),
+            restart: capacity,
+        }),
+    })
+}
+
+/// Plain CG's steps to the plain residual, from its `weighted` steps to that in the norm of `M⁻¹`. In exact
+/// arithmetic they are `plain` and `exact`, and rounding delays both alike.
+fn in_plain_norm(weighted: Steps, exact: Option<u64>, plain: u64) -> Steps {
+    let delay =
+        weighted.step.zip(exact).map_or(1.0, |(real, exact)| real as f64 / exact.max(1) as f64);
+    let lower = weighted.lower.unwrap_or(plain).min(plain);
+    Steps::estimated(lower, Some((plain as f64 * delay.max(1.0)).round() as u64))
+}
+
+/// Extends the probe until every step and every goal is measured, where a longer probe can do that.
+/// Returns whether they are.
+pub(crate) fn measure(
+    probing: &mut LazyProbe,
+    plans: &[Plan],
+    steps: &[u64],
+    goal: Goal,
+) -> Result<bool, Error> {
+    let budget = probing.budget as u64;
+    let is_answered =
+        |survey: &Survey, method: &Method, step: Option<u64>| -> Result<bool, Error> {
+            let known = survey.target().exact_steps();
+            Ok(match (method, step) {
+                (Method::Scheduled(_) | Method::StableCg, None) => {
+                    method.steps_to_goal(survey, goal, Effort::Quick)?.is_settled(STEP_PRECISION)
+                }
+                (_, None) => {
+                    let outlooks =
+                        survey.each().iter().map(|part| Ok(part.fewest_steps(goal)?.outlook));
+                    !outlooks.collect::<Result<Vec<_>, Error>>()?.contains(&Outlook::Unresolved)
+                }
+                (Method::Scheduled(schedule), Some(step)) => {
+                    let estimate = survey.loss(schedule, step, Effort::Quick)?;
+                    estimate.basis == Basis::Measured || estimate.loss.is_none()
+                }
+                // An adaptive method is known for about as many steps as the probe took.
+                (_, Some(step)) if step + 8 <= known || step > budget => true,
+                (_, Some(step)) => {
+                    method.forecast(survey, &[step], Effort::Quick)?[0].basis == Basis::Measured
+                }
+            })
+        };
+    // `None` asks for the goal. A question that is answered is not asked again.
+    let questions =
+        |method| steps.iter().copied().map(Some).chain([None]).map(move |step| (method, step));
+    let mut open: Vec<_> = plans.iter().map(|plan| &plan.method).flat_map(questions).collect();
+    probing.until(|survey| {
+        while let Some(&(method, step)) = open.last() {
+            if !is_answered(survey, method, step)? {
+                return Ok(false);
+            }
+            open.pop();
+        }
+        Ok(true)
+    })
+}
+
+fn forecast(
+    survey: &Survey,
+    method: Spec,
+    plan: &Plan,
+    steps: &[u64],
+    goal: Goal,
+) -> Result<Forecast, Error> {
+    let steps_to_goal = plan.method.steps_to_goal(survey, goal, Effort::Thorough)?;
+    let steps = if steps.is_empty() {
+        let cheap = matches!(&plan.method, Method::Scheduled(schedule) if schedule.constant_rates().is_some());
+        let end = steps_to_goal.step.or(steps_to_goal.lower).unwrap_or(1001).min(if cheap {
+            u64::MAX
+        } else {
+            1001
+        });
+        (0..16).map(|power| 10_u64.pow(power)).take_while(|&step| step < end).collect()
+    } else {
+        steps.to_vec()
+    };
+    let estimates = plan.method.forecast(survey, &steps, Effort::Thorough)?;
+    let points = steps
+        .into_iter()
+        .zip(estimates)
+        .map(|(step, estimate)| Point { step, estimate, bounds: None })
+        .collect();
+    Ok(Forecast { method, spec: plan.spec.clone(), points, steps_to_goal, held_out: None })
+}
+
+/// The slope of gradient descent's loss over the steps that work on the window of ζ.
+fn loss_slope(survey: &Survey, fit: TargetFit) -> Result<Option<LossSlope>, Error> {
+    let descent = Spec::from(Name::Gd).schedule(survey.lambda_max())?;
+    let steps = [1, 0].map(|end| {
+        ((0.5 * survey.lambda_max() / fit.zeta_window[end]) as u64).clamp(1, step_limit(&descent))
+    });
+    let [first, last] = [
+        survey.loss(&descent, steps[0], Effort::Quick)?,
+        survey.loss(&descent, steps[1], Effort::Quick)?,
+    ];
+    let ends = first.lower.zip(last.lower).zip(last.upper);
+    let sharp = ends.filter(|&((_, lower), upper)| lower > 0.0 && upper <= 1.01 * lower);
+    Ok(sharp.map(|((first, last), _)| LossSlope {
+        slope: (first / last).ln() / (steps[1] as f64 / steps[0] as f64).ln(),
+        steps,
+    }))
+}

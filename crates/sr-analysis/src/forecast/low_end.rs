@@ -1,0 +1,75 @@
+//! The least eigenvalue and the condition number, as an analysis reports them.
+
+use std::ops::ControlFlow;
+
+use serde::Serialize;
+use sr_algos::{Extremes, Resolution, extreme_eigenvalues};
+use sr_measure::{Goal, Survey};
+
+use crate::input::subject::Source;
+use crate::{Error, Subject};
+
+/// The numbers that the search for the least eigenvalue may read: about a fiftieth of a second.
+const WORK: usize = 100_000_000;
+/// A search of fewer steps than this is not begun.
+const FEWEST_STEPS: usize = 12;
+
+/// The low end of the spectrum of the matrix that the methods see.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct LowEnd {
+    /// The least positive eigenvalue that was found.
+    pub lambda_min: Option<f64>,
+    /// `lambda_max` over that.
+    pub condition: Option<f64>,
+    /// Whether there is no smaller one. If not, `lambda_min` is only an upper bound, and `condition` a lower one.
+    pub lambda_min_resolved: bool,
+    /// The products that were taken to find out, beyond the probe's.
+    pub lambda_min_products: u64,
+}
+
+/// Looks for the eigenvalues that the target may miss, if that is quick.
+pub(crate) fn search(subject: &Subject, seed: u64) -> Result<Option<Extremes>, Error> {
+    // Under a good preconditioner the search is short, however much a step costs.
+    let fewest = if subject.description.preconditioned_norm { 2 * FEWEST_STEPS } else { 0 };
+    let steps = (WORK / subject.costs().step.max(10_000)).max(fewest);
+    Ok(match &subject.source {
+        Source::Matrix(problem) if steps >= FEWEST_STEPS => {
+            extreme_eigenvalues(problem, None, (steps as u64, seed), |_| ControlFlow::Continue(()))?
+        }
+        _ => None,
+    })
+}
+
+impl LowEnd {
+    /// `survey` is of the subject with `shift` more ridge than the search had.
+    pub(crate) fn new(
+        subject: &Subject,
+        survey: &Survey,
+        found: Option<Extremes>,
+        shift: f64,
+    ) -> Result<Self, Error> {
+        let measure = survey.goal_probe(Goal::Residual(1.0))?.0.measure();
+        let probed = measure.eigenvalues().iter().copied().find(|&eigenvalue| eigenvalue > 0.0);
+        let searched = found.map(|found| found.lowest + shift);
+        let is_resolved = found.is_some_and(|found| found.resolution == Resolution::Resolved);
+        let (lambda_min, lambda_min_resolved) = match &subject.source {
+            Source::Spectrum(measure) => (
+                measure
+                    .eigenvalues()
+                    .iter()
+                    .map(|x| x + shift)
+                    .find(|&eigenvalue| eigenvalue > 0.0),
+                true,
+            ),
+            // Both lie above the least eigenvalue.
+            _ => (probed.into_iter().chain(searched).reduce(f64::min), is_resolved),
+        };
+        Ok(Self {
+            lambda_min,
+            condition: lambda_min.map(|lowest| (survey.lambda_max() / lowest).max(1.0)),
+            lambda_min_resolved,
+            lambda_min_products: found.map_or(0, |found| found.products),
+        })
+    }
+}

@@ -1,0 +1,295 @@
+//! Extends a probe until it answers what is asked, or its budget ends.
+
+use std::ops::ControlFlow;
+
+use sr_algos::{LanczosCoefficients, Prober, Readout, mean_eigenvalue};
+use sr_measure::{Form, Survey};
+use sr_operator::memory;
+
+use crate::forecast::rounding::EntryErrors;
+use crate::input::storage::tile_bytes;
+use crate::input::subject::{Source, shifted};
+use crate::{Error, Refusal, SavedProbe, Subject};
+
+/// Products that every probe takes, budget allowing. The fits need about this many.
+const FIRST_PRODUCTS: usize = 100;
+
+/// Long work under way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    /// The probe has made this many passes over the matrix.
+    Probing {
+        /// Passes so far.
+        products: usize,
+        /// The most that it will make.
+        budget: usize,
+    },
+    /// A run has taken this many steps.
+    Solving {
+        /// Steps so far.
+        step: u64,
+        /// The relative residual now.
+        residual: f64,
+    },
+}
+
+/// Told of progress. It can stop the work, which then fails with `Interrupted`.
+pub type Observer<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
+
+/// A probe in progress. No product is taken until something is asked.
+pub(crate) struct LazyProbe<'a> {
+    subject: &'a Subject<'a>,
+    prober: Option<Prober<'a>>,
+    /// It passes to the probe.
+    observer: Option<Observer<'a>>,
+    seed: u64,
+    pub budget: usize,
+    /// The longest survey so far, and its products.
+    longest: Option<(Survey, usize)>,
+    mean: Option<f64>,
+    /// The ridge beyond the subject's own.
+    shift: f64,
+}
+
+impl<'a> LazyProbe<'a> {
+    /// By default the budget is the products that read 1e11 numbers, but from 300 to 2,500.
+    pub fn new(
+        subject: &'a Subject<'a>,
+        budget: Option<usize>,
+        seed: u64,
+        observer: Observer<'a>,
+    ) -> Result<Self, Error> {
+        if let Some(budget) = budget {
+            sr_poly::require(
+                "products",
+                budget as f64,
+                (1..=20_000).contains(&budget),
+                "from 1 to 20000",
+            )?;
+        }
+        let budget = match &subject.source {
+            Source::Spectrum(_) => 0,
+            Source::Saved(probe) => probe.trace.products().min(budget.unwrap_or(usize::MAX)).max(1),
+            Source::Matrix(problem) => {
+                budget.unwrap_or(((1e11 / problem.step_cost() as f64) as usize).clamp(300, 2500))
+            }
+        };
+        Ok(Self {
+            subject,
+            prober: None,
+            observer: Some(observer),
+            seed,
+            budget,
+            longest: None,
+            mean: None,
+            shift: 0.0,
+        })
+    }
+
+    /// The matrix's probe, which is set up when it is first needed.
+    fn prober(&mut self) -> Result<Option<&mut Prober<'a>>, Error> {
+        if let (Source::Matrix(problem), Some(observer)) =
+            (&self.subject.source, self.observer.take())
+        {
+            let budget = self.budget;
+            let observer = move |products| observer(Progress::Probing { products, budget });
+            self.prober = Some(Prober::new(problem, self.seed)?.observed(observer));
+        }
+        Ok(self.prober.as_mut())
+    }
+
+    /// Has the probe follow the subject's held-out predictions too, if it has any.
+    pub fn with_held_out(mut self) -> Result<Self, Error> {
+        if let Some(held_out) = &self.subject.held_out {
+            // Each product leaves the predictions of a vector for each target, and the probe needs room too.
+            let bytes = 8 * held_out.map.shape().0 * self.subject.description.targets;
+            let least = self.budget.min(FIRST_PRODUCTS);
+            memory::check("the held-out forecast", (2 * least * bytes) as f64 + tile_bytes())?;
+            self.budget = memory::affordable(self.budget, 2 * bytes).max(least);
+            self.prober()?;
+            self.prober = self
+                .prober
+                .map(|prober| prober.with_readout(&*held_out.map, self.budget))
+                .transpose()?;
+        }
+        Ok(self)
+    }
+
+    /// From now on, answers for the subject with `ridge` in place of its own, which is no larger.
+    pub fn set_ridge(&mut self, ridge: f64) {
+        (self.shift, self.longest) = (ridge - self.subject.ridge, None);
+    }
+
+    /// Whether `survey` is free of the rounding of single precision: that of products, held-out ones
+    /// included, and the negative eigenvalues that rounded entries give a null space.
+    pub fn is_precise(&self, survey: &Survey) -> bool {
+        let Source::Matrix(problem) = &self.subject.source else { return true };
+        let maps = self.subject.held_out.iter().map(|held_out| &*held_out.map);
+        maps.chain([problem.operator()]).all(|map| map.precision().products <= f64::EPSILON)
+            && (problem.operator().precision().entries <= f64::EPSILON
+                || survey.target().null_share() < 1e-12)
+    }
+
+    pub fn form(&self) -> Form {
+        self.subject.description.form
+    }
+
+    /// Products from the target, and those spent on `λ_max`.
+    pub fn products(&self) -> (usize, usize) {
+        match (&self.prober, &self.subject.source) {
+            (Some(prober), _) => (prober.products(), prober.lambda_max_products()),
+            (_, Source::Saved(probe)) => (probe.trace.products().min(self.budget), 0),
+            _ => (0, 0),
+        }
+    }
+
+    pub fn lambda_max(&mut self) -> Result<f64, Error> {
+        match self.prober()? {
+            Some(prober) => Ok(prober.lambda_max()? + self.shift),
+            None => Ok(self.survey()?.lambda_max()),
+        }
+    }
+
+    /// The mean eigenvalue, and the number of eigenvalues.
+    pub fn mean_eigenvalue(&mut self) -> Result<(f64, usize), Error> {
+        Ok((self.own_mean()? + self.shift, self.subject.costs().unknowns))
+    }
+
+    fn own_mean(&mut self) -> Result<f64, Error> {
+        let size = self.subject.costs().unknowns;
+        let mean = match (self.mean, &self.subject.source) {
+            (Some(mean), _) => mean,
+            (_, Source::Spectrum(measure)) => {
+                measure.eigenvalues().iter().map(|x| x / size as f64).sum()
+            }
+            (_, Source::Saved(probe)) => probe.mean_eigenvalue,
+            (_, Source::Matrix(problem)) => {
+                mean_eigenvalue(problem, (2_000_000 / size).clamp(1, 16), self.seed)?
+            }
+        };
+        Ok(*self.mean.insert(mean))
+    }
+
+    /// The probe, after at least `products` products.
+    pub fn save(
+        &mut self,
+        products: usize,
+        rounding: Option<EntryErrors>,
+    ) -> Result<SavedProbe, Error> {
+        let trace = self.coefficients(products.max(self.products().0))?;
+        Ok(SavedProbe::new(self.subject, self.own_mean()?, rounding, trace))
+    }
+
+    /// The products of the longest survey.
+    pub fn surveyed(&mut self) -> Result<usize, Error> {
+        self.survey()?;
+        Ok(self.longest.as_ref().map_or(0, |longest| longest.1))
+    }
+
+    /// Makes the longest survey one of `products` products, budget allowing.
+    pub fn extend(&mut self, products: usize) -> Result<(), Error> {
+        self.longest = Some(self.look(products)?);
+        Ok(())
+    }
+
+    /// Whether [`Self::plain_steps`] can tell anything.
+    pub fn has_plain_norms(&self) -> bool {
+        let description = &self.subject.description;
+        self.prober.is_some() && description.preconditioned_norm && description.form != Form::Gram
+    }
+
+    /// [`Prober::plain_steps`], for which the probe goes on as far as its budget allows.
+    pub fn plain_steps(&mut self, rtol: f64) -> Result<Option<u64>, Error> {
+        loop {
+            let (steps, products) =
+                (self.prober()?.and_then(|prober| prober.plain_steps(rtol)), self.surveyed()?);
+            if steps.is_some() || products >= self.budget || self.survey()?.is_complete() {
+                return Ok(steps);
+            }
+            self.extend(products + products / 4 + 1)?;
+        }
+    }
+
+    /// What each number of products tells of the held-out predictions.
+    pub fn readouts(&mut self, products: [usize; 2]) -> Result<[Readout<'_>; 2], Error> {
+        let readouts =
+            self.prober.as_mut().map(|prober| prober.readouts(products, self.shift)).transpose()?;
+        Ok(readouts.flatten().expect("the probe follows the held-out data"))
+    }
+
+    /// The longest survey so far.
+    pub fn survey(&mut self) -> Result<&Survey, Error> {
+        let longest = match self.longest.take() {
+            Some(longest) => longest,
+            None => self.look(FIRST_PRODUCTS)?,
+        };
+        Ok(&self.longest.insert(longest).0)
+    }
+
+    /// Extends the longest survey until it has `answered`. Returns false if the probe ends first.
+    pub fn until(
+        &mut self,
+        answered: impl FnMut(&Survey) -> Result<bool, Error>,
+    ) -> Result<bool, Error> {
+        self.survey()?;
+        let start = self.longest.take();
+        Ok(self.walk(start, answered)?.1)
+    }
+
+    /// The shortest survey that has `answered`, or else the last. It does not depend on what has
+    /// been asked before.
+    pub fn shortest(
+        &mut self,
+        answered: impl FnMut(&Survey) -> Result<bool, Error>,
+    ) -> Result<Survey, Error> {
+        let start = self.longest.clone().filter(|longest| longest.1 <= FIRST_PRODUCTS);
+        Ok(self.walk(start, answered)?.0)
+    }
+
+    fn walk(
+        &mut self,
+        start: Option<(Survey, usize)>,
+        mut answered: impl FnMut(&Survey) -> Result<bool, Error>,
+    ) -> Result<(Survey, bool), Error> {
+        let (mut survey, mut products) = start.map_or_else(|| self.look(FIRST_PRODUCTS), Ok)?;
+        let mut done = false;
+        while products < self.budget && !survey.is_complete() {
+            done = answered(&survey)?;
+            if done {
+                break;
+            }
+            // A look costs about 100 m² operations. Take products worth several looks between them.
+            let stride = (1000 * survey.each().len() * products * products
+                / self.subject.costs().step)
+                .clamp(4, (products / 3).max(4));
+            (survey, products) = self.look(products + stride)?;
+        }
+        // A saved probe ends where it had answered.
+        if !done && matches!(self.subject.source, Source::Saved(_)) {
+            done = answered(&survey)?;
+        }
+        if self.longest.as_ref().is_none_or(|longest| longest.1 < products) {
+            self.longest = Some((survey.clone(), products));
+        }
+        Ok((survey, done))
+    }
+
+    fn look(&mut self, products: usize) -> Result<(Survey, usize), Error> {
+        let products = products.min(self.budget);
+        let survey = match &self.subject.source {
+            Source::Spectrum(measure) if self.shift == 0.0 => Survey::exact(measure)?,
+            Source::Spectrum(measure) => Survey::exact(&shifted(measure, self.shift)?)?,
+            _ => self.coefficients(products)?.with_ridge(self.shift)?.survey()?,
+        };
+        Ok((survey, products))
+    }
+
+    fn coefficients(&mut self, products: usize) -> Result<LanczosCoefficients, Error> {
+        let source = &self.subject.source;
+        match (self.prober()?, source) {
+            (Some(prober), _) => Ok(prober.coefficients(products)?),
+            (_, Source::Saved(probe)) => Ok(probe.trace.first(products)),
+            _ => Err(Refusal::NothingToSave.into()),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Picks the fastest method from the forecasts.
+
+use sr_measure::{Outlook, Steps};
+
+use crate::input::subject::Costs;
+use crate::{Forecast, Name, Recommendation, Subject};
+
+/// The method that should reach the goal in the least time.
+pub(crate) fn recommend(
+    subject: &Subject,
+    forecasts: &[Forecast],
+    products: f64,
+) -> Option<Recommendation> {
+    let Costs { step, sides, .. } = subject.costs();
+    let (step_cost, sides) = (step as f64, sides as f64);
+    let with_basis = |steps: f64| steps * (step_cost + 0.4 * sides * steps);
+    let cost = |forecast: &Forecast| {
+        let Steps { step, outlook, .. } = forecast.steps_to_goal;
+        let steps = step.filter(|_| outlook != Outlook::Rounding)? as f64;
+        // Stable CG reads its basis at every step. A short probe flatters plain CG. A schedule
+        // needs the probe again.
+        Some(match forecast.spec.name() {
+            Name::StableCg => with_basis(steps),
+            Name::Cg => steps * step_cost * 1.2,
+            Name::Sd => steps * step_cost,
+            _ => steps * step_cost + with_basis(products),
+        })
+    };
+    let best = |predefined: bool| {
+        let eligible =
+            forecasts.iter().filter(|forecast| !(predefined && forecast.spec.name().is_adaptive()));
+        // Of equals the later wins, so `tuned` beats the schedule that it fell back on.
+        eligible
+            .rev()
+            .filter_map(|forecast| Some((forecast, cost(forecast)?)))
+            .min_by(|x, y| x.1.total_cmp(&y.1))
+            .map(|best| best.0)
+    };
+    let (fastest, schedule) = (best(false)?, best(true));
+    let Steps { step, upper, .. } = fastest.steps_to_goal;
+    let steps = upper.or(step.map(|step| 2 * step))?;
+    Some(Recommendation {
+        method: fastest.spec.clone(),
+        step_limit: (steps > subject.default_step_limit()).then_some(steps),
+        schedule: schedule.map(|forecast| forecast.spec.clone()),
+        command: None,
+        goes_on: false,
+    })
+}

@@ -1,0 +1,254 @@
+//! The result of an analysis. It serialises to the command's JSON, and displays as its text.
+
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+use sr_algos::Method;
+use sr_bounds::BestBounds;
+use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, Survey, TargetFit};
+
+use crate::{Description, HeldOutForecast, LowEnd, Name, PowerLawEnd, Rounding, SavedProbe, Spec};
+
+/// Everything that an analysis found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of the JSON layout.
+    pub schema: u32,
+    /// What was analysed.
+    pub problem: Description,
+    /// The ridge, which the loss includes.
+    pub ridge: f64,
+    /// A safe upper estimate of the largest eigenvalue.
+    pub lambda_max: f64,
+    /// The least eigenvalue and the condition number.
+    #[serde(flatten)]
+    pub low_end: LowEnd,
+    /// The loss at step 0.
+    pub initial_loss: f64,
+    /// The loss at which the methods level off, if the probe has found any.
+    pub loss_floor: Option<f64>,
+    /// False if adaptive methods may get below it, on singular values that the probe cannot resolve.
+    pub loss_floor_is_firm: bool,
+    /// Products taken from the target.
+    pub products: usize,
+    /// Products taken to find `λ_max`. They share the same passes over the matrix.
+    pub lambda_max_products: usize,
+    /// The most products that could have been taken from the target.
+    pub budget: usize,
+    /// Why the probe stopped.
+    pub probe_end: ProbeEnd,
+    /// What `steps_to_goal` counts steps to.
+    pub goal: Goal,
+    /// The noise level that the goal stands for, if it does.
+    pub noise: Option<f64>,
+    /// For a matrix in single precision, what its rounding may have changed.
+    pub rounding: Option<Rounding>,
+    /// The power laws.
+    #[serde(flatten)]
+    pub fit: Exponents,
+    /// Where the fitted law stops applying.
+    pub power_law_end: Option<PowerLawEnd>,
+    /// One for each method, in the order asked.
+    pub forecasts: Vec<Forecast>,
+    /// What to run, if any of the methods is expected to reach the goal.
+    pub recommendation: Option<Recommendation>,
+    /// For a list of ridges, the report at each. This one is then that of the first.
+    pub ridges: Vec<Report>,
+    /// The probe, if the request asked for it.
+    #[serde(skip)]
+    pub probe: Option<SavedProbe>,
+    #[serde(skip)]
+    pub(crate) evidence: Arc<Evidence>,
+}
+
+/// What a report was computed from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// What the probe found.
+    pub survey: Survey,
+    /// The method behind each forecast.
+    pub methods: Vec<Method>,
+    /// Whether they were asked for. If not, only the most useful are drawn.
+    pub asked: bool,
+    /// The last step that was asked for.
+    pub horizon: Option<u64>,
+    /// Whether the probe was a saved one.
+    pub saved: bool,
+    /// The step after which stable CG starts afresh.
+    pub restart: u64,
+}
+
+impl Report {
+    /// What it was computed from, which can forecast any further step.
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
+    }
+
+    /// Lists `reports` as those of the ridges, if there are several.
+    pub(crate) fn among(self, reports: Vec<Report>) -> Self {
+        if reports.len() > 1 { Self { ridges: reports, ..self } } else { self }
+    }
+
+    /// The forecast of the recommended method.
+    pub fn fastest(&self) -> Option<&Forecast> {
+        let best = &self.recommendation.as_ref()?.method;
+        self.forecasts.iter().find(|forecast| forecast.spec == *best)
+    }
+}
+
+/// The best of the methods that were forecast.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Recommendation {
+    /// The one that should take the least time.
+    pub method: Spec,
+    /// The step limit that it needs, if the default is too low.
+    pub step_limit: Option<u64>,
+    /// The predefined method with the fewest steps.
+    pub schedule: Option<Spec>,
+    /// A command that runs `method`. The caller fills it in.
+    pub command: Option<String>,
+    /// Whether that command goes on past the report's residual, until the solution itself is accurate.
+    pub goes_on: bool,
+}
+
+/// Why a probe stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProbeEnd {
+    /// The whole measure is known.
+    Complete,
+    /// It had measured what was asked.
+    Measured,
+    /// Its budget ran out first.
+    Budget,
+}
+
+/// The fits, and the slope that they should explain.
+#[derive(Clone, Debug)]
+pub struct Exponents {
+    /// ζ and ν, or the reasons why not.
+    pub fit: Fit,
+    /// How fast gradient descent's loss really falls.
+    pub loss_slope: Option<LossSlope>,
+}
+
+/// Gradient descent's loss falls as `n^−slope` between two steps.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct LossSlope {
+    /// The exponent. On an endless power law it is ζ.
+    pub slope: f64,
+    /// The two steps.
+    pub steps: [u64; 2],
+}
+
+/// One method's future.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// The method as it was asked for.
+    pub method: Spec,
+    /// The same, with the omitted parameters filled in.
+    pub spec: Spec,
+    /// The loss at each step asked for.
+    pub points: Vec<Point>,
+    /// The first step that reaches the goal.
+    pub steps_to_goal: Steps,
+    /// The loss on held-out data, if there are any.
+    pub held_out: Option<HeldOutForecast>,
+}
+
+impl Forecast {
+    /// Keeps only the lower bounds beyond `step`, from where the method falls behind its forecast.
+    pub(crate) fn only_lower_after(&mut self, step: u64) {
+        for point in self.points.iter_mut().filter(|point| point.step > step) {
+            (point.estimate.upper, point.estimate.basis) = (None, Basis::Extrapolated);
+        }
+        if let (Some(lower), true) = (
+            self.steps_to_goal.lower,
+            self.steps_to_goal.upper.or(self.steps_to_goal.step) > Some(step),
+        ) {
+            self.steps_to_goal =
+                Steps { outlook: Outlook::Distant, ..Steps::estimated(lower, None) };
+        }
+    }
+
+    /// Plain CG and steepest descent count as measured, since more products would not help them.
+    pub(crate) fn is_held_out_measured(&self) -> bool {
+        let points = self
+            .held_out
+            .iter()
+            .flat_map(|held_out| held_out.points.iter().chain([&held_out.best]));
+        matches!(self.spec.name(), Name::Cg | Name::Sd)
+            || points.into_iter().all(|point| point.basis == Basis::Measured)
+    }
+
+    pub(crate) fn is_measured(&self) -> bool {
+        self.points
+            .iter()
+            .map(|point| point.estimate.basis)
+            .chain([self.steps_to_goal.basis])
+            .all(|basis| basis == Basis::Measured)
+    }
+}
+
+/// The loss at one step.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Point {
+    /// The number of steps taken.
+    pub step: u64,
+    /// The loss and its bracket.
+    #[serde(flatten)]
+    pub estimate: Estimate,
+    /// The theory's best bounds on a predefined method's measured loss.
+    pub bounds: Option<BestBounds>,
+}
+
+/// `fit` is null if there is neither law. Otherwise a missing law's keys are null.
+impl Serialize for Exponents {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Laws {
+            zeta: Option<f64>,
+            zeta_interval: Option<[f64; 2]>,
+            zeta_window: Option<[f64; 2]>,
+            q: Option<f64>,
+            q_interval: Option<[f64; 2]>,
+            nu: Option<f64>,
+            nu_interval: Option<[f64; 2]>,
+            nu_window: Option<[usize; 2]>,
+            lambda: Option<f64>,
+            lambda_interval: Option<[f64; 2]>,
+            loss_slope: Option<LossSlope>,
+        }
+        #[derive(Serialize)]
+        struct Keys {
+            fit: Option<Laws>,
+            no_zeta_reason: Option<String>,
+            no_nu_reason: Option<String>,
+        }
+        let (target, decay): (Option<TargetFit>, Option<DecayFit>) =
+            (self.fit.target.ok(), self.fit.decay.ok());
+        let laws = Laws {
+            zeta: target.map(|fit| fit.zeta),
+            zeta_interval: target.map(|fit| fit.zeta_interval),
+            zeta_window: target.map(|fit| fit.zeta_window),
+            q: target.map(|fit| fit.q),
+            q_interval: target.map(|fit| fit.q_interval),
+            nu: decay.map(|fit| fit.nu),
+            nu_interval: decay.map(|fit| fit.nu_interval),
+            nu_window: decay.map(|fit| fit.nu_window),
+            lambda: decay.map(|fit| fit.lambda),
+            lambda_interval: decay.map(|fit| fit.lambda_interval),
+            loss_slope: self.loss_slope,
+        };
+        let keys = Keys {
+            fit: (target.is_some() || decay.is_some()).then_some(laws),
+            no_zeta_reason: self.fit.target.err().map(|reason| reason.to_string()),
+            no_nu_reason: self.fit.decay.err().map(|reason| reason.to_string()),
+        };
+        keys.serialize(serializer)
+    }
+}

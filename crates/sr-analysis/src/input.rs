@@ -1,0 +1,9 @@
+//! From a user's matrices and targets to the problem that is analysed or solved.
+
+pub(crate) mod builder;
+pub(crate) mod held_out;
+pub(crate) mod precondition;
+pub(crate) mod samples;
+pub(crate) mod saved;
+pub(crate) mod storage;
+pub(crate) mod subject;

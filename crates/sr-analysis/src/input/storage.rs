@@ -1,0 +1,145 @@
+//! Where a kernel matrix is held, and the words for that.
+
+use std::str::FromStr;
+
+use sr_operator::memory::{self, Budget, in_words as size};
+use sr_operator::{Dense, Float, Kernel, Layout, Operator};
+
+use crate::text::number;
+use crate::{Error, KernelOptions, Refusal};
+
+/// Vectors for each target that the kernel leaves room for: those of a probe, or of stable CG.
+const VECTORS: f64 = 600.0;
+/// A product that takes longer than this many seconds is refused, unless there is a memory budget.
+const PATIENCE: f64 = 300.0;
+/// A smaller kernel that is stored whole, in double precision, is not worth a note.
+const NOTABLE: f64 = 1e9;
+
+/// The processes that hold a kernel matrix. [`ThisProcess`] is the usual one.
+pub trait Host {
+    /// The bytes that are free in each, once it holds samples of this many bytes. This one comes first,
+    /// and holds them already.
+    fn room(&self, _samples: f64) -> Vec<f64> {
+        vec![memory::available()]
+    }
+
+    /// The whole matrix, from a layout for each process. `notes` describe them, and the time that
+    /// they will take, if that is worth telling a user who is about to wait.
+    fn build(
+        &self,
+        kernel: Kernel,
+        samples: Dense,
+        layouts: &[Layout],
+        _notes: &[String],
+    ) -> Result<Box<dyn Operator>, Error> {
+        Ok(kernel.share(samples, &layouts[0])?)
+    }
+}
+
+/// Holds what fits of the kernel, and computes the rest again for each product.
+pub struct ThisProcess;
+
+impl Host for ThisProcess {}
+
+/// `single` or `double`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PrecisionName(pub Float);
+
+impl FromStr for PrecisionName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.to_lowercase().as_str() {
+            "single" => Ok(Self(Float::Single)),
+            "double" => Ok(Self(Float::Double)),
+            _ => Err(Refusal::Unknown {
+                what: "precision",
+                name: text.into(),
+                choices: "single, double".into(),
+            }
+            .into()),
+        }
+    }
+}
+
+fn duration(seconds: f64) -> String {
+    let units = [(7200.0, 3600.0, "hours"), (120.0, 60.0, "minutes")];
+    let (_, unit, name) =
+        units.into_iter().find(|unit| seconds >= unit.0).unwrap_or((0.0, 1.0, "s"));
+    format!("{} {name}", number(seconds / unit, 2))
+}
+
+/// What the threads need for their tiles and matrix multiplications.
+pub(crate) fn tile_bytes() -> f64 {
+    8e6 * rayon::current_num_threads() as f64
+}
+
+/// The kernel's operator, and notes on how it is held. `held_out` counts the rows of held-out data.
+pub(crate) fn build(
+    host: &dyn Host,
+    kernel: Kernel,
+    samples: Dense,
+    KernelOptions { float, images, .. }: KernelOptions,
+    targets: usize,
+    held_out: usize,
+) -> Result<(Box<dyn Operator>, Vec<String>), Error> {
+    let (rows, features) = samples.shape();
+    if kernel.is_factored(rows, features) {
+        return Ok((kernel.operator(samples)?, Vec::new()));
+    }
+    let mut room = host.room(8.0 * (rows * features) as f64);
+    // Each thread sums its own parts of a product.
+    let scratch = tile_bytes() + (32 * rayon::current_num_threads() * rows * (targets + 1)) as f64;
+    room[0] -= (8.0 * VECTORS * (rows * targets) as f64).min(0.5 * room[0]);
+    room[0] -= (8.0 * VECTORS * (held_out * targets) as f64).min(room[0]);
+    room.iter_mut().for_each(|bytes| *bytes -= scratch);
+
+    let layouts = Layout::share(rows, float, &room);
+    let most = |value: &dyn Fn(&Layout) -> f64| layouts.iter().map(value).fold(0.0, f64::max);
+    let [stored, whole] = [Layout::bytes, Layout::whole_bytes]
+        .map(|bytes| layouts.iter().map(bytes).fold(0.0, |sum, bytes| sum + bytes));
+    let [start, product] = [0, 1]
+        .map(|i| most(&|layout| layout.seconds(if images { features / 2 } else { features })[i]));
+    if product > PATIENCE && !Budget::is_set() {
+        return Err(Refusal::SlowKernel {
+            whole: size(whole),
+            stored: size(stored),
+            time: duration(product),
+        }
+        .into());
+    }
+    let mut notes = Vec::new();
+    if stored < whole
+        || whole >= NOTABLE
+        || float == Float::Single
+        || layouts.len() > 1
+        || Budget::is_set()
+    {
+        let precision = if float == Float::Single { "single" } else { "double" };
+        notes.push(match stored < whole {
+            true => format!("{} of the kernel's {} are stored, in {precision} precision; the rest is recomputed on each pass", size(stored), size(whole)),
+            false => format!("the whole kernel is stored, in {precision} precision: {}", size(whole)),
+        });
+        notes.extend((layouts.len() > 1).then(|| {
+            format!("{} ranks, each storing at most {}", layouts.len(), size(most(&Layout::bytes)))
+        }));
+        let timely = stored < whole || Budget::is_set() || start + 150.0 * product >= 1.0;
+        notes.extend(timely.then(|| {
+            format!(
+                "expect about {} to build it and {} a product, so {} for 150",
+                duration(start),
+                duration(product),
+                duration(start + 150.0 * product)
+            )
+        }));
+    }
+    Ok((
+        host.build(
+            kernel,
+            samples,
+            &layouts,
+            if start + 150.0 * product > 5.0 { &notes } else { &[] },
+        )?,
+        notes,
+    ))
+}

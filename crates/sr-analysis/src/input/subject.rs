@@ -1,0 +1,323 @@
+//! A problem together with how it is described to the user.
+
+use serde::{Deserialize, Serialize};
+use sr_algos::{Method, Problem};
+use sr_measure::{Discrete, Form, Goal};
+use sr_operator::{Operator, Preconditioner, memory};
+use sr_poly::require;
+
+use crate::input::held_out::HeldOut;
+use crate::text::{Interface, count};
+use crate::{Error, Refusal, SavedProbe};
+
+/// What a problem is, in words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Description {
+    /// The form, which fixes the meaning of loss and residual.
+    pub form: Form,
+    /// One line that says what it is.
+    pub summary: String,
+    /// Further facts, including every choice made on the user's behalf.
+    pub notes: Vec<String>,
+    /// The number of targets. Their losses add up.
+    pub targets: usize,
+    /// The preconditioner `M`, if there is one.
+    pub preconditioner: Option<String>,
+    /// Whether residuals, and the gram form's loss, are in the norm of `M⁻¹`.
+    pub preconditioned_norm: bool,
+    /// Whose names for options its results use.
+    #[serde(skip)]
+    pub interface: Interface,
+}
+
+impl Description {
+    fn new(form: Form, summary: String, targets: usize) -> Self {
+        let notes = (targets > 1)
+            .then(|| format!("{} targets, whose losses add up", count(targets as u64)));
+        Self {
+            form,
+            summary,
+            notes: notes.into_iter().collect(),
+            targets,
+            preconditioner: None,
+            preconditioned_norm: false,
+            interface: Interface::default(),
+        }
+    }
+}
+
+pub(crate) enum Source<'a> {
+    Matrix(Problem<'a>),
+    /// A diagonal problem, which needs no probe.
+    Spectrum(Discrete),
+    Saved(SavedProbe),
+}
+
+/// How much work a problem is.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Costs {
+    /// The numbers that a step reads.
+    pub step: usize,
+    /// The rows plus the columns, times the targets.
+    pub sides: usize,
+    /// The columns.
+    pub unknowns: usize,
+}
+
+/// What is analysed: a problem with a matrix, a spectrum that is already known, or a saved probe.
+pub struct Subject<'a> {
+    pub(crate) source: Source<'a>,
+    /// How reports introduce it.
+    pub description: Description,
+    /// The ridge that `source` includes.
+    pub(crate) ridge: f64,
+    /// Several ridges to forecast, none below that one, or else none.
+    pub(crate) ridges: Vec<f64>,
+    pub(crate) held_out: Option<HeldOut<'a>>,
+    pub(crate) preconditioner: Option<Box<dyn Preconditioner + 'a>>,
+    /// Whether the solution is the coefficients of a kernel model, whose norm means little.
+    pub(crate) is_model: bool,
+}
+
+impl std::fmt::Debug for Subject<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Subject").field("description", &self.description).finish_non_exhaustive()
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub(crate) fn of(source: Source<'a>, description: Description) -> Self {
+        Self {
+            source,
+            description,
+            ridge: 0.0,
+            ridges: Vec::new(),
+            held_out: None,
+            preconditioner: None,
+            is_model: false,
+        }
+    }
+
+    /// A problem that will be probed.
+    pub fn new(problem: Problem<'a>) -> Self {
+        let (form, (rows, cols)) = (problem.form(), problem.shape());
+        let (rows, cols) = (count(rows as u64), count(cols as u64));
+        let summary = match form {
+            Form::Design => format!("least squares, {rows} x {cols} design matrix"),
+            Form::Gram => format!("kernel regression, {rows} x {cols} Gram matrix"),
+            Form::Hessian => format!("positive semidefinite system, {rows} x {cols}"),
+        };
+        let description = Description::new(form, summary, problem.targets().len());
+        let ridge = problem.ridge();
+        let mut subject = Self { ridge, ..Self::of(Source::Matrix(problem), description) };
+        if ridge > 0.0 {
+            subject.description = subject.describe_at(ridge);
+        }
+        subject
+    }
+
+    /// The diagonal problem, in the gram form, that has this measure.
+    pub fn spectrum(measure: Discrete) -> Self {
+        let summary =
+            format!("diagonal problem, {} eigenvalues", count(measure.eigenvalues().len() as u64));
+        Self::of(Source::Spectrum(measure), Description::new(Form::Gram, summary, 1))
+    }
+
+    /// Adds `ridge` to the diagonal, or `½ ridge ‖w‖²` to a least-squares loss.
+    pub fn with_ridge(mut self, ridge: f64) -> Result<Self, Error> {
+        require("ridge", ridge, ridge >= 0.0, "finite and at least 0")?;
+        self.source = match self.source {
+            Source::Matrix(problem) => Source::Matrix(problem.with_ridge(ridge)?),
+            Source::Spectrum(measure) => Source::Spectrum(shifted(&measure, ridge)?),
+            Source::Saved(probe) => Source::Saved(probe.with_ridge(ridge)?),
+        };
+        self.description = self.describe_at(self.ridge + ridge);
+        self.ridge += ridge;
+        Ok(self)
+    }
+
+    /// The same for each of a list of ridges, which [`analyze`](crate::analyze()) forecasts from one probe.
+    pub fn with_ridges(mut self, ridges: &[f64]) -> Result<Self, Error> {
+        for &ridge in ridges {
+            require("ridge", ridge, ridge >= 0.0, "finite and at least 0")?;
+        }
+        if ridges.len() > 1 {
+            self.ridges = ridges.iter().map(|ridge| self.ridge + ridge).collect();
+        }
+        match ridges.iter().copied().reduce(f64::min) {
+            Some(least) => self.with_ridge(least),
+            None => Ok(self),
+        }
+    }
+
+    /// Has analyses and runs use one's own preconditioner, which must be symmetric positive definite.
+    pub fn with_preconditioner(self, preconditioner: impl Preconditioner + 'a) -> Self {
+        Self { preconditioner: Some(Box::new(preconditioner)), ..self }
+    }
+
+    /// Adds data that the problem is not trained on. `matrix` takes a solution to its predictions
+    /// there. Without `targets`, they can be made but not scored.
+    pub fn with_held_out(
+        self,
+        matrix: impl Operator + 'a,
+        targets: Vec<Vec<f64>>,
+    ) -> Result<Self, Error> {
+        let offsets = vec![0.0; self.description.targets];
+        self.with_offset_held_out(Box::new(matrix), targets, offsets)
+    }
+
+    pub(crate) fn with_offset_held_out(
+        mut self,
+        map: Box<dyn Operator + 'a>,
+        targets: Vec<Vec<f64>>,
+        offsets: Vec<f64>,
+    ) -> Result<Self, Error> {
+        let Source::Matrix(problem) = &self.source else {
+            return Err(Refusal::HeldOutWithoutMatrix.into());
+        };
+        self.description.notes.push(format!("{} held-out rows", count(map.shape().0 as u64)));
+        self.held_out = Some(HeldOut::new(problem, map, targets, offsets)?);
+        Ok(self)
+    }
+
+    /// The description, with this ridge in place of the present one.
+    pub(crate) fn describe_at(&self, ridge: f64) -> Description {
+        let note = |ridge: f64| format!("ridge {ridge:?}, included in the loss");
+        let mut description = self.description.clone();
+        description.notes.retain(|other| *other != note(self.ridge));
+        description.notes.push(note(ridge));
+        description
+    }
+
+    /// Refuses a list of ridges, which only an analysis can take.
+    pub(crate) fn check_one_ridge(&self) -> Result<(), Error> {
+        if self.ridges.is_empty() { Ok(()) } else { Err(Refusal::SeveralRidges.into()) }
+    }
+
+    /// The discrepancy principle: the goal at which the misfit is `noise` times the target's norm.
+    pub fn goal_at_noise(&self, noise: f64) -> Result<Goal, Error> {
+        require(
+            "noise",
+            noise,
+            1e-100 < noise && noise <= 1.0,
+            "above 0 and at most 1: a share of the target's norm",
+        )?;
+        if self.ridge > 0.0 || !self.ridges.is_empty() || self.description.preconditioned_norm {
+            return Err(Refusal::RegularisedTwice.into());
+        }
+        Ok(if self.description.form == Form::Hessian {
+            Goal::Residual(noise)
+        } else {
+            Goal::Loss(noise * noise)
+        })
+    }
+
+    /// For a noise level on a Hessian, the same system in the gram form. Schedules take the same steps
+    /// there. Classical CG's residual can stay above the level until it has fitted the noise, and
+    /// this form's CG minimises the residual.
+    pub(crate) fn for_noise(&self, noise: Option<f64>) -> Option<Subject<'_>> {
+        let source = match (&self.source, noise.and(Some(self.description.form))?) {
+            (Source::Matrix(problem), Form::Hessian) => Source::Matrix(problem.as_gram()),
+            (Source::Saved(probe), Form::Hessian) => Source::Saved(probe.clone().into_gram()),
+            _ => return None,
+        };
+        let mut description = Description { form: Form::Gram, ..self.description.clone() };
+        description.notes.push(
+            "treated as a Gram matrix, so that CG minimises the residual and stops at the noise"
+                .into(),
+        );
+        Some(self.view(source, description))
+    }
+
+    /// For a Hessian that is negative semidefinite, the same system with the opposite sign.
+    pub(crate) fn with_positive_sign(&self) -> Result<Option<Subject<'_>>, Error> {
+        let Source::Matrix(problem) = &self.source else { return Ok(None) };
+        Ok(problem.negated()?.map(|negated| {
+            let mut description = self.description.clone();
+            description.notes.push(
+                "the matrix is negative definite, so both sides of the system are negated".into(),
+            );
+            self.view(Source::Matrix(negated), description)
+        }))
+    }
+
+    /// This subject, borrowed, with another form of its problem.
+    pub(crate) fn view<'b>(&'b self, source: Source<'b>, description: Description) -> Subject<'b> {
+        Subject {
+            source,
+            description,
+            ridges: self.ridges.clone(),
+            held_out: self.held_out.as_ref().map(HeldOut::view),
+            preconditioner: self.preconditioner.as_deref().map(|own| Box::new(own) as _),
+            ..*self
+        }
+    }
+
+    /// The goal that was given, directly or as a noise level.
+    pub(crate) fn given_goal(
+        &self,
+        goal: Option<Goal>,
+        noise: Option<f64>,
+    ) -> Result<Option<Goal>, Error> {
+        match (goal, noise) {
+            (Some(_), Some(_)) => Err(Refusal::GoalAndNoise.into()),
+            (_, Some(noise)) => self.goal_at_noise(noise).map(Some),
+            (goal, _) => Ok(goal),
+        }
+    }
+
+    /// The length of one target's solution.
+    pub fn unknowns(&self) -> usize {
+        self.costs().unknowns
+    }
+
+    pub(crate) fn costs(&self) -> Costs {
+        match &self.source {
+            Source::Matrix(problem) => {
+                let (rows, cols) = problem.operator().shape();
+                Costs {
+                    step: problem.step_cost(),
+                    sides: (rows + cols) * problem.targets().len(),
+                    unknowns: cols,
+                }
+            }
+            Source::Spectrum(measure) => {
+                let unknowns = measure.eigenvalues().len();
+                Costs { step: 9 * unknowns, sides: 2 * unknowns, unknowns }
+            }
+            Source::Saved(probe) => probe.costs,
+        }
+    }
+
+    /// The step after which stable CG starts afresh.
+    pub(crate) fn restart(&self) -> u64 {
+        let sides = self.costs().sides.max(1);
+        memory::affordable(Method::basis_capacity(sides), sides.saturating_mul(8)) as u64
+    }
+
+    /// The steps that read 2e11 numbers, but from ten thousand to a million.
+    pub fn default_step_limit(&self) -> u64 {
+        ((2e11 / self.costs().step as f64) as u64).clamp(10_000, 1_000_000)
+    }
+
+    /// 1e-6, or 1e-4 for an operator in single precision.
+    pub(crate) fn default_tolerance(&self) -> f64 {
+        let single = matches!(&self.source, Source::Matrix(problem) if problem.operator().precision().products > 1e-9);
+        if single { 1e-4 } else { 1e-6 }
+    }
+
+    /// A thousandth of the loss for a kernel problem, and a relative residual of 1e-6 otherwise.
+    pub fn default_goal(&self) -> Goal {
+        if self.description.form == Form::Gram {
+            Goal::Loss(1e-3)
+        } else {
+            Goal::Residual(self.default_tolerance())
+        }
+    }
+}
+
+/// The measure with every eigenvalue raised by `ridge`.
+pub(crate) fn shifted(measure: &Discrete, ridge: f64) -> Result<Discrete, Error> {
+    Ok(Discrete::new(measure.atoms().map(|(x, mass)| (x + ridge, mass)))?)
+}

@@ -1,0 +1,5 @@
+//! Method specs, and the parameters that a problem gives them.
+
+pub(crate) mod plan;
+pub(crate) mod schedule;
+pub(crate) mod spec;

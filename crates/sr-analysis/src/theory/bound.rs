@@ -1,0 +1,176 @@
+//! Evaluates one theorem at some steps.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use sr_bounds::{Asymptote, Curve, Exact, Lower, Upper};
+use sr_measure::PowerLaw;
+
+use crate::theory::theorems::{Inputs, THEOREMS};
+use crate::{Error, Name, Parameter, Spec, Theorem};
+
+/// A theorem and its parameters. Each theorem reads those that it needs.
+#[derive(Clone, Debug, Default)]
+pub struct BoundRequest {
+    /// A number such as `4.4`, or a name.
+    pub theorem: String,
+    /// The target's exponent ζ. For (93) to (95), that of the source condition.
+    pub zeta: Option<f64>,
+    /// Its constant Q. The default is 1.
+    pub q: Option<f64>,
+    /// The eigenvalues' exponent ν.
+    pub nu: Option<f64>,
+    /// Their constant Λ. The default is `λ_max`.
+    pub lambda: Option<f64>,
+    /// The largest eigenvalue. The default is 1.
+    pub lambda_max: Option<f64>,
+    /// The smallest eigenvalue above 0.
+    pub lambda_min: Option<f64>,
+    /// `‖w*‖`. The default is that of the exact power law.
+    pub solution_norm: Option<f64>,
+    /// The method. A Jacobi schedule defaults to `a = ζ, b = 0, r = 1`.
+    pub method: Option<Spec>,
+    /// The steps. The default is 1, 10, 100 and 1000.
+    pub steps: Vec<u64>,
+    /// A loss, to find the steps that reach it.
+    pub loss: Option<f64>,
+}
+
+/// What a theorem says. It serialises to the command's JSON, and displays as its text.
+#[derive(Clone, Serialize)]
+pub struct Bound {
+    /// The version of the JSON layout.
+    pub schema: u32,
+    /// The theorem.
+    pub theorem: Theorem,
+    /// The power law that it was evaluated for.
+    #[serde(flatten)]
+    pub law: PowerLaw,
+    /// The eigenvalues' exponent, if it was given.
+    pub nu: Option<f64>,
+    /// The method, with its parameters.
+    pub method: Option<Spec>,
+    /// The constants of its statement.
+    pub constants: BTreeMap<&'static str, f64>,
+    /// Its values at each step.
+    pub points: Vec<BoundPoint>,
+    /// Where each of them reaches the loss that was asked for.
+    pub steps_for_loss: Option<StepsForLoss>,
+}
+
+/// Those of the four kinds of value that the theorem gives at one step.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[allow(missing_docs, reason = "the types document the fields")]
+pub struct BoundPoint {
+    pub step: u64,
+    pub exact: Option<Exact>,
+    pub asymptote: Option<Asymptote>,
+    pub upper: Option<Upper>,
+    pub lower: Option<Lower>,
+}
+
+/// The step at which each kind of value comes down to `loss`. That of `upper` is enough, and that of
+/// `lower` is needed.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[allow(missing_docs, reason = "the fields are named after the kinds")]
+pub struct StepsForLoss {
+    pub loss: f64,
+    pub exact: Option<u64>,
+    pub asymptote: Option<u64>,
+    pub upper: Option<u64>,
+    pub lower: Option<u64>,
+}
+
+/// The list of results. It serialises to the command's JSON, and displays as a table.
+#[derive(Clone, Copy, Serialize)]
+pub struct Catalogue {
+    /// The version of the JSON layout.
+    pub schema: u32,
+    /// Every result, in the paper's order.
+    pub theorems: &'static [Theorem],
+}
+
+impl Default for Catalogue {
+    fn default() -> Self {
+        Self { schema: 1, theorems: &THEOREMS }
+    }
+}
+
+fn find(text: &str) -> Result<Theorem, Error> {
+    let key = match text.trim_matches(['(', ')']) {
+        "94" => "93",
+        key => key,
+    };
+    let found = THEOREMS
+        .into_iter()
+        .find(|theorem| theorem.number == key || theorem.name.eq_ignore_ascii_case(key));
+    found.ok_or_else(|| {
+        Error::other(format!(
+            "there is no result {text:?}; choose from {}",
+            THEOREMS.map(|theorem| theorem.number).join(", ")
+        ))
+    })
+}
+
+/// Evaluates a theorem.
+pub fn bound(request: &BoundRequest) -> Result<Bound, Error> {
+    let theorem = find(&request.theorem)?;
+    // With ζ left out, the results that do not depend on it still work.
+    let unused = matches!(theorem.number, "86" | "4.13")
+        || (matches!(theorem.number, "1" | "2") && request.solution_norm.is_some());
+    let zeta = request.zeta.or(unused.then_some(1.0));
+    let zeta = zeta.ok_or_else(|| {
+        Error::other(format!("result {} needs zeta, the target's exponent", theorem.number))
+    })?;
+    let law = PowerLaw::new(zeta, request.q.unwrap_or(1.0), request.lambda_max.unwrap_or(1.0))?;
+    let method = request
+        .method
+        .clone()
+        .unwrap_or(theorem.method.unwrap_or(Name::Gd).into())
+        .or(Parameter::A, zeta)
+        .or(Parameter::R, 1.0)
+        .completed();
+    let prediction = (theorem.evaluate)(&Inputs { theorem, request, law, method: method.clone() })?;
+
+    fn at<K: From<f64>>(curve: &Option<Curve<K>>, step: u64) -> Option<K> {
+        curve.as_ref()?.at(step)
+    }
+    fn reach<K: From<f64>>(curve: &Option<Curve<K>>, loss: f64) -> Option<u64> {
+        curve.as_ref()?.steps_for(loss)
+    }
+    let sr_bounds::Prediction { exact, asymptote, upper, lower, constants } = &prediction;
+    let has_curves = exact.is_some() || asymptote.is_some() || upper.is_some() || lower.is_some();
+    let steps = if request.steps.is_empty() && request.loss.is_none() && has_curves {
+        &[1, 10, 100, 1000][..]
+    } else {
+        &request.steps
+    };
+    let point = |&step: &u64| BoundPoint {
+        step,
+        exact: at(exact, step),
+        asymptote: at(asymptote, step),
+        upper: at(upper, step),
+        lower: at(lower, step),
+    };
+    let loss = request
+        .loss
+        .map(|loss| sr_poly::require("loss", loss, loss > 0.0, "above 0"))
+        .transpose()?;
+    let invert = |loss| StepsForLoss {
+        loss,
+        exact: reach(exact, loss),
+        asymptote: reach(asymptote, loss),
+        upper: reach(upper, loss),
+        lower: reach(lower, loss),
+    };
+    Ok(Bound {
+        schema: 1,
+        theorem,
+        law,
+        nu: request.nu,
+        method: theorem.method.and(Some(method)),
+        constants: constants.iter().copied().collect(),
+        points: steps.iter().map(point).collect(),
+        steps_for_loss: loss.map(invert),
+    })
+}

@@ -1,0 +1,189 @@
+//! The theorems by number and by name, and what each needs.
+
+use serde::Serialize;
+use sr_bounds::{self as bounds, Bidiagonal, JacobiRates, Prediction, Regime};
+use sr_measure::{EigenvalueDecay, Measure, PowerLaw, Source};
+use sr_poly::{Jacobi, Schedule};
+
+use crate::{BoundRequest, Error, Name, Parameter, Spec};
+
+/// A result of the paper.
+#[derive(Clone, Copy, Serialize)]
+pub struct Theorem {
+    /// Its number in the paper. A number with no point is an equation's.
+    pub number: &'static str,
+    /// A name that can stand for the number.
+    pub name: &'static str,
+    /// What it says.
+    pub summary: &'static str,
+    /// The method that it is about by default, if it is about one.
+    #[serde(skip)]
+    pub(crate) method: Option<Name>,
+    #[serde(skip)]
+    pub(crate) evaluate: fn(&Inputs) -> Result<Prediction, Error>,
+}
+
+const fn theorem(
+    number: &'static str,
+    name: &'static str,
+    method: Option<Name>,
+    summary: &'static str,
+    evaluate: fn(&Inputs) -> Result<Prediction, Error>,
+) -> Theorem {
+    Theorem { number, name, summary, method, evaluate }
+}
+
+const GD: Option<Name> = Some(Name::Gd);
+const JACOBI: Option<Name> = Some(Name::Jacobi);
+const CG: Option<Name> = Some(Name::Cg);
+const SD: Option<Name> = Some(Name::Sd);
+
+/// Every result that can be evaluated, in the paper's order.
+#[rustfmt::skip]
+pub(crate) static THEOREMS: [Theorem; 25] = [
+    theorem("1", "classical-gd", GD, "Gradient descent, from the norm of the solution",
+        |x| Ok(bounds::classical_descent(x.solution_square()?, x.descent_rate()?, x.law.lambda_max())?)),
+    theorem("2", "classical-cg", CG, "CG, from the norm of the solution",
+        |x| Ok(bounds::classical_conjugate(x.cg()?.solution_square()?, x.law.lambda_max())?)),
+    theorem("4.1", "worst-case", GD, "Any schedule: the worst loss under the power law (upper), and the loss on it",
+        |x| Ok(bounds::worst_case_loss(x.law, &x.schedule()?))),
+    theorem("4.2", "constant-rates", GD, "Constant rates: the loss falls as n^-zeta",
+        |x| Ok(bounds::constant_rates(x.law, &x.schedule()?)?)),
+    theorem("4.3", "staircase", GD, "Constant rates are no faster when the eigenvalues decay",
+        |x| Ok(bounds::discrete_power_law(x.law, x.nu()?, &x.schedule()?, 100_000)?.0)),
+    theorem("4.4", "cg", CG, "CG on the power law, where no method is faster",
+        |x| Ok(bounds::conjugate_gradients(x.cg()?.law))),
+    theorem("4.5", "jacobi", JACOBI, "A Jacobi schedule on the power law",
+        |x| Ok(x.jacobi(&[Name::Jacobi])?.on_power_law(x.law)?)),
+    theorem("4.6", "flattening", JACOBI, "Its worst loss (upper) is within a constant of that on the power law",
+        |x| Ok(x.jacobi(&[Name::Jacobi])?.flattened(x.law)?)),
+    theorem("4.7", "flattening-constant", None, "That constant",
+        |x| Ok(constant("C_zeta", bounds::flattening_constant(x.law.zeta())))),
+    theorem("4.8", "heavy-ball", JACOBI, "A Jacobi schedule: the loss falls as n^-2zeta",
+        |x| Ok(x.jacobi(&[Name::Jacobi])?.heavy_ball(x.law)?)),
+    theorem("4.9", "scheduled-gd", Some(Name::ScheduledGd), "So it does without momentum; the upper bound is at steps 2^k - 1",
+        |x| Ok(x.jacobi(&[Name::ScheduledGd, Name::Jacobi])?.scheduled_descent(x.law)?)),
+    theorem("4.10", "cg-with-decay", Some(Name::StableCg), "Stable CG on decaying eigenvalues: n^-(2+nu)zeta",
+        |x| Ok(bounds::conjugate_gradients_with_decay(x.law, x.decay()?, x.jacobi(&[Name::StableCg, Name::Cg, Name::Jacobi])?)?)),
+    theorem("4.11", "predefined-lower", JACOBI, "No predefined schedule gains from that decay",
+        |x| Ok(bounds::predefined_lower_bound(x.law, x.nu()?, &x.schedule()?, 0.1)?)),
+    theorem("4.12", "cg-lower", Some(Name::StableCg), "An operator on which stable CG is that slow",
+        |x| Ok(x.cg()?.bidiagonal()?.conjugate_gradients())),
+    theorem("4.13", "eigenvalues", None, "That operator's n-th eigenvalue",
+        |x| Ok(x.bidiagonal()?.eigenvalues())),
+    theorem("4.14", "resolvent", None, "Its resolvent at epsilon = 1/n, of order epsilon^exponent",
+        |x| Ok(x.bidiagonal()?.resolvent_curve()?)),
+    theorem("4.15", "sd-cycle", SD, "Steepest descent: the sum of two inverse rates, and its limit",
+        |x| Ok(bounds::steepest_descent_cycle(x.only(&[Name::Sd])?.law)?)),
+    theorem("86", "sd-linear", SD, "Steepest descent with a gap above 0",
+        |x| Ok(bounds::steepest_descent_linear(0.5 * x.law.mass(), x.only(&[Name::Sd])?.lambda_min()?, x.law.lambda_max())?)),
+    theorem("4.16", "sd", SD, "Steepest descent: the loss falls as n^-zeta",
+        |x| Ok(bounds::steepest_descent(x.only(&[Name::Sd])?.law)?)),
+    theorem("93", "source", GD, "Any schedule: the worst loss under the source condition (also 94)", 
+        |x| x.source()),
+    theorem("95", "source-gd", GD, "The same for gradient descent, with its asymptote",
+        |x| x.only(&[Name::Gd])?.source()),
+    theorem("96", "best-expansion", GD, "The best bound that the target expansion gives on the power law",
+        |x| Ok(bounds::best_bound_on_power_law(x.law, &x.schedule()?, |both| both.target_expansion))),
+    theorem("97", "best-source", GD, "The best that the source condition gives",
+        |x| Ok(bounds::best_bound_on_power_law(x.law, &x.schedule()?, |both| both.source))),
+    theorem("5.1", "comparison", GD, "For gradient descent, (97) is worse by a factor ln n",
+        |x| Ok(bounds::comparison(x.law, x.descent_rate()?)?)),
+    theorem("102", "threshold", GD, "The step at which a power law that ends at lambda_min stops applying",
+        |x| Ok(constant("step", bounds::last_power_law_step(x.law, x.lambda_min()?, x.regime()?)?))),
+];
+
+fn constant(name: &'static str, value: f64) -> Prediction {
+    Prediction { constants: vec![(name, value)], ..Prediction::default() }
+}
+
+/// What a theorem can ask for. Each answer is the value, or what to supply.
+pub(crate) struct Inputs<'a> {
+    pub theorem: Theorem,
+    pub request: &'a BoundRequest,
+    pub law: PowerLaw,
+    pub method: Spec,
+}
+
+impl Inputs<'_> {
+    fn lacks(&self, what: &str) -> Error {
+        Error::other(format!("result {} needs {what}", self.theorem.number))
+    }
+
+    fn only(&self, names: &[Name]) -> Result<&Self, Error> {
+        let keys = || names.iter().map(|name| name.key()).collect::<Vec<_>>().join(" or ");
+        if names.contains(&self.method.name()) {
+            Ok(self)
+        } else {
+            Err(self.lacks(&format!("the method {}, not {}", keys(), self.method)))
+        }
+    }
+
+    fn cg(&self) -> Result<&Self, Error> {
+        self.only(&[Name::Cg, Name::StableCg])
+    }
+
+    fn schedule(&self) -> Result<Schedule, Error> {
+        self.method.schedule(self.law.lambda_max())
+    }
+
+    fn descent_rate(&self) -> Result<f64, Error> {
+        Ok(self.only(&[Name::Gd])?.schedule()?.constant_rates().unwrap_or_default().alpha)
+    }
+
+    fn jacobi(&self, names: &[Name]) -> Result<JacobiRates, Error> {
+        let get = |key, default| self.method.get(key).unwrap_or(default);
+        self.only(names)?;
+        Ok(JacobiRates {
+            family: Jacobi::new(get(Parameter::A, self.law.zeta()), get(Parameter::B, 0.0))?,
+            r: get(Parameter::R, 1.0),
+        })
+    }
+
+    fn nu(&self) -> Result<f64, Error> {
+        self.request.nu.ok_or_else(|| self.lacks("nu, the exponent of the eigenvalues"))
+    }
+
+    fn decay(&self) -> Result<EigenvalueDecay, Error> {
+        Ok(EigenvalueDecay::new(self.nu()?, self.request.lambda.unwrap_or(self.law.lambda_max()))?)
+    }
+
+    fn bidiagonal(&self) -> Result<Bidiagonal, Error> {
+        Ok(Bidiagonal::new(self.law, self.nu()?)?)
+    }
+
+    fn lambda_min(&self) -> Result<f64, Error> {
+        self.request
+            .lambda_min
+            .ok_or_else(|| self.lacks("lambda_min, the smallest eigenvalue above 0"))
+    }
+
+    fn solution_square(&self) -> Result<f64, Error> {
+        let given = self.request.solution_norm.map(|norm| norm * norm);
+        given.or(self.law.solution_square()).ok_or_else(|| {
+            self.lacks("an attainable minimum: zeta > 1, or the norm of the solution")
+        })
+    }
+
+    fn source(&self) -> Result<Prediction, Error> {
+        Ok(bounds::source_condition(
+            Source::new(self.law.zeta(), self.law.q())?,
+            &self.schedule()?,
+            self.law.lambda_max(),
+        )?)
+    }
+
+    fn regime(&self) -> Result<Regime, Error> {
+        Ok(match self.method.name() {
+            Name::StableCg => Regime::Conjugate(self.nu()?),
+            Name::Jacobi | Name::JacobiAsymptotic | Name::ScheduledGd | Name::Cg => {
+                Regime::Accelerated
+            }
+            _ => Regime::Constant(
+                self.schedule()?
+                    .constant_rates()
+                    .ok_or_else(|| self.lacks("constant rates, a Jacobi schedule or CG"))?,
+            ),
+        })
+    }
+}

@@ -1,0 +1,219 @@
+//! Charts against the step: forecasts, real runs and bounds.
+
+use rayon::prelude::*;
+use sr_analysis::algos::{Method, Record};
+use sr_analysis::measure::{Basis, Effort, Estimate, Form, Goal, Survey};
+
+use super::{label, last_step, ridge_label, spaced};
+use crate::plot::{Axis, Chart, Datum, Series, Style};
+use sr_analysis::text::{counted, loss_formula, residual_name};
+use sr_analysis::{Description, Error, Evidence, MeasuredBounds, Report, Solution, Trajectory};
+
+/// Points on a forecast curve, and on a bound.
+const POINTS: u32 = 40;
+const BOUND_POINTS: u32 = 16;
+/// More curves than this go on several charts.
+const CURVES: usize = 8;
+
+const HOW_TO_READ: &str = "A solid line with filled markers is measured. A dashed line with hollow markers is \
+    extrapolated, and only its bracket is guaranteed. Each pale bar is the bracket at one step: most are too \
+    short to see, and a hairline has no upper end. Between those steps a method may oscillate.";
+
+/// What is drawn against the step: the quantity that the goal is about. A kernel problem's residual
+/// is its loss by another name.
+#[derive(Clone, Copy)]
+struct Quantity<'a> {
+    survey: &'a Survey,
+    goal: Goal,
+    problem: &'a Description,
+}
+
+impl Quantity<'_> {
+    fn is_loss(self) -> bool {
+        self.survey.form() == Form::Gram || matches!(self.goal, Goal::Loss(_))
+    }
+
+    fn start(self) -> f64 {
+        if self.is_loss() { self.survey.initial_loss() } else { 1.0 }
+    }
+
+    fn chart(self, name: String, title: String) -> Chart {
+        let label = if self.is_loss() {
+            format!("loss {}", loss_formula(self.problem))
+        } else {
+            residual_name(self.problem).into()
+        };
+        // Far below rounding, or far above the start, a curve says nothing more.
+        let y = Axis::log(label).within(1e-40 * self.start(), 1e6 * self.start());
+        Chart::new(name, title, Axis::log("step").whole(), y).captioned(HOW_TO_READ)
+    }
+
+    /// Marks the goal, if a curve reaches it.
+    fn with_goal(self, mut chart: Chart) -> Chart {
+        let level = match self.goal {
+            Goal::Error(_) => return chart,
+            Goal::Residual(share) if self.is_loss() => share * share * self.start(),
+            Goal::Residual(share) | Goal::Loss(share) => share * self.start(),
+        };
+        let points =
+            || chart.series.iter().flat_map(|series| &series.points).filter(|datum| datum.x >= 1.0);
+        if points().any(|datum| datum.y <= level) {
+            chart.series.insert(0, Series::level("goal", level));
+        }
+        chart
+    }
+
+    fn curve(self, label: String, method: &Method, steps: &[u64]) -> Result<Series, Error> {
+        let estimates = |steps: &[u64]| match self.is_loss() {
+            true => method.forecast(self.survey, steps, Effort::Thorough),
+            false => method.forecast_residual(self.survey, steps, Effort::Thorough),
+        };
+        // An adaptive method is simulated once for all its steps.
+        let batch = if matches!(method, Method::Scheduled(_)) { 1 } else { steps.len().max(1) };
+        let estimates =
+            steps.par_chunks(batch).map(estimates).collect::<Result<Vec<_>, _>>()?.concat();
+        let datum = |(&step, Estimate { loss, lower, upper, basis }): (&u64, Estimate)| Datum {
+            x: step as f64,
+            y: loss.unwrap_or(f64::INFINITY),
+            lower: lower.or(Some(0.0)),
+            upper: upper.or(Some(f64::INFINITY)),
+            basis: Some(basis),
+        };
+        Ok(Series::new(label, steps.iter().zip(estimates).map(datum)))
+    }
+}
+
+/// Past its restart, stable CG falls behind the exact curve.
+fn loosen(series: &mut Series, method: &Method, restart: u64) {
+    for datum in series
+        .points
+        .iter_mut()
+        .filter(|datum| *method == Method::StableCg && datum.x > restart as f64)
+    {
+        (datum.upper, datum.basis) = (Some(f64::INFINITY), Some(Basis::Extrapolated));
+    }
+}
+
+pub(super) fn forecasts(report: &Report, shown: &[usize]) -> Result<Vec<Chart>, Error> {
+    let Evidence { survey, methods, restart, .. } = report.evidence();
+    let quantity = Quantity { survey, goal: report.goal, problem: &report.problem };
+    let curve = |&i: &usize| {
+        let mut series =
+            quantity.curve(label(report, i), &methods[i], &spaced(last_step(report, i), POINTS))?;
+        loosen(&mut series, &methods[i], *restart);
+        Ok(series)
+    };
+    let curves = shown.par_iter().map(curve).collect::<Result<Vec<_>, Error>>()?;
+    let chart = |(i, curves): (usize, &[Series])| {
+        let name = if i == 0 { "forecast".into() } else { format!("forecast-{}", i + 1) };
+        let mut chart = quantity.chart(name, "What each method will do".into());
+        chart.series = curves
+            .iter()
+            .cloned()
+            .enumerate()
+            .map(|(pen, curve)| curve.drawn(Style::Line, pen))
+            .collect();
+        quantity.with_goal(chart)
+    };
+    Ok(curves
+        .chunks(curves.len().div_ceil(curves.len().div_ceil(CURVES)))
+        .enumerate()
+        .map(chart)
+        .collect())
+}
+
+/// One method's forecast at each ridge.
+pub(super) fn ridges(report: &Report, index: usize) -> Result<Chart, Error> {
+    fn quantity(report: &Report) -> Quantity<'_> {
+        Quantity { survey: &report.evidence().survey, goal: report.goal, problem: &report.problem }
+    }
+    let mut chart = quantity(report)
+        .chart("ridges".into(), format!("Each ridge under {}", label(report, index)));
+    for (pen, report) in report.ridges.iter().take(CURVES).enumerate() {
+        let (method, steps) =
+            (&report.evidence().methods[index], spaced(last_step(report, index), POINTS));
+        let mut series = quantity(report).curve(ridge_label(report), method, &steps)?;
+        loosen(&mut series, method, report.evidence().restart);
+        chart.series.push(series.drawn(Style::Line, pen));
+    }
+    Ok(quantity(report).with_goal(chart))
+}
+
+/// A real run, drawn over the forecast of its method if it has one.
+pub(crate) fn run(solution: &Solution, trajectory: &Trajectory) -> Result<Chart, Error> {
+    let Trajectory { problem, history, evidence, .. } = trajectory;
+    let Some(Evidence { survey, methods, restart, .. }) = evidence else {
+        return Ok(refinement(history));
+    };
+    let (title, method) = (solution.spec.name().title(), &methods[0]);
+    let (quantity, steps) =
+        (Quantity { survey, goal: solution.goal, problem }, history.len() as u64 - 1);
+    let known = match method {
+        Method::StableCg => survey.target().exact_steps(),
+        Method::Scheduled(schedule) => sr_analysis::measure::step_limit(schedule),
+        _ => u64::MAX,
+    };
+    let mut forecast =
+        quantity.curve("forecast".into(), method, &spaced(steps.min(known), POINTS))?;
+    loosen(&mut forecast, method, *restart);
+    let values: Vec<f64> = history
+        .iter()
+        .map(|record| match survey.form() {
+            Form::Gram => survey.initial_loss() * record.preconditioned.powi(2),
+            _ if quantity.is_loss() => record.loss,
+            _ => record.preconditioned,
+        })
+        .collect();
+    let chart = quantity.chart("run".into(), format!("{title}: {}", counted(steps, "step")));
+    let run = Series::by_step("real run", &values).drawn(Style::Thin, None);
+    let caption = "The markers are the forecast, from a probe that does not see the run: filled where it is measured, \
+        and hollow where only its bracket, the pale bar, is guaranteed. The line is the run.";
+    let chart = chart.with(forecast.drawn(Style::Dots, 0)).with(run).captioned(caption);
+    // A preconditioned run's goal is in the plain norm.
+    Ok(if problem.preconditioned_norm { chart } else { quantity.with_goal(chart) })
+}
+
+/// A run that a factorisation has ended. Only rounding decides its last steps, so there is nothing to forecast.
+fn refinement(history: &[Record]) -> Chart {
+    let residuals: Vec<f64> = history.iter().map(|record| record.residual).collect();
+    let title = format!("a factorisation: {}", counted(history.len() as u64 - 1, "step"));
+    Chart::new("run", title, Axis::linear("step").whole(), Axis::log("relative residual"))
+        .with(Series::by_step("real run", &residuals).drawn(Style::Line, None))
+        .captioned("Each step with the factor corrects the solution by its recomputed residual.")
+}
+
+/// A predefined method's loss, under the best bounds (96) and (97), at the steps where it is measured.
+pub(super) fn bounds(report: &Report, index: usize, name: &str) -> Result<Option<Chart>, Error> {
+    let Evidence { survey, methods, .. } = report.evidence();
+    let Method::Scheduled(schedule) = &methods[index] else { return Ok(None) };
+    let bounder = MeasuredBounds::new(survey)?;
+    let point = |&step: &u64| {
+        let measured = survey.loss(schedule, step, Effort::Quick).ok()?.basis == Basis::Measured;
+        let (loss, both) = measured.then(|| bounder.above_floor(schedule, step))??;
+        Some([loss, both.target_expansion.upper.0, both.source.upper.0].map(|y| (step as f64, y)))
+    };
+    let points: Vec<_> =
+        spaced(last_step(report, index), BOUND_POINTS).par_iter().filter_map(point).collect();
+    let Some(&[(_, start), ..]) = points.first() else { return Ok(None) };
+    let y = match survey.form() {
+        Form::Hessian => "loss above the least that the probe found",
+        _ if survey.loss_floor().is_some() => "loss above its floor",
+        _ => "loss",
+    };
+    let spec = &report.forecasts[index].spec;
+    let title = format!("Bounds for {}", label(report, index));
+    let y = Axis::log(y).within(1e-40 * start, 1e8 * start);
+    let mut chart = Chart::new(name, title, Axis::log("step").whole(), y);
+    for (i, label) in ["forecast", "target expansion bound (96)", "source condition bound (97)"]
+        .into_iter()
+        .enumerate()
+    {
+        chart
+            .series
+            .push(Series::new(label, points.iter().map(|point| point[i])).drawn(Style::Line, i));
+    }
+    Ok(Some(chart.captioned(format!(
+        "The loss of {spec}, and the least bound on it that each kind of spectral condition gives, with the best \
+         exponent for each step, on the measure that the probe found. The numbers are Velikanov and Yarotsky's equations."
+    ))))
+}

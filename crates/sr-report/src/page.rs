@@ -1,0 +1,174 @@
+//! Results as one self-contained HTML page.
+
+use askama::Template;
+use sr_analysis::measure::Basis;
+
+use crate::charts::{self, Sections};
+use crate::plot::Chart;
+use sr_analysis::text::{Facts, count, goal_in_words, number, score_in_words, steps_in_words};
+use sr_analysis::{Error, Report, Solution, Spec};
+
+/// A result with its charts.
+#[derive(Debug, Template)]
+#[template(path = "page.html")]
+pub struct Page {
+    summary: String,
+    /// A line under the title, such as the names of the problem's files.
+    pub source: String,
+    answers: Vec<Answer>,
+    command: Option<String>,
+    /// The header and the rows of the table of methods.
+    header: Vec<String>,
+    ranking: Vec<Vec<String>>,
+    /// The header and the rows of the table of ridges.
+    ridges: Vec<Vec<String>>,
+    sections: Sections,
+    facts: Facts,
+}
+
+/// A box at the top of the page.
+#[derive(Debug)]
+struct Answer {
+    question: &'static str,
+    answer: String,
+    detail: String,
+    spec: Option<String>,
+}
+
+impl Page {
+    /// The names that charts have, apart from further ones of many methods' forecasts.
+    pub const CHARTS: [&str; 13] = [
+        "forecast",
+        "held-out",
+        "held-out-accuracy",
+        "ridges",
+        "ridges-held-out",
+        "ridges-held-out-accuracy",
+        "measure",
+        "eigenvalues",
+        "bounds",
+        "bounds-2",
+        "learning-rate",
+        "momentum",
+        "run",
+    ];
+
+    /// The page as HTML that needs no other file.
+    pub fn html(&self) -> String {
+        self.render().expect("writing text to memory does not fail")
+    }
+
+    /// Its charts, in order.
+    pub fn charts(&self) -> impl Iterator<Item = &Chart> {
+        self.sections.iter().flat_map(|section| &section.1)
+    }
+
+    /// The answer, the forecast curves, the spectrum, the theorem bounds and the schedule. It takes
+    /// no further product with the matrix.
+    pub fn of_report(report: &Report) -> Result<Page, Error> {
+        let at = |other: &Report| {
+            if report.ridges.is_empty() {
+                String::new()
+            } else {
+                format!(", with ridge {}", number(other.ridge, 6))
+            }
+        };
+        let goal = goal_in_words(report.goal, report.noise) + &at(report);
+        let answer = |question, spec: &Spec| {
+            let forecast = report.forecasts.iter().find(|forecast| forecast.spec == *spec)?;
+            let [steps, basis] = steps_in_words(forecast.steps_to_goal);
+            Some(Answer {
+                question,
+                answer: format!(
+                    "{}: {steps} step{}",
+                    spec.name().title(),
+                    if steps == "1" { "" } else { "s" }
+                ),
+                detail: format!("to reach {goal} ({basis})"),
+                spec: Some(report.problem.interface.option("method", spec)),
+            })
+        };
+        let mut answers = match &report.recommendation {
+            Some(best) => {
+                let schedule = best
+                    .schedule
+                    .as_ref()
+                    .and_then(|spec| answer("Best predefined schedule", spec));
+                let differs = best.schedule.as_ref() != Some(&best.method);
+                answer("Fastest to run", &best.method)
+                    .into_iter()
+                    .chain(schedule.filter(|_| differs))
+                    .collect()
+            }
+            None => vec![Answer {
+                question: "Fastest to run",
+                answer: "none is known to reach the goal".into(),
+                detail: format!("The goal is {goal}. The table says what stops each method."),
+                spec: None,
+            }],
+        };
+        let each = [report]
+            .into_iter()
+            .chain(&report.ridges)
+            .filter_map(|other| Some((other, *other.by_held_out_loss().first()?)));
+        if let Some((other, (forecast, held_out))) =
+            each.min_by(|x, y| x.1.1.best.score.loss.total_cmp(&y.1.1.best.score.loss))
+        {
+            let falling =
+                if held_out.is_still_falling() { ", and still falling there" } else { "" };
+            let guess = if held_out.best.basis == Basis::Measured { "" } else { " (extrapolated)" };
+            answers.push(Answer {
+                question: "Best on the held-out data",
+                answer: format!(
+                    "{}: stop at step {}",
+                    forecast.spec.name().title(),
+                    count(held_out.best.step)
+                ),
+                detail: format!(
+                    "{}{}{falling}{guess}",
+                    score_in_words(held_out.best.score),
+                    at(other)
+                ),
+                spec: Some(report.problem.interface.option("method", &forecast.spec)),
+            });
+        }
+        Ok(Page {
+            ridges: report.ridge_table(),
+            summary: report.problem.summary.clone(),
+            source: String::new(),
+            answers,
+            command: report.recommendation.as_ref().and_then(|best| best.command.clone()),
+            header: report.ranking_header().into(),
+            ranking: report.ranking(),
+            sections: charts::sections(report)?,
+            facts: report.facts(),
+        })
+    }
+
+    /// The result, with the run over its forecast if the request asked for that.
+    pub fn of_solution(solution: &Solution) -> Result<Page, Error> {
+        let answer = Answer {
+            question: "Result",
+            answer: solution.verdict(),
+            detail: solution.shortfall.message.clone().unwrap_or_default(),
+            spec: Some(solution.problem.interface.option("method", &solution.spec)),
+        };
+        let run = solution.trajectory.as_ref().map(|trajectory| charts::run(solution, trajectory));
+        let sections = run
+            .transpose()?
+            .map(|chart| ("The run and its forecast", vec![chart]))
+            .into_iter()
+            .collect();
+        Ok(Page {
+            summary: solution.problem.summary.clone(),
+            source: String::new(),
+            answers: vec![answer],
+            command: None,
+            header: Vec::new(),
+            ranking: Vec::new(),
+            ridges: Vec::new(),
+            sections,
+            facts: solution.facts(),
+        })
+    }
+}
