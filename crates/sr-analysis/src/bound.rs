@@ -6,13 +6,13 @@ use serde::Serialize;
 use sr_bounds::{Asymptote, Curve, Exact, Lower, Upper};
 use sr_measure::PowerLaw;
 
-use crate::theorems::{Inputs, THEOREMS};
+use crate::theorems::{AVERAGE_CASE, Inputs, THEOREMS};
 use crate::{Error, Name, Spec, Theorem};
 
 /// A theorem and its parameters. Each theorem reads those that it needs.
 #[derive(Clone, Debug, Default)]
 pub struct BoundRequest {
-    /// A number such as `4.4`, or a name.
+    /// A number such as `4.4`, a title such as `Corollary 4.8`, or a name.
     pub theorem: String,
     /// The target's exponent ζ. For (93) to (95), that of the source condition.
     pub zeta: Option<f64>,
@@ -28,24 +28,25 @@ pub struct BoundRequest {
     pub lambda_min: Option<f64>,
     /// `‖w*‖`. The default is that of the exact power law.
     pub solution_norm: Option<f64>,
-    /// The method. A Jacobi schedule defaults to `a = ζ, b = 0, r = 1`.
+    /// The method. A Jacobi schedule defaults to `a = ζ, b = 0, r = 1`. An average-case result
+    /// takes its density from the method's parameters.
     pub method: Option<Spec>,
     /// The steps. The default is 1, 10, 100 and 1000.
     pub steps: Vec<u64>,
-    /// A loss, to find the steps that reach it.
+    /// A loss, to find the steps that reach it. For an average-case result it is an expected error.
     pub loss: Option<f64>,
 }
 
 /// What a theorem says. It serialises to the command's JSON, and displays as its text.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Bound {
     /// The version of the JSON layout.
     pub schema: u32,
     /// The theorem.
     pub theorem: Theorem,
-    /// The power law that it was evaluated for.
+    /// The power law that it was evaluated for. An average-case result has none.
     #[serde(flatten)]
-    pub law: PowerLaw,
+    pub law: Option<PowerLaw>,
     /// The eigenvalues' exponent, if it was given.
     pub nu: Option<f64>,
     /// The method, with its parameters.
@@ -82,33 +83,45 @@ pub struct StepsForLoss {
 }
 
 /// The list of results. It serialises to the command's JSON, and displays as a table.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Catalogue {
     /// The version of the JSON layout.
     pub schema: u32,
-    /// Every result, in the paper's order.
+    /// Velikanov and Yarotsky's results, in the paper's order.
     pub theorems: &'static [Theorem],
+    /// Pedregosa and Scieur's expected errors.
+    pub average_case: &'static [Theorem],
 }
 
 impl Default for Catalogue {
     fn default() -> Self {
-        Self { schema: 1, theorems: &THEOREMS }
+        Self { schema: 1, theorems: &THEOREMS, average_case: &AVERAGE_CASE }
     }
 }
 
+/// The result with this number, title or name.
 fn find(text: &str) -> Result<Theorem, Error> {
-    let key = match text.trim_matches(['(', ')']) {
+    let lower = text.to_ascii_lowercase();
+    let kinds = ["theorem", "proposition", "corollary", "lemma", "equation"];
+    let bare = kinds.iter().find_map(|kind| lower.strip_prefix(kind)).unwrap_or(&lower);
+    let key = match bare.trim().trim_matches(['(', ')']) {
         "94" => "93",
+        "2.1" => {
+            return Err(Error::Options(
+                "Lemma 2.1 relates two conditions, and has no value at a step; check it with \
+                 `sr conditions --zeta 1 --source-zeta 0.5`, or with `conditions` in Python"
+                    .into(),
+            ));
+        }
         key => key,
     };
-    let found = THEOREMS
-        .into_iter()
-        .find(|theorem| theorem.number == key || theorem.name.eq_ignore_ascii_case(key));
-    found.ok_or_else(|| {
-        Error::Options(format!(
-            "there is no result {text:?}; choose from {}",
-            THEOREMS.map(|theorem| theorem.number).join(", ")
-        ))
+    let all = || THEOREMS.iter().chain(&AVERAGE_CASE);
+    let found = all().find(|theorem| {
+        theorem.number == key || theorem.name == key || theorem.title.eq_ignore_ascii_case(key)
+    });
+    found.copied().ok_or_else(|| {
+        let numbers: Vec<_> = all().map(|theorem| theorem.number).collect();
+        Error::Options(format!("there is no result {text:?}; choose from {}", numbers.join(", ")))
     })
 }
 
@@ -116,20 +129,26 @@ fn find(text: &str) -> Result<Theorem, Error> {
 pub fn bound(request: &BoundRequest) -> Result<Bound, Error> {
     let theorem = find(&request.theorem)?;
     // With ζ left out, the results that do not depend on it still work.
-    let unused = matches!(theorem.number, "86" | "4.13")
+    let unused = theorem.is_average_case()
+        || matches!(theorem.number, "86" | "4.13")
         || (matches!(theorem.number, "1" | "2") && request.solution_norm.is_some());
     let zeta = request.zeta.or(unused.then_some(1.0));
     let zeta = zeta.ok_or_else(|| {
         Error::Options(format!("result {} needs zeta, the target's exponent", theorem.number))
     })?;
     let law = PowerLaw::new(zeta, request.q.unwrap_or(1.0), request.lambda_max.unwrap_or(1.0))?;
-    let method = request
+    let mut method = request
         .method
         .clone()
         .unwrap_or(theorem.method.unwrap_or(Name::Gd).into())
         .or("a", zeta)
         .or("r", 1.0)
         .completed();
+    if theorem.is_average_case() {
+        method = method
+            .or("lambda_min", request.lambda_min.unwrap_or(0.0))
+            .or("lambda_max", law.lambda_max());
+    }
     let prediction = (theorem.evaluate)(&Inputs { theorem, request, law, method: method.clone() })?;
 
     fn at<K: From<f64>>(curve: &Option<Curve<K>>, step: u64) -> Option<K> {
@@ -166,7 +185,7 @@ pub fn bound(request: &BoundRequest) -> Result<Bound, Error> {
     Ok(Bound {
         schema: 1,
         theorem,
-        law,
+        law: (!theorem.is_average_case()).then_some(law),
         nu: request.nu,
         method: theorem.method.and(Some(method)),
         constants: constants.iter().copied().collect(),

@@ -1,4 +1,4 @@
-//! The problems that show the upper bounds to be tight: Theorems 4.11 to 4.14.
+//! The problems that show the upper bounds to be tight: from Theorem 4.11 to Proposition 4.14.
 
 use sr_measure::{Discrete, PowerLaw};
 use sr_poly::{Schedule, require};

@@ -1,4 +1,4 @@
-//! Jacobi schedules: Theorems 4.5 to 4.9.
+//! Jacobi schedules: from Proposition 4.5 to Theorem 4.9.
 
 use std::f64::consts::PI;
 
@@ -14,7 +14,7 @@ use crate::{Curve, Error, Prediction, power_law_loss};
 /// The last step of scheduled gradient descent's last new block.
 const LAST_BLOCK_END: u64 = 65_535;
 
-/// Theorem 4.7: `C_ζ`, by which flattening can raise a Jacobi schedule's loss on the power law.
+/// Proposition 4.7: `C_ζ`, by which flattening can raise a Jacobi schedule's loss on the power law.
 pub fn flattening_constant(zeta: f64) -> f64 {
     if zeta >= 1.0 { (zeta + 1.0).powi(2) } else { 2.0 + 2.0 / zeta }
 }
@@ -84,7 +84,7 @@ impl JacobiRates {
                 .exp()
     }
 
-    /// `C_ζ R Q λ_max^ζ`, under the hypotheses of Theorem 4.8.
+    /// `C_ζ R Q λ_max^ζ`, under the hypotheses of Corollary 4.8.
     pub(crate) fn worst_constant(self, result: &'static str, law: PowerLaw) -> Result<f64, Error> {
         self.assume_falling_peaks(result)?;
         let (a, zeta) = (self.family.a(), law.zeta());
@@ -136,9 +136,9 @@ impl JacobiRates {
         })
     }
 
-    /// Theorem 4.8: the bound of Theorem 4.6, which tends to `C_ζ R n^−2ζ`.
+    /// Corollary 4.8: the bound of Theorem 4.6, which tends to `C_ζ R n^−2ζ`.
     pub fn heavy_ball(self, law: PowerLaw) -> Result<Prediction, Error> {
-        let constant = self.worst_constant("Theorem 4.8", law)?;
+        let constant = self.worst_constant("Corollary 4.8", law)?;
         Ok(Prediction {
             exact: None,
             asymptote: power(constant, 2.0 * law.zeta()),

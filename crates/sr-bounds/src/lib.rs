@@ -1,5 +1,6 @@
 //! Evaluators for the theorems of Velikanov and Yarotsky, *Tight Convergence Rate Bounds for
-//! Optimization Under Power Law Spectral Conditions* (JMLR 25, 2024).
+//! Optimization Under Power Law Spectral Conditions* (JMLR 25, 2024), and for the
+//! [`expected_error`] of Pedregosa and Scieur's average-case methods (ICML 2020).
 //!
 //! Each evaluator checks its theorem's hypotheses and returns a [`Prediction`], whose exact values,
 //! bounds and asymptotes have distinct types. A [`PowerLaw`](sr_measure::PowerLaw) argument stands
@@ -16,6 +17,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod average;
 mod classical;
 mod conjugate;
 mod constant;
@@ -31,6 +33,7 @@ mod worst_case;
 pub use sr_measure as measure;
 pub use sr_poly as poly;
 
+pub use average::expected_error;
 pub use classical::{
     Best, BestBounds, LossLaw, best_bound_on_power_law, best_bounds, classical_conjugate,
     classical_descent, comparison, power_law_loss_bounds, source_condition,

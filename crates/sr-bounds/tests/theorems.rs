@@ -127,7 +127,7 @@ fn proposition_4_5_in_each_regime() {
 }
 
 #[test]
-fn theorems_4_6_to_4_8_bound_the_worst_case() {
+fn results_4_6_to_4_8_bound_the_worst_case() {
     for zeta in [0.3, 1.0, 2.5] {
         close(flattening_constant_of(|x| x.powf(zeta)), flattening_constant(zeta), 1e-5);
         let rates = rates(zeta, 0.0, 1.0);
@@ -166,7 +166,7 @@ fn tridiagonal(operator: Bidiagonal, size: u32) -> Recurrence {
 }
 
 #[test]
-fn theorems_4_12_to_4_14_describe_their_operator() {
+fn results_4_12_to_4_14_describe_their_operator() {
     for (zeta, nu) in [(0.5, 1.5), (1.5, 1.0), (2.4, 0.5)] {
         let operator = Bidiagonal::new(law(zeta), nu).unwrap();
         let (prediction, recurrence) =
@@ -204,7 +204,7 @@ fn theorems_4_12_to_4_14_describe_their_operator() {
 }
 
 #[test]
-fn steepest_descent_settles_into_its_cycle() {
+fn theorems_4_15_and_4_16_follow_steepest_descent_into_its_cycle() {
     let run = SteepestDescent::new(
         &Discrete::new([(1.0, 2.0), (2.5, 1.0), (4.0, 1.0), (9.0, 0.5)]).unwrap(),
         300,
@@ -223,7 +223,7 @@ fn steepest_descent_settles_into_its_cycle() {
 }
 
 #[test]
-fn the_source_condition_peaks_where_it_should() {
+fn equations_93_to_95_peak_where_they_should() {
     let (source, descent) =
         (Source::new(0.7, 2.0).unwrap(), Schedule::gradient_descent(0.2).unwrap());
     let prediction = source_condition(source, &descent, 4.0).unwrap();

@@ -12,7 +12,8 @@ pub const EXAMPLES: &str = "\
 Examples:
   sr bound
   sr bound 4.1 --zeta 0.5 --method hb:beta=0.9 --at 10,100
-  sr bound cg --zeta 1 --loss 1e-9";
+  sr bound cg --zeta 1 --loss 1e-9
+  sr bound marchenko-pastur --method marchenko-pastur:mean=0.3";
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -34,7 +35,7 @@ pub struct Args {
     /// The largest eigenvalue [default: 1]
     #[arg(long, value_name = "X")]
     lambda_max: Option<f64>,
-    /// The smallest eigenvalue above 0, for (86) and (102)
+    /// The smallest eigenvalue above 0, for (86), (102) and uniform
     #[arg(long, value_name = "X")]
     lambda_min: Option<f64>,
     /// The norm of the solution, for (1) and (2) [default: that of the power law]
@@ -46,7 +47,7 @@ pub struct Args {
     /// The steps to evaluate at [default: 1,10,100,1000]
     #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = whole::<u64>)]
     at: Vec<u64>,
-    /// Find the steps that reach this loss
+    /// Find the steps that reach this loss, or this expected error
     #[arg(long, value_name = "L")]
     loss: Option<f64>,
     /// Print one JSON object

@@ -7,23 +7,36 @@ use crate::{Atom, Bound, BoundPoint, Catalogue, Check, Conditions, Lemma};
 
 impl fmt::Display for Catalogue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rows = self.theorems.iter().map(|theorem| {
-            [theorem.number, theorem.name, theorem.summary].map(String::from).into()
-        });
+        let rows = self
+            .theorems
+            .iter()
+            .map(|theorem| [theorem.title, theorem.name, theorem.summary].map(String::from).into());
+        writeln!(f, "Power-law spectra (Velikanov and Yarotsky)")?;
         table(f, &["result", "name", "what it says"], &[], rows)?;
-        writeln!(f, "\nFor example: sr bound 4.4 --zeta 0.5 --at 10,1e6")
+        let rows = self
+            .average_case
+            .iter()
+            .map(|theorem| [theorem.name, theorem.summary].map(String::from).into());
+        writeln!(f, "\nThe average case (Pedregosa and Scieur)")?;
+        table(f, &["name", "what it says"], &[], rows)?;
+        writeln!(f, "\nFor Lemma 2.1, see sr conditions.")?;
+        writeln!(f, "Give a number or a name, for example: sr bound 4.4 --zeta 0.5 --at 10,1e6")
     }
 }
 
 impl fmt::Display for Bound {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        section(f, "Result", [format!("{}: {}", self.theorem.number, self.theorem.summary)])?;
-        let [zeta, q, top] =
-            [self.law.zeta(), self.law.q(), self.law.lambda_max()].map(|value| number(value, 6));
-        let nu = self.nu.map_or(String::new(), |nu| format!(", nu = {}", number(nu, 6)));
-        let method =
-            self.method.as_ref().map_or(String::new(), |method| format!(", method {method}"));
-        section(f, "Setting", [format!("zeta = {zeta}, Q = {q}, lambda_max = {top}{nu}{method}")])?;
+        section(f, "Result", [format!("{}: {}", self.theorem.title, self.theorem.summary)])?;
+        let law = self.law.map(|law| {
+            let [zeta, q, top] = [law.zeta(), law.q(), law.lambda_max()].map(|x| number(x, 6));
+            format!("zeta = {zeta}, Q = {q}, lambda_max = {top}")
+        });
+        let nu = self.nu.map(|nu| format!("nu = {}", number(nu, 6)));
+        let method = self.method.as_ref().map(|method| format!("method {method}"));
+        let setting: Vec<String> = [law, nu, method].into_iter().flatten().collect();
+        section(f, "Setting", [setting.join(", ")])?;
+        let average = self.theorem.is_average_case();
+        section(f, "Values", average.then(|| "the mean of |x_n - x*|^2 / |x_0 - x*|^2".into()))?;
         section(
             f,
             "Constants",
@@ -55,6 +68,11 @@ impl fmt::Display for Bound {
                 ["step"].into_iter().chain(given.iter().map(|&kind| KINDS[kind])).collect();
             writeln!(f)?;
             table(f, &header, &[0, 1, 2, 3, 4], self.points.iter().map(row))?;
+        } else if !self.points.is_empty() && average {
+            writeln!(
+                f,
+                "\nThere is no value at these steps. It is computed up to step 1,048,576."
+            )?;
         } else if !self.points.is_empty() && self.constants.is_empty() {
             writeln!(
                 f,
@@ -62,13 +80,16 @@ impl fmt::Display for Bound {
             )?;
         }
         if let Some(steps) = self.steps_for_loss {
-            writeln!(f, "\nSteps to a loss of {}", number(steps.loss, 6))?;
+            let quantity = if average { "an expected error" } else { "a loss" };
+            writeln!(f, "\nSteps to {quantity} of {}", number(steps.loss, 6))?;
             let found: Vec<_> = KINDS
                 .iter()
                 .zip([steps.exact, steps.lower, steps.upper, steps.asymptote])
                 .filter_map(|(kind, step)| Some(vec![kind.to_string(), count(step?)]))
                 .collect();
-            if found.is_empty() {
+            if self.constants.get("floor").is_some_and(|&floor| floor > steps.loss) {
+                writeln!(f, "  never: the error stays above its floor")?
+            } else if found.is_empty() {
                 writeln!(f, "  more than can be computed")?
             } else {
                 table(f, &["by the", "steps"], &[1], found)?

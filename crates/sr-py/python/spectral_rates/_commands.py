@@ -248,6 +248,9 @@ def bound(
 
     `theorem` is a number such as `"4.4"`, or a name; `theorems()` lists them. The target's mass up
     to x is at most `q * x**zeta`, and the k-th eigenvalue at most `lambda_ * k**-nu`.
+
+    `"uniform"`, `"exponential"` and `"marchenko-pastur"` give the expected squared distance to the
+    solution, relative to the start, for the density that the parameters of `method` describe.
     """
     if not isinstance(theorem, str):
         raise TypeError('give the theorem as text, such as "4.10", which as a number would be 4.1')
