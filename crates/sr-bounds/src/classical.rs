@@ -146,6 +146,7 @@ fn minimiser(bound: impl Fn(f64) -> f64) -> f64 {
 }
 
 /// What Theorem 5.1 concludes.
+#[derive(Debug)]
 pub struct LossLaw {
     /// The measure is `~ Q_ξ λ^ξ` near 0.
     pub q_xi: f64,

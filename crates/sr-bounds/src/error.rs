@@ -2,6 +2,7 @@
 
 /// Input outside a theorem's hypotheses, or outside what can be computed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// A hypothesis fails.
     #[error("{result} needs {hypothesis}")]

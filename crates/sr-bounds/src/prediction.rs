@@ -1,5 +1,7 @@
 //! What a theorem says at each step.
 
+use std::fmt;
+
 use serde::Serialize;
 
 macro_rules! kinds {
@@ -33,6 +35,12 @@ const LAST_STEP: u64 = 1 << 53;
 pub struct Curve<K> {
     value: Box<dyn Fn(u64) -> Option<f64> + Send + Sync>,
     kind: std::marker::PhantomData<K>,
+}
+
+impl<K> fmt::Debug for Curve<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Curve").finish_non_exhaustive()
+    }
 }
 
 impl<K: From<f64>> Curve<K> {
@@ -72,7 +80,7 @@ impl<K: From<f64>> Curve<K> {
 }
 
 /// Those of the four kinds of statement that a theorem makes.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Prediction {
     /// The value itself.
     pub exact: Option<Curve<Exact>>,

@@ -10,7 +10,7 @@ use crate::{Curve, Error, Prediction};
 const MAX_DEGREE: u64 = 100_000;
 
 /// A point where the flattened polynomial `q̄` falls.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Node {
     lambda: f64,
     square: f64,
@@ -19,6 +19,7 @@ struct Node {
 }
 
 /// A schedule's flattened polynomial at one step, ready for any envelope or source condition.
+#[derive(Debug)]
 pub struct WorstCase<'a> {
     schedule: &'a Schedule,
     step: u64,

@@ -3,6 +3,7 @@
 /// Bad input. Rows in messages count from 1.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
+#[non_exhaustive]
 pub enum Error {
     #[error(transparent)]
     Parameter(#[from] sr_poly::Error),

@@ -17,6 +17,8 @@
 //! # Ok::<(), sr_poly::Error>(())
 //! ```
 
+#![warn(missing_debug_implementations)]
+
 mod average;
 mod blocks;
 mod classical;

@@ -42,6 +42,12 @@ pub struct Sweep<'a> {
     blocks: Blocks,
 }
 
+impl std::fmt::Debug for Sweep<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Sweep").field("update", &self.update).finish_non_exhaustive()
+    }
+}
+
 impl<'a> Sweep<'a> {
     /// Starts at step 0 on the real points `(λ, weight)`.
     pub fn real(schedule: &'a Schedule, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
