@@ -191,7 +191,10 @@ impl State {
             Ok(())
         } else if along < -1e-12 || stretch > 1e-6 {
             // A semidefinite matrix has stretch² ≤ along.
-            Err(Obstacle::Suspect { quotient: curvature / square })
+            Err(Obstacle::Suspect {
+                quotient: curvature / square,
+                stretch_square: image_square / square,
+            })
         } else {
             Err(Obstacle::Null)
         }
@@ -205,9 +208,10 @@ pub(super) enum Obstacle {
     Nothing,
     /// The direction lies in the null space.
     Null,
-    /// The matrix looks indefinite.
+    /// The matrix looks indefinite, from `v·Av` and `Av·Av` for a unit vector.
     Suspect {
         quotient: f64,
+        stretch_square: f64,
     },
     Overflow,
 }
@@ -215,7 +219,11 @@ pub(super) enum Obstacle {
 impl Obstacle {
     /// For an image that came from a recurrence, not from a product, and so proves nothing.
     pub fn unproven(self) -> Self {
-        if matches!(self, Self::Suspect { .. }) { Self::Suspect { quotient: 0.0 } } else { self }
+        if matches!(self, Self::Suspect { .. }) {
+            Self::Suspect { quotient: 0.0, stretch_square: 0.0 }
+        } else {
+            self
+        }
     }
 }
 

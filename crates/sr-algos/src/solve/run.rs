@@ -379,12 +379,15 @@ impl<'a> Run<'a> {
         obstacle: Obstacle,
         callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
     ) -> Result<Want, Error> {
-        if let Obstacle::Suspect { quotient } = obstacle {
+        if let Obstacle::Suspect { quotient, stretch_square } = obstacle {
             // The run's own vectors may all lie near the null space, and so say nothing of the norm.
             let norm = self.norm.map_or_else(|| self.problem.norm(), Ok)?;
             let (norm, highest) = *self.norm.insert(norm);
-            if quotient < -self.problem.precision()?.indefinite() * norm {
-                return Err(Error::Indefinite { lowest: quotient, highest });
+            // Temple's inequality, with twice the estimate for a bound on the largest eigenvalue.
+            let spread = (stretch_square - quotient * quotient).max(0.0);
+            let lowest = quotient - spread / (2.0 * norm.max(stretch_square.sqrt()) - quotient);
+            if lowest < -self.problem.precision()?.indefinite() * norm {
+                return Err(Error::Indefinite { lowest, highest });
             }
         } else if obstacle == Obstacle::Null && self.state.form == Form::Hessian {
             self.state.ritz.record(self.state.descent_square, 0.0);
