@@ -70,8 +70,7 @@ impl Output {
                     "step = {step} is past this schedule's limit of {limit} steps; ask for an earlier one"
                 )));
             }
-            job(schedule.residual(step), lambda_max)
-                .map_err(|cause| sr_analysis::Error::other(cause))
+            job(schedule.residual(step), lambda_max).map_err(sr_analysis::Error::other)
         })
     }
 }
