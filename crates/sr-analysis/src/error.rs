@@ -17,7 +17,10 @@ pub enum Error {
     /// Options or inputs that do not go together.
     #[error(transparent)]
     Options(#[from] Refusal),
-    /// A fault in the held-out data.
+    /// A fault in the held-out targets.
+    #[error("in the held-out data, {0}")]
+    HeldOutTarget(sr_algos::Error),
+    /// A fault in the held-out rows.
     #[error("in the held-out data, {0}")]
     HeldOut(Box<Error>),
     /// A run under the user's own preconditioner met a negative curvature.

@@ -18,6 +18,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         Error::Problem(sr_algos::Error::Apply(cause)) => cause
             .downcast()
             .map_or_else(|other| PyValueError::new_err(other.to_string()), |raised| *raised),
+        Error::HeldOut(cause) => PyValueError::new_err(format!("test_data: {cause}")),
         error => PyValueError::new_err(format!("{error}{}", error.remedy(Interface::Python))),
     }
 }

@@ -43,7 +43,8 @@ def command(arguments):
 )
 def test_a_result_is_the_commands(arguments, call):
     assert call().to_dict() == json.loads(command(f"{arguments} --json"))
-    assert str(call()) == command(arguments).rstrip()
+    text = re.sub(r"\(--method (\S+)\)", r'(method="\1")', command(arguments))
+    assert str(call()) == text.rstrip()
 
 
 def test_a_saved_probe_gives_the_commands_report(system, tmp_path):
