@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 use sr_measure::Density;
 use sr_operator::vector::scale;
-use sr_operator::{Basis, Dense, Operator};
+use sr_operator::{Dense, Operator, Subspace};
 
 use crate::{Error, Problem};
 
@@ -23,7 +23,7 @@ pub fn random_problem(
         size
     };
     let mut matrix = Dense::from_fn(rows, size, |_, _| rng.sample(StandardNormal))?;
-    let mut basis = Basis::new(size, size)?;
+    let mut basis = Subspace::new(size, size)?;
     for row in matrix.entries_mut().chunks_mut(size) {
         let eigenvalue = match density {
             Density::MarchenkoPastur { variance, .. } => {

@@ -11,7 +11,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use sr_algos::{Extremes, Method};
+use sr_algos::Method;
 use sr_measure::{Basis, Effort, Goal, Outlook, Steps, Survey, TargetFit, step_limit};
 use sr_operator::Scales;
 
@@ -24,8 +24,8 @@ use crate::input::subject::Source;
 use crate::method::plan::{Plan, Planner, Purpose};
 use crate::theory::measured::{MeasuredBounds, PowerLawEnd};
 use crate::{
-    Error, Exponents, Forecast, LossSlope, LowEnd, Name, Observer, Point, Preconditioning,
-    ProbeEnd, Refusal, Report, Spec, Subject,
+    Description, Error, Exponents, Forecast, LossSlope, LowEnd, Name, Observer, Point,
+    Preconditioning, ProbeEnd, Refusal, Report, Spec, Subject,
 };
 
 /// The probe does not go on to narrow a step count that it knows to this share.
@@ -114,35 +114,51 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
     // The probe comes first, since it gives the clearer verdict on a matrix that is not semidefinite.
     probing.survey()?;
     let extremes = low_end::search(subject, request.seed)?;
-    let mut reports = Vec::new();
-    for &ridge in if subject.ridges.is_empty() {
-        std::slice::from_ref(&subject.ridge)
-    } else {
-        &subject.ridges
-    } {
-        probing.set_ridge(ridge);
-        let mut report =
-            report(subject, request, &methods, purpose, (ridge, extremes), &mut probing)?;
-        report.problem.notes.extend(uneven.clone());
-        let Evidence { survey, methods, .. } = &*report.evidence;
-        let rounding = errors.as_ref().map(|errors| {
-            errors.after_forecasting(
-                survey,
-                methods,
-                &report.forecasts,
-                subject.description.preconditioner.is_some(),
-            )
-        });
-        reports.push(Report { rounding, ..report });
-    }
+    let ridges = if subject.ridges.is_empty() { &[subject.ridge][..] } else { &subject.ridges };
+    let at_ridge =
+        |&ridge: &f64| AtRidge::new(subject, request, &methods, purpose, ridge, &mut probing);
+    let each = ridges.iter().map(at_ridge).collect::<Result<Vec<_>, _>>()?;
     let probe = request
         .save_probe
         .then(|| probing.save(request.products.unwrap_or(0), errors))
         .transpose()?;
-    reports
-        .iter_mut()
-        .for_each(|report| (report.products, report.lambda_max_products) = probing.products());
-    Ok(Report { probe, ..reports[0].clone() }.among(reports))
+
+    let (products, lambda_max_products) = probing.products();
+    let report = |at: &AtRidge, ridges: Vec<Report>, probe| {
+        let (Evidence { survey, methods, .. }, mut problem) = (&*at.evidence, at.problem.clone());
+        problem.notes.extend(uneven.clone());
+        let (fit, is_preconditioned) = (survey.fit(), problem.preconditioner.is_some());
+        let loss_slope =
+            fit.target.ok().map(|target| loss_slope(survey, target)).transpose()?.flatten();
+        Ok::<_, Error>(Report {
+            schema: 1,
+            problem,
+            ridge: at.ridge,
+            lambda_max: survey.lambda_max(),
+            low_end: LowEnd::new(subject, survey, extremes, at.ridge - subject.ridge)?,
+            initial_loss: survey.initial_loss(),
+            loss_floor: survey.loss_floor(),
+            loss_floor_is_firm: survey.floor_is_firm(),
+            products,
+            lambda_max_products,
+            budget: probing.budget,
+            probe_end: at.probe_end,
+            goal: purpose.goal,
+            noise: request.noise,
+            rounding: errors.map(|errors| {
+                errors.after_forecasting(survey, methods, &at.forecasts, is_preconditioned)
+            }),
+            power_law_end: PowerLawEnd::new(&fit, survey.lambda_max()),
+            fit: Exponents { fit, loss_slope },
+            recommendation: recommend(subject, &at.forecasts, at.products as f64),
+            forecasts: at.forecasts.clone(),
+            ridges,
+            probe,
+            evidence: at.evidence.clone(),
+        })
+    };
+    let listed = each.iter().filter(|_| each.len() > 1).map(|at| report(at, Vec::new(), None));
+    report(&each[0], listed.collect::<Result<_, _>>()?, probe)
 }
 
 impl Subject<'_> {
@@ -152,113 +168,113 @@ impl Subject<'_> {
     }
 }
 
-/// The analysis at one ridge.
-fn report(
-    subject: &Subject,
-    request: &Request,
-    methods: &[Spec],
-    purpose: Purpose,
-    (ridge, extremes): (f64, Option<Extremes>),
-    probing: &mut LazyProbe,
-) -> Result<Report, Error> {
-    let (goal, last) = (purpose.goal, request.steps.iter().copied().max());
+/// The forecasts at one ridge.
+struct AtRidge {
+    ridge: f64,
+    problem: Description,
+    forecasts: Vec<Forecast>,
+    evidence: Arc<Evidence>,
+    /// The products that they took, and why there were no more.
+    products: usize,
+    probe_end: ProbeEnd,
+}
 
-    // Asked first, the survey shares its passes with the search for the largest eigenvalue.
-    probing.survey()?;
-    let plans = Planner::new(purpose).plan_all(probing, methods)?;
-    let answered = measure(probing, &plans, &request.steps, goal)?;
-    let plain_steps = match goal {
-        Goal::Residual(rtol)
-            if plans.iter().any(|plan| plan.method == Method::Cg) && probing.has_plain_norms() =>
-        {
-            probing.plain_steps(rtol)?
-        }
-        _ => None,
-    };
+impl AtRidge {
+    fn new(
+        subject: &Subject,
+        request: &Request,
+        methods: &[Spec],
+        purpose: Purpose,
+        ridge: f64,
+        probing: &mut LazyProbe,
+    ) -> Result<Self, Error> {
+        probing.set_ridge(ridge);
+        let (goal, last) = (purpose.goal, request.steps.iter().copied().max());
 
-    let ((products, lambda_max_products), budget) = (probing.products(), probing.budget);
-    let survey = probing.survey()?;
-    let jobs = methods.par_iter().cloned().zip(&plans).with_max_len(1);
-    let mut forecasts = jobs
-        .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal))
-        .collect::<Result<Vec<_>, _>>()?;
-    let capacity = subject.restart();
-    forecasts
-        .iter_mut()
-        .filter(|forecast| forecast.spec.name() == Name::StableCg)
-        .for_each(|forecast| forecast.only_lower_after(capacity));
-    let mut problem = if subject.ridges.is_empty() {
-        subject.description.clone()
-    } else {
-        subject.describe_at(ridge)
-    };
-    if let Some(steps) = plain_steps {
-        let exact = survey.conjugate_steps(goal)?.step;
-        for forecast in forecasts.iter_mut().filter(|forecast| forecast.spec.name() == Name::Cg) {
-            forecast.steps_to_goal = in_plain_norm(forecast.steps_to_goal, exact, steps);
-        }
-        problem.notes.push(
-            "only the steps of cg are counted to the plain residual, as solve takes them".into(),
-        );
-    }
-    let bounder = MeasuredBounds::new(survey)?;
-    for (forecast, plan) in forecasts.iter_mut().zip(&plans) {
-        if let Method::Scheduled(schedule) = &plan.method {
-            // Of the steps that nobody asked for, only the last gets bounds.
-            let first =
-                if request.steps.is_empty() { forecast.points.len().saturating_sub(1) } else { 0 };
-            forecast.points[first..]
-                .par_iter_mut()
-                .for_each(|point| point.bounds = bounder.at(schedule, point));
-        }
-    }
-    let survey = &survey.clone();
-    if let Some(held_out) = &subject.held_out {
-        held_out::forecast(probing, held_out, &plans, &mut forecasts, last)?;
-    }
-    let fit = survey.fit();
-    let loss_slope =
-        fit.target.ok().map(|target| loss_slope(survey, target)).transpose()?.flatten();
-    Ok(Report {
-        schema: 1,
-        problem,
-        ridge,
-        lambda_max: survey.lambda_max(),
-        low_end: LowEnd::new(subject, survey, extremes, ridge - subject.ridge)?,
-        initial_loss: survey.initial_loss(),
-        loss_floor: survey.loss_floor(),
-        loss_floor_is_firm: survey.floor_is_firm(),
-        products,
-        lambda_max_products,
-        budget,
-        probe_end: match () {
-            () if survey.is_complete() => ProbeEnd::Complete,
-            () if (answered || forecasts.iter().all(Forecast::is_measured))
-                && (probing.surveyed()? < probing.budget
-                    || forecasts.iter().all(Forecast::is_held_out_measured)) =>
+        // Asked first, the survey shares its passes with the search for the largest eigenvalue.
+        probing.survey()?;
+        let plans = Planner::new(purpose).plan_all(probing, methods)?;
+        let answered = measure(probing, &plans, &request.steps, goal)?;
+        let plain_steps = match goal {
+            Goal::Residual(rtol)
+                if plans.iter().any(|plan| plan.method == Method::Cg)
+                    && probing.has_plain_norms() =>
             {
-                ProbeEnd::Measured
+                probing.plain_steps(rtol)?
             }
-            () => ProbeEnd::Budget,
-        },
-        goal,
-        noise: request.noise,
-        ridges: Vec::new(),
-        probe: None,
-        rounding: None,
-        power_law_end: PowerLawEnd::new(&fit, survey.lambda_max()),
-        fit: Exponents { fit, loss_slope },
-        recommendation: recommend(subject, &forecasts, products as f64),
-        forecasts,
-        evidence: Arc::new(Evidence {
-            survey: survey.clone(),
-            methods: plans.into_iter().map(|plan| plan.method).collect(),
-            asked: !request.methods.is_empty(),
-            horizon: last,
-            saved: matches!(subject.source, Source::Saved(_)),
-            restart: capacity,
-        }),
-    })
+            _ => None,
+        };
+
+        let products = probing.products().0;
+        let survey = probing.survey()?;
+        let jobs = methods.par_iter().cloned().zip(&plans).with_max_len(1);
+        let mut forecasts = jobs
+            .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal))
+            .collect::<Result<Vec<_>, _>>()?;
+        let capacity = subject.restart();
+        forecasts
+            .iter_mut()
+            .filter(|forecast| forecast.spec.name() == Name::StableCg)
+            .for_each(|forecast| forecast.only_lower_after(capacity));
+        let mut problem = if subject.ridges.is_empty() {
+            subject.description.clone()
+        } else {
+            subject.describe_at(ridge)
+        };
+        if let Some(steps) = plain_steps {
+            let exact = survey.conjugate_steps(goal)?.step;
+            for forecast in forecasts.iter_mut().filter(|forecast| forecast.spec.name() == Name::Cg)
+            {
+                forecast.steps_to_goal = in_plain_norm(forecast.steps_to_goal, exact, steps);
+            }
+            problem.notes.push(
+                "only the steps of cg are counted to the plain residual, as solve takes them"
+                    .into(),
+            );
+        }
+        let bounder = MeasuredBounds::new(survey)?;
+        for (forecast, plan) in forecasts.iter_mut().zip(&plans) {
+            if let Method::Scheduled(schedule) = &plan.method {
+                // Of the steps that nobody asked for, only the last gets bounds.
+                let first = if request.steps.is_empty() {
+                    forecast.points.len().saturating_sub(1)
+                } else {
+                    0
+                };
+                forecast.points[first..]
+                    .par_iter_mut()
+                    .for_each(|point| point.bounds = bounder.at(schedule, point));
+            }
+        }
+        let survey = &survey.clone();
+        if let Some(held_out) = &subject.held_out {
+            held_out::forecast(probing, held_out, &plans, &mut forecasts, last)?;
+        }
+        Ok(Self {
+            ridge,
+            problem,
+            products,
+            probe_end: match () {
+                () if survey.is_complete() => ProbeEnd::Complete,
+                () if (answered || forecasts.iter().all(Forecast::is_measured))
+                    && (probing.surveyed()? < probing.budget
+                        || forecasts.iter().all(Forecast::is_held_out_measured)) =>
+                {
+                    ProbeEnd::Measured
+                }
+                () => ProbeEnd::Budget,
+            },
+            forecasts,
+            evidence: Arc::new(Evidence {
+                survey: survey.clone(),
+                methods: plans.into_iter().map(|plan| plan.method).collect(),
+                asked: !request.methods.is_empty(),
+                horizon: last,
+                saved: matches!(subject.source, Source::Saved(_)),
+                restart: capacity,
+            }),
+        })
+    }
 }
 
 /// Plain CG's steps to the plain residual, from its `weighted` steps to that in the norm of `M⁻¹`. In exact

@@ -1,10 +1,10 @@
 //! What is known of one measure: all of it, or its first moments.
 
 mod bracket;
+mod coarse;
 mod conjugate;
 mod contour;
 mod goal;
-mod ladder;
 mod rounding;
 mod sum;
 
@@ -14,7 +14,7 @@ pub(crate) use conjugate::Quantity;
 pub use goal::{Outlook, Steps};
 use sr_poly::{Recurrence, Rule, Schedule};
 
-use self::ladder::Ladder;
+use self::coarse::CoarseRules;
 use crate::{Discrete, Error};
 
 /// A measure on [0, `λ_max`], known in full or through a Lanczos run.
@@ -28,7 +28,7 @@ pub struct Probe {
     /// The measure itself if `partial` is `None`, and its Gauss rule otherwise.
     pub(crate) gauss: Discrete,
     pub(crate) partial: Option<Partial>,
-    ladder: Ladder,
+    coarse: CoarseRules,
     /// How far rounding may have moved an eigenvalue.
     pub(crate) noise: f64,
     /// How far rounding may have moved the starting vector, as a share of its length.
@@ -62,13 +62,13 @@ impl Probe {
         let mut rule = measure.rule.clone();
         rule.nodes.iter_mut().for_each(|node| *node /= lambda_max);
         let gauss = clamped(rule);
-        let ladder = Ladder::new(&gauss);
+        let coarse = CoarseRules::new(&gauss);
         Ok(Self {
             mass: measure.mass,
             lambda_max,
             gauss,
             partial: None,
-            ladder,
+            coarse,
             noise: 0.0,
             blur: 0.0,
         })
@@ -102,7 +102,7 @@ impl Probe {
             lambda_max,
             gauss: clamped(gauss),
             partial: None,
-            ladder: Ladder::default(),
+            coarse: CoarseRules::default(),
             noise,
             blur: 0.0,
         };
@@ -138,7 +138,7 @@ impl Probe {
     /// The measure's Gauss rule. For a complete measure that is the measure itself, with its crowds
     /// thinned if it is large.
     pub fn measure(&self) -> Discrete {
-        self.in_problem_units(self.ladder.finest(&self.gauss))
+        self.in_problem_units(self.coarse.finest(&self.gauss))
     }
 
     /// A diagonal problem on which any method behaves as on the real one, for [`Self::exact_steps`]
@@ -153,7 +153,7 @@ impl Probe {
     }
 
     fn stand_in_rule(&self) -> &Discrete {
-        self.partial.as_ref().map_or(self.ladder.finest(&self.gauss), |partial| &partial.radau)
+        self.partial.as_ref().map_or(self.coarse.finest(&self.gauss), |partial| &partial.radau)
     }
 
     fn in_problem_units(&self, measure: &Discrete) -> Discrete {
@@ -189,7 +189,7 @@ impl Probe {
 
     /// The measure or its Gauss rule, in as few atoms as serve up to `step`.
     fn rule(&self, schedule: &Schedule, step: u64) -> &Discrete {
-        self.ladder.rung(&self.gauss, schedule, step)
+        self.coarse.for_step(&self.gauss, schedule, step)
     }
 
     fn in_own_units(&self, schedule: &Schedule) -> Result<Schedule, Error> {

@@ -1,13 +1,13 @@
 //! Dense matrices: the rectangular one, and in the folder the symmetric ones and the loops that they share.
 
 pub(crate) mod band;
-mod basis;
 mod dispatch;
 mod from_faer;
 pub(crate) mod gemm;
 mod in_place;
 pub(crate) mod piece;
 mod strip;
+mod subspace;
 mod symmetric;
 mod wide;
 
@@ -16,8 +16,8 @@ use std::ops::{Deref, Range};
 use faer::{Accum, MatMut, MatRef};
 
 pub use self::band::Float;
-pub use self::basis::Basis;
 use self::piece::{Piece, Product};
+pub use self::subspace::Subspace;
 pub use self::symmetric::Symmetric;
 use crate::memory::Buffer;
 use crate::operator::{block_width, descend_in_turn};

@@ -44,7 +44,7 @@ pub use faer;
 
 pub use closure::FnOperator;
 pub use compose::{Negated, Normal, Outer, Repeated, Rounded, Shifted, Stacked, Transposed};
-pub use dense::{Basis, Dense, Float, Symmetric};
+pub use dense::{Dense, Float, Subspace, Symmetric};
 pub use diagonal::Diagonal;
 pub use error::Error;
 pub use kernel::{Between, Kernel, Layout};

@@ -5,8 +5,8 @@ use rand::{RngExt, SeedableRng};
 use sr_operator::faer::sparse::{SparseColMat, SparseRowMat, SymbolicSparseColMat, Triplet};
 use sr_operator::faer::{Mat, MatRef};
 use sr_operator::{
-    ApplyError, Basis, Decomposition, Dense, Diagonal, Error, Factoriser, FnOperator, Inverse,
-    Operator, Outer, Preconditioner, Shifted, Sparse, Stacked, Symmetric, System, Transpose,
+    ApplyError, Decomposition, Dense, Diagonal, Error, Factoriser, FnOperator, Inverse, Operator,
+    Outer, Preconditioner, Shifted, Sparse, Stacked, Subspace, Symmetric, System, Transpose,
     vector,
 };
 
@@ -166,7 +166,7 @@ fn norms_survive_extreme_scales() {
 
 #[test]
 fn a_basis_stays_orthonormal_on_nearly_dependent_vectors() {
-    let (mut basis, mut kept) = (Basis::new(50, 20).unwrap(), Vec::<Vec<f64>>::new());
+    let (mut basis, mut kept) = (Subspace::new(50, 20).unwrap(), Vec::<Vec<f64>>::new());
     for seed in 0..20 {
         let mut x = random(50, 100);
         vector::add_scaled(&mut x, 1e-12, &random(50, seed));
@@ -343,7 +343,7 @@ fn an_operator_that_ignores_blocks_is_told_so() {
 fn matrices_and_preconditioners_can_move_to_another_thread() {
     use sr_operator::{Between, Checked, Findings, IncompleteCholesky, Jacobi, Nystrom};
     fn movable<T: Send + std::fmt::Debug>() {}
-    movable::<(Dense, Symmetric, Sparse, Diagonal, Between, Basis, Outer<Dense>, Error)>();
+    movable::<(Dense, Symmetric, Sparse, Diagonal, Between, Subspace, Outer<Dense>, Error)>();
     movable::<(Checked<Jacobi>, IncompleteCholesky, Nystrom, Findings)>();
     movable::<Box<dyn Operator + Send + Sync>>();
 }

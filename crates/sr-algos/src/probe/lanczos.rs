@@ -9,7 +9,7 @@
 use std::ops::Range;
 
 use sr_operator::vector::{fused, norm, norm_from_square, scale};
-use sr_operator::{Basis, Operator, Precision, Transpose, memory};
+use sr_operator::{Operator, Precision, Subspace, Transpose, memory};
 
 use super::coefficients::RunCoefficients;
 use crate::problem::Matrix;
@@ -22,9 +22,9 @@ pub(crate) struct Run {
     pub coefficients: RunCoefficients,
     exhausted: bool,
     /// The vectors so far, while it pays to orthogonalise against them.
-    basis: Option<Basis>,
+    basis: Option<Subspace>,
     /// Their twins, if they have any.
-    twins: Option<Basis>,
+    twins: Option<Subspace>,
     overlaps: Vec<f64>,
     /// The plain norm of each vector that has a twin.
     pub lengths: Vec<f64>,
@@ -98,7 +98,7 @@ impl<'a> Lanczos<'a> {
         for (i, mut length) in norms.into_iter().enumerate() {
             let basis = |needed: bool| {
                 (needed && i < targets && capacity >= short.min(32))
-                    .then(|| Basis::new(short, capacity))
+                    .then(|| Subspace::new(short, capacity))
                     .transpose()
             };
             let mut run = Run {

@@ -7,7 +7,7 @@
 use std::ops::ControlFlow;
 
 use sr_measure::{Form, Goal};
-use sr_operator::{Basis, Dense, Diagonal, Operator, Transpose, memory};
+use sr_operator::{Dense, Diagonal, Operator, Subspace, Transpose, memory};
 
 use super::coefficients::RunCoefficients;
 use crate::{Error, LanczosCoefficients, Method, Problem, Settings, solve_together};
@@ -18,7 +18,7 @@ const WAITING: usize = 1 << 25;
 /// The images of each run's Lanczos vectors.
 pub(crate) struct Images<'a> {
     map: &'a dyn Operator,
-    runs: Vec<Basis>,
+    runs: Vec<Subspace>,
     /// Vectors that are not mapped yet, and the run of each.
     waiting: Vec<f64>,
     owners: Vec<usize>,
@@ -29,7 +29,7 @@ pub(crate) struct Images<'a> {
 impl<'a> Images<'a> {
     pub fn new(map: &'a dyn Operator, runs: usize, products: usize) -> Result<Self, Error> {
         let runs =
-            (0..runs).map(|_| Basis::new(map.shape().0, products)).collect::<Result<_, _>>()?;
+            (0..runs).map(|_| Subspace::new(map.shape().0, products)).collect::<Result<_, _>>()?;
         Ok(Self {
             map,
             runs,
@@ -80,7 +80,7 @@ struct Small<'a> {
     /// The eigenvectors, one to a row.
     vectors: Dense,
     target: Vec<f64>,
-    images: &'a Basis,
+    images: &'a Subspace,
 }
 
 impl<'a> Small<'a> {
@@ -89,7 +89,7 @@ impl<'a> Small<'a> {
         form: Form,
         run: &RunCoefficients,
         ridge: f64,
-        images: &'a Basis,
+        images: &'a Subspace,
     ) -> Result<Option<Self>, Error> {
         let (size, norm) = match form {
             Form::Design => (

@@ -86,11 +86,6 @@ impl Report {
         &self.evidence
     }
 
-    /// Lists `reports` as those of the ridges, if there are several.
-    pub(crate) fn among(self, reports: Vec<Report>) -> Self {
-        if reports.len() > 1 { Self { ridges: reports, ..self } } else { self }
-    }
-
     /// The forecast of the recommended method.
     pub fn fastest(&self) -> Option<&Forecast> {
         let best = &self.recommendation.as_ref()?.method;

@@ -134,7 +134,7 @@ impl Probe {
         } else {
             MAX_WALK
         };
-        let guess = self.ladder.crossing(&self.gauss, schedule, share, last);
+        let guess = self.coarse.crossing(&self.gauss, schedule, share, last);
         let unstable = schedule.rate_limit(1.0).is_some();
         if !guess.found && !unstable && effort == Effort::Quick {
             return Ok(Steps { outlook: Outlook::Distant, ..Steps::estimated(1, None) });
@@ -171,9 +171,9 @@ impl Search<'_> {
             return None;
         }
         let start = if rates.is_some() { guess.step } else { guess.step.min(MAX_WALK) };
-        let ladder = std::iter::successors(Some(start), |step| Some(step * 3 / 4));
-        let ladder = ladder.take_while(|&step| step >= partial.recurrence.len().max(1) as u64);
-        ladder.take(if effort == Effort::Quick { 1 } else { usize::MAX }).find_map(|step| {
+        let earlier = std::iter::successors(Some(start), |step| Some(step * 3 / 4));
+        let earlier = earlier.take_while(|&step| step >= partial.recurrence.len().max(1) as u64);
+        earlier.take(if effort == Effort::Quick { 1 } else { usize::MAX }).find_map(|step| {
             let margin = (self.probe.gauss.share_left(self.schedule, step) - self.share)
                 .max(0.2 * self.share);
             self.probe.request(partial, self.schedule, step, Square).contour(margin)

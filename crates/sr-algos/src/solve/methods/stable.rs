@@ -2,17 +2,17 @@
 
 use sr_measure::Form;
 use sr_operator::vector::{add_scaled, dot, scale};
-use sr_operator::{Basis, memory};
+use sr_operator::{Subspace, memory};
 
 use super::{Obstacle, State, Stepper, Vectors};
 use crate::{Error, Method};
 
 pub(in crate::solve) struct Stable {
     /// Earlier steps and their images, each scaled to unit length in the loss's own metric.
-    directions: Basis,
-    images: Basis,
+    directions: Subspace,
+    images: Subspace,
     /// `M⁻¹` of the images, in the gram form under a preconditioner.
-    weighted: Option<Basis>,
+    weighted: Option<Subspace>,
     overlaps: Vec<f64>,
     /// The last step's squared norm in `M`.
     square: f64,
@@ -55,9 +55,9 @@ impl Stable {
         let numbers = rows + cols + v.weighted.as_ref().map_or(0, |_| rows);
         let capacity = memory::affordable(capacity, 8 * numbers * jobs).max(1);
         Ok(Self {
-            directions: Basis::new(cols, capacity)?,
-            images: Basis::new(rows, capacity)?,
-            weighted: v.weighted.as_ref().map(|_| Basis::new(rows, capacity)).transpose()?,
+            directions: Subspace::new(cols, capacity)?,
+            images: Subspace::new(rows, capacity)?,
+            weighted: v.weighted.as_ref().map(|_| Subspace::new(rows, capacity)).transpose()?,
             overlaps: vec![0.0; capacity],
             square: 0.0,
         })
@@ -76,7 +76,7 @@ impl Stable {
         add_scaled(v.input, -overlap, last_p);
         add_scaled(v.image, -overlap, last_q);
         if let Some((t, last_t)) =
-            v.weighted.as_mut().zip(self.weighted.as_ref().and_then(Basis::last))
+            v.weighted.as_mut().zip(self.weighted.as_ref().and_then(Subspace::last))
         {
             add_scaled(t, -overlap, last_t);
         }
@@ -133,6 +133,6 @@ impl Stepper for Stable {
     fn restart(&mut self) {
         self.directions.clear();
         self.images.clear();
-        self.weighted.iter_mut().for_each(Basis::clear);
+        self.weighted.iter_mut().for_each(Subspace::clear);
     }
 }

@@ -7,7 +7,7 @@ use super::null_space::{FEW, NullSpace, Scaled, has_dropped_entries};
 use super::{Decomposition, Factor, Findings, largest_eigenvalue};
 use crate::operator::block_width;
 use crate::vector::{fused, irregular, norm, scale};
-use crate::{ApplyError, Basis, Operator, Scales, Stored, System};
+use crate::{ApplyError, Operator, Scales, Stored, Subspace, System};
 
 /// An eigenvalue of the shifted matrix below this many shifts belongs to the null space. On the others, a
 /// step of refinement divides the error by at least as much.
@@ -94,13 +94,13 @@ impl Pseudoinverse {
         is_rounding: &dyn Fn(&[f64]) -> bool,
     ) -> Result<Option<Self>, ApplyError> {
         let size = self.inverse_scales.len();
-        let mut found = Basis::new(size, FEW.min(size))?;
+        let mut found = Subspace::new(size, FEW.min(size))?;
         let mut start = irregular(size);
         loop {
             // Each null vector needs a start of its own.
             start.rotate_left(1);
             let mut vector = start.clone();
-            let iterate = |vector: &mut [f64], found: &mut Basis| {
+            let iterate = |vector: &mut [f64], found: &mut Subspace| {
                 let before = norm(vector);
                 self.solver.solve(vector);
                 let length = found.orthogonalize(vector);

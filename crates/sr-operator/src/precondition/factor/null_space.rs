@@ -11,7 +11,7 @@ use super::qr::orthonormalise;
 use crate::dense::gemm::multiply;
 use crate::diagonal::multiply as rescale;
 use crate::vector::{add_scaled, irregular, largest, norm, scale};
-use crate::{ApplyError, Basis, Scales, Stored, System};
+use crate::{ApplyError, Scales, Stored, Subspace, System};
 
 /// The most null vectors that are refined one by one.
 pub(super) const FEW: usize = 64;
@@ -126,7 +126,7 @@ impl NullSpace {
         let unscaled = Mat::from_fn(size, count, entry);
         let (basis, lengths): (_, Vec<f64>) = if count <= FEW {
             // Unlike reflections, this leaves the zeros of vectors that do not overlap.
-            let (mut basis, mut lengths) = (Basis::new(size, count)?, Vec::new());
+            let (mut basis, mut lengths) = (Subspace::new(size, count)?, Vec::new());
             for col in 0..count {
                 let mut vector = unscaled.col_as_slice(col).to_vec();
                 lengths.push(basis.orthogonalize(&mut vector));

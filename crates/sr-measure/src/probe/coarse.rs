@@ -8,23 +8,23 @@ use crate::thinning::{is_tame, thinned};
 
 /// Stand-ins for a measure on [0, 1], each with the degree up to which it serves, ascending.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Ladder(Vec<(u64, Discrete)>);
+pub(super) struct CoarseRules(Vec<(u64, Discrete)>);
 
-impl Ladder {
+impl CoarseRules {
     pub fn new(measure: &Discrete) -> Self {
-        let mut rungs: Vec<(u64, Discrete)> = Vec::new();
+        let mut rules: Vec<(u64, Discrete)> = Vec::new();
         for degree in [23, 20, 18, 16, 14, 11, 8].map(|power| 1 << power) {
-            let finer = rungs.last().map_or(measure, |rung| &rung.1);
+            let finer = rules.last().map_or(measure, |rule| &rule.1);
             if finer.eigenvalues().len() > 2000 {
-                rungs.push((degree, thinned(finer, degree, 1.0)));
+                rules.push((degree, thinned(finer, degree, 1.0)));
             }
         }
-        rungs.reverse();
-        Self(rungs)
+        rules.reverse();
+        Self(rules)
     }
 
     /// The smallest stand-in for `measure` that serves up to `step`.
-    pub fn rung<'a>(
+    pub fn for_step<'a>(
         &'a self,
         measure: &'a Discrete,
         schedule: &Schedule,
@@ -32,13 +32,13 @@ impl Ladder {
     ) -> &'a Discrete {
         self.0
             .iter()
-            .find(|rung| step <= reach(schedule, rung.0, step))
-            .map_or(measure, |rung| &rung.1)
+            .find(|rule| step <= reach(schedule, rule.0, step))
+            .map_or(measure, |rule| &rule.1)
     }
 
     /// The largest stand-in, which keeps every atom that any method could tell from its neighbours.
     pub fn finest<'a>(&'a self, measure: &'a Discrete) -> &'a Discrete {
-        self.0.last().map_or(measure, |rung| &rung.1)
+        self.0.last().map_or(measure, |rule| &rule.1)
     }
 
     /// The first step at which the loss is at most `share` of its initial value.
@@ -49,9 +49,9 @@ impl Ladder {
         share: f64,
         last: u64,
     ) -> Crossing {
-        let attempt = |(degree, rung): &(u64, Discrete)| {
+        let attempt = |(degree, rule): &(u64, Discrete)| {
             let limit = reach(schedule, *degree, *degree);
-            let crossing = rung.crossing(schedule, share, limit);
+            let crossing = rule.crossing(schedule, share, limit);
             // A search that gave up early would only give up earlier on more atoms.
             (limit > 0 && (crossing.found || crossing.step < limit)).then_some(crossing)
         };

@@ -5,14 +5,14 @@ use crate::{Dense, Error, Operator};
 
 /// Vectors, stored so that projecting on all of them is two dense products.
 #[derive(Debug)]
-pub struct Basis {
+pub struct Subspace {
     vectors: Dense,
     len: usize,
     overlaps: Vec<f64>,
     projection: Vec<f64>,
 }
 
-impl Basis {
+impl Subspace {
     /// Room for `capacity` vectors of `dimension` numbers. Memory is taken as it fills.
     pub fn new(dimension: usize, capacity: usize) -> Result<Self, Error> {
         let vectors = Dense::reserved(capacity, dimension)?;
