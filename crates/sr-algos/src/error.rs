@@ -30,6 +30,18 @@ pub enum Error {
     NotSymmetric,
     #[error("the starting point has {len} entries; it needs {cols}, all finite")]
     Start { len: usize, cols: usize },
+    #[error(
+        "a Hessian has no samples to draw batches from; give the problem as a design or a Gram matrix"
+    )]
+    NoSamples,
+    #[error(
+        "a batch of {size} cannot be drawn from {samples} samples; give a size from 1 to {samples}"
+    )]
+    Batch { size: usize, samples: usize },
+    #[error(
+        "the matrix's {rows} rows do not divide into samples of {outputs} outputs each; correct the outputs"
+    )]
+    Outputs { outputs: usize, rows: usize },
     #[error("the work was stopped")]
     Interrupted,
     #[error(transparent)]

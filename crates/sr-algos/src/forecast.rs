@@ -2,6 +2,7 @@
 //!
 //! Steepest descent and plain CG are forecast by simulating them on the probe's Radau rule.
 
+pub(crate) mod batch;
 mod simulation;
 mod targets;
 

@@ -19,6 +19,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch;
 mod ensemble;
 mod error;
 mod forecast;
@@ -35,13 +36,15 @@ pub use sr_measure as measure;
 pub use sr_operator as operator;
 pub use sr_poly as poly;
 
+pub use batch::{Batch, Population, Sampling};
 pub use ensemble::random_problem;
 pub use error::Error;
+pub use forecast::batch::{Expected, Modes, NoiseModel, PlainRun, Walk};
 pub use method::Method;
 pub use probe::{LanczosCoefficients, Prober, Readout, eigenvalue_density, mean_eigenvalue};
 pub use problem::Problem;
 pub use solve::{
-    Extremes, Job, Known, Outcome, Record, Resolution, Settings, Step, Stop, descend,
+    BatchRun, Extremes, Job, Known, Outcome, Record, Resolution, Settings, Step, Stop, descend,
     extreme_eigenvalues, solve, solve_observed, solve_together,
 };
 

@@ -2,6 +2,7 @@
 //! supplies one step.
 
 mod accuracy;
+mod batch;
 mod blocks;
 mod criterion;
 mod descend;
@@ -18,6 +19,7 @@ use sr_measure::{Form, Goal};
 use sr_operator::vector::{dot, norm, scale};
 
 pub use self::accuracy::Known;
+pub use self::batch::BatchRun;
 use self::blocks::Blocks;
 pub use self::descend::descend;
 pub use self::extremes::{Extremes, Resolution, extreme_eigenvalues};

@@ -54,7 +54,7 @@ impl Dense {
     }
 
     /// Room for rows that may never be written.
-    pub(crate) fn reserved(rows: usize, cols: usize) -> Result<Self, Error> {
+    pub fn reserved(rows: usize, cols: usize) -> Result<Self, Error> {
         Error::check_shape(rows, cols)?;
         Ok(Self { rows, cols, data: Buffer::reserved(rows, cols)?, scratch: Scratch::default() })
     }

@@ -23,6 +23,7 @@
 
 #![warn(missing_debug_implementations)]
 
+mod batches;
 mod closure;
 mod compensated;
 mod compose;
@@ -42,6 +43,7 @@ pub mod vector;
 // The crate whose matrices are operators.
 pub use faer;
 
+pub use batches::RowBatches;
 pub use closure::FnOperator;
 pub use compose::{Negated, Normal, Outer, Repeated, Rounded, Shifted, Stacked, Transposed};
 pub use dense::{Dense, Float, Subspace, Symmetric};

@@ -34,6 +34,14 @@ impl<'a> Stored<'a> {
         matches!(self.entries, Entries::Sparse(_))
     }
 
+    /// The entries of a dense design, without the rows of a ridge.
+    pub fn dense(self) -> Option<MatRef<'a, f64>> {
+        match self.entries {
+            Entries::Dense(matrix) => Some(matrix),
+            Entries::Triangle(_) | Entries::Sparse(_) => None,
+        }
+    }
+
     /// Whether the first entry of a symmetric matrix is above 0, which rules out a negative definite one at once.
     pub fn starts_positive(&self) -> bool {
         let entry = match self.entries {

@@ -2,7 +2,7 @@
 
 use crate::pair::Argument;
 use crate::schedule::Kind;
-use crate::{Jacobi, Rates, Residual, Schedule, Update};
+use crate::{Jacobi, Rates, Residual, Schedule};
 
 /// The highest degree that is flattened when a closed form could serve instead.
 const FLATTEN_BY_CHOICE: u64 = 256;
@@ -14,10 +14,7 @@ impl Schedule {
     /// `n` and λ. Above it the error oscillates.
     pub fn critical_eigenvalue(&self) -> Option<f64> {
         let Rates { alpha, beta } = self.constant_rates()?;
-        let root = match self.update {
-            Update::HeavyBall => 1.0 + beta.sqrt(),
-            Update::Nesterov => 1.0 + beta,
-        };
+        let root = 1.0 + if self.update.is_nesterov() { beta } else { beta.sqrt() };
         Some(((1.0 - beta) / root).powi(2) / alpha)
     }
 
@@ -30,11 +27,10 @@ impl Schedule {
         }
         // The larger root of one step's characteristic polynomial peaks at an end of the range.
         let shrink = 1.0 - alpha * lambda_max;
-        let (at_critical, half_sum, product) = match self.update {
-            Update::HeavyBall => (beta.sqrt(), 0.5 * (shrink + beta), beta),
-            Update::Nesterov => {
-                (2.0 * beta / (1.0 + beta), 0.5 * (1.0 + beta) * shrink, beta * shrink)
-            }
+        let (at_critical, half_sum, product) = if self.update.is_nesterov() {
+            (2.0 * beta / (1.0 + beta), 0.5 * (1.0 + beta) * shrink, beta * shrink)
+        } else {
+            (beta.sqrt(), 0.5 * (shrink + beta), beta)
         };
         let discriminant = half_sum * half_sum - product;
         let at_top =
@@ -89,12 +85,11 @@ impl Residual<'_> {
     pub fn peak(self, z: (f64, f64)) -> Option<f64> {
         let Rates { alpha, beta } = self.schedule.constant_rates()?;
         let first = (1.0 - alpha * z.0, -alpha * z.1);
-        let (half_sum, product) = match self.schedule.update {
-            Update::HeavyBall => ((0.5 * (first.0 + beta), 0.5 * first.1), (beta, 0.0)),
-            Update::Nesterov => (
-                (0.5 * (1.0 + beta) * first.0, 0.5 * (1.0 + beta) * first.1),
-                (beta * first.0, beta * first.1),
-            ),
+        let (half_sum, product) = if self.schedule.update.is_nesterov() {
+            let half = 0.5 * (1.0 + beta);
+            ((half * first.0, half * first.1), (beta * first.0, beta * first.1))
+        } else {
+            ((0.5 * (first.0 + beta), 0.5 * first.1), (beta, 0.0))
         };
         // The roots are h ± √d, and the larger has the square |h|² + |d| + 2|Re(h̄ √d)|.
         let square = Argument::complex(z).times(half_sum, half_sum);
@@ -113,14 +108,26 @@ impl Residual<'_> {
                 return lambda <= critical;
             }
         }
-        let (mut p, mut d) = (1.0, 0.0);
-        self.schedule.rates().take(self.steps as usize).all(|Rates { alpha, beta }| {
-            d *= beta;
-            let ahead = if self.schedule.update == Update::Nesterov { p + d } else { p };
-            d -= alpha * lambda * ahead;
-            p += d;
-            p > 0.0 && ahead > 0.0
+        let mut state = [1.0, 0.0];
+        self.schedule.gains().take(self.steps as usize).all(|gains| {
+            let ahead = state[0] + gains.ahead * state[1];
+            state = gains.step(lambda, state);
+            state[0] > 0.0 && ahead > 0.0
         })
+    }
+
+    /// How large the error at `lambda` has grown at its worst, in the mean square, if every step adds a
+    /// random one of size 1. A stretch of unstable rates makes it huge, even where `pₙ` is tiny.
+    pub fn amplification(self, lambda: f64) -> f64 {
+        // The error and the velocity have the covariance [[a, b], [b, c]].
+        let ([mut a, mut b, mut c], mut worst) = ([0.0; 3], 1.0_f64);
+        for gains in self.schedule.gains().take(self.steps as usize) {
+            let ([a0, b0], [b1, c1]) = (gains.step(lambda, [a, b]), gains.step(lambda, [b, c]));
+            [a, b] = gains.step(lambda, [a0, b1]);
+            (a, c) = (a + 1.0, gains.step(lambda, [b0, c1])[1]);
+            worst = if a.is_finite() { worst.max(a) } else { f64::INFINITY };
+        }
+        worst.sqrt()
     }
 
     /// Sonin's function `S = p² + x(1 − x) (dp/dx)² / (n(n + a + b + 1))`, with `x` the position in

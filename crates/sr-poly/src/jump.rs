@@ -56,9 +56,10 @@ pub(crate) fn jump<A: Algebra>(update: Update, rates: Rates, mut steps: u64, at:
     let (add, mul, real) = (A::sum, |x, y| at.product(x, y), A::real);
     // One step maps (p, d) to (p + d′, d′), with d′ = push·p + keep·d.
     let push = mul(real(-rates.alpha), at.argument());
-    let keep = match update {
-        Update::HeavyBall => real(rates.beta),
-        Update::Nesterov => mul(real(rates.beta), add(real(1.0), push)),
+    let keep = if update.is_nesterov() {
+        mul(real(rates.beta), add(real(1.0), push))
+    } else {
+        real(rates.beta)
     };
     // The matrix is held as `identity`·I + [[a, b], [c, d]]. Keeping I apart preserves a tiny αλ,
     // and folding it in once the corner has moved preserves a tiny p.

@@ -35,7 +35,9 @@ mod residual;
 mod scaled;
 mod schedule;
 mod sweep;
+mod training;
 mod tridiagonal;
+mod update;
 mod wide;
 
 pub use error::{Error, require};
@@ -45,5 +47,7 @@ pub use jacobi::Jacobi;
 pub use laguerre::Laguerre;
 pub use recurrence::{Recurrence, Rule};
 pub use residual::Residual;
-pub use schedule::{Rates, Schedule, Update};
+pub use schedule::Schedule;
 pub use sweep::Sweep;
+pub use training::{Decay, Training};
+pub use update::{Gains, Rates, Update};

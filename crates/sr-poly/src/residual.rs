@@ -60,15 +60,21 @@ impl Residual<'_> {
         self.pairs(points, Argument::complex)
     }
 
-    /// The `n` roots, ascending. `None` for Nesterov's rule, which is no three-term recurrence.
+    /// The `n` roots, ascending. Only heavy ball with no learning rate of 0 is a three-term recurrence, which
+    /// gives them.
     pub fn roots(self) -> Option<Vec<f64>> {
         let Schedule { update, kind, unit } = self.schedule;
         let n = self.steps as usize;
         let relative = match (update, kind) {
-            (Update::Nesterov, _) => return None,
+            (Update::Nesterov | Update::Sgd | Update::SgdNesterov, _) => return None,
             (_, Kind::Jacobi(family)) => family.unit_gauss(n).nodes,
             _ => {
-                let rates: Vec<Rates> = self.schedule.relative_rates().take(n + 1).collect();
+                let mut rates: Vec<Rates> = self.schedule.relative_rates().take(n).collect();
+                if rates.iter().any(|step| step.alpha == 0.0) {
+                    return None;
+                }
+                rates.iter_mut().take(1).for_each(|first| first.beta = 0.0);
+                rates.push(Rates { alpha: 1.0, beta: 0.0 });
                 let term = |pair: &[Rates]| {
                     let (now, next) = (pair[0], pair[1]);
                     ((1.0 + now.beta) / now.alpha, (next.beta / (now.alpha * next.alpha)).sqrt())

@@ -5,35 +5,7 @@ use std::sync::Arc;
 use crate::average::Weight;
 use crate::blocks::Blocks;
 use crate::error::{Error, require};
-use crate::{Jacobi, Residual};
-
-/// Where a step takes its gradient.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Update {
-    /// `wₙ₊₁ = wₙ − αₙ ∇L(wₙ) + βₙ (wₙ − wₙ₋₁)`.
-    HeavyBall,
-    /// The same, with the gradient taken at `wₙ + βₙ (wₙ − wₙ₋₁)`.
-    Nesterov,
-}
-
-impl Update {
-    /// Constant rates converge exactly when `αλ` is below this limit for every eigenvalue.
-    pub fn stability_limit(self, beta: f64) -> f64 {
-        match self {
-            Self::HeavyBall => 2.0 * (1.0 + beta),
-            Self::Nesterov => 2.0 * (1.0 + beta) / (1.0 + 2.0 * beta),
-        }
-    }
-}
-
-/// The coefficients of one step.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Rates {
-    /// The learning rate, in absolute units.
-    pub alpha: f64,
-    /// The momentum.
-    pub beta: f64,
-}
+use crate::{Decay, Gains, Jacobi, Rates, Residual, Training, Update};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
@@ -43,9 +15,12 @@ pub(crate) enum Kind {
     Blocks(Arc<Blocks>),
     Orthogonal(Weight),
     Table(Arc<[Rates]>),
+    Finite(Arc<[Rates]>),
+    Training { shape: Training, beta: f64 },
 }
 
-/// An endless sequence of [`Rates`] with its [`Update`] rule. The first step has no momentum.
+/// An endless sequence of [`Rates`] with its [`Update`] rule. It starts from rest. If the schedule has an
+/// [`end`](Self::end), its rates are 0 from there on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schedule {
     pub(crate) update: Update,
@@ -70,14 +45,39 @@ impl Schedule {
         Self::constant(Update::HeavyBall, alpha, 0.0)
     }
 
-    /// Heavy ball or Nesterov at constant rates, with `α > 0` and `0 ≤ β < 1`.
+    /// Constant rates, with `α > 0` and `0 ≤ β < 1`.
     pub fn constant(update: Update, alpha: f64, beta: f64) -> Result<Self, Error> {
-        let beta = require("beta", beta, (0.0..1.0).contains(&beta), "at least 0 and below 1")?;
-        Ok(Self {
-            update,
-            kind: Kind::Constant { beta },
-            unit: positive("the learning rate", alpha)?,
-        })
+        let shape = Training { warmup: 0, decay: Decay::None, steps: None };
+        Self::training(update, Rates { alpha, beta }, shape)
+    }
+
+    /// A constant momentum, with a learning rate that rises to its `peak` and then decays.
+    ///
+    /// ```
+    /// use sr_poly::{Decay, Rates, Schedule, Training, Update};
+    ///
+    /// // PyTorch's SGD(lr=0.1, momentum=0.9) under CosineAnnealingLR(T_max=100).
+    /// let shape = Training { warmup: 0, decay: Decay::Cosine, steps: Some(100) };
+    /// let schedule = Schedule::training(Update::Sgd, Rates { alpha: 0.1, beta: 0.9 }, shape)?;
+    /// assert!((schedule.rates().nth(50).unwrap().alpha - 0.05).abs() < 1e-15);
+    /// # Ok::<(), sr_poly::Error>(())
+    /// ```
+    pub fn training(update: Update, peak: Rates, shape: Training) -> Result<Self, Error> {
+        let (Rates { alpha, beta }, Training { warmup, decay, steps }) = (peak, shape);
+        require("beta", beta, (0.0..1.0).contains(&beta), "at least 0 and below 1")?;
+        let fits = steps.map_or(decay == Decay::None, |steps| steps >= warmup.max(1));
+        require("steps", steps.unwrap_or(0) as f64, fits, "at least 1, and no less than warmup")?;
+        let unit = positive("the learning rate", alpha)?;
+        let (update, kind) = match (update, warmup, steps) {
+            (Update::Nesterov, 0, None) => (update, Kind::Constant { beta }),
+            // PyTorch's form of Nesterov's method starts differently, so the closed forms do not hold for it.
+            (Update::SgdNesterov, 0, None) if beta > 0.0 => {
+                (update, Kind::Training { shape, beta })
+            }
+            (_, 0, None) => (Update::HeavyBall, Kind::Constant { beta }),
+            _ => (update, Kind::Training { shape, beta }),
+        };
+        Ok(Self { update, kind, unit })
     }
 
     /// The heavy-ball schedule with `pₙ(λ) = Pₙ(1 − rλ/λ_max)/Pₙ(1)`, for `0 < r ≤ 2`.
@@ -181,6 +181,18 @@ impl Schedule {
         Ok(Self { update, kind: Kind::Table(rates.into()), unit })
     }
 
+    /// Any schedule with `α ≥ 0` and `β ≥ 0`, which ends with its table.
+    pub fn finite(update: Update, mut rates: Vec<Rates>) -> Result<Self, Error> {
+        for &Rates { alpha, beta } in &rates {
+            require("a learning rate", alpha, alpha >= 0.0, "at least 0")?;
+            require("a momentum", beta, beta >= 0.0, "at least 0")?;
+        }
+        let peak = rates.iter().fold(0.0, |peak, step| step.alpha.max(peak));
+        let unit = positive("the schedule's largest learning rate", peak)?;
+        rates.iter_mut().for_each(|step| step.alpha /= unit);
+        Ok(Self { update, kind: Kind::Finite(rates.into()), unit })
+    }
+
     /// The schedule with every learning rate multiplied by `factor`.
     pub fn scaled(&self, factor: f64) -> Result<Self, Error> {
         Ok(Self { unit: positive("the learning rate", self.unit * factor)?, ..self.clone() })
@@ -199,15 +211,49 @@ impl Schedule {
         }
     }
 
-    /// If the rates are constant and diverge at `lambda_max`, the learning rate to stay below.
+    /// The number of its steps, unless it goes on for ever.
+    pub fn end(&self) -> Option<u64> {
+        match &self.kind {
+            Kind::Finite(table) => Some(table.len() as u64),
+            Kind::Training { shape, .. } => shape.steps,
+            _ => None,
+        }
+    }
+
+    /// The largest learning rate with its momentum, for a schedule that was not made to fit a spectrum: one
+    /// that is [constant](Self::constant), for [training](Self::training) or [finite](Self::finite).
+    pub fn peak_rates(&self) -> Option<Rates> {
+        let beta = match &self.kind {
+            Kind::Constant { beta } | Kind::Training { beta, .. } => *beta,
+            // The first step starts from rest, so its momentum says nothing.
+            Kind::Finite(table) => {
+                table[table.iter().position(|step| step.alpha == 1.0)?.max(1).min(table.len() - 1)]
+                    .beta
+            }
+            _ => return None,
+        };
+        Some(Rates { alpha: self.unit, beta })
+    }
+
+    /// The rates that it keeps for ever once any warm-up is over, if it does.
+    pub fn steady_rates(&self) -> Option<Rates> {
+        self.peak_rates().filter(|_| self.end().is_none())
+    }
+
+    /// If its steady rates diverge at `lambda_max`, the learning rate to stay below.
     pub fn rate_limit(&self, lambda_max: f64) -> Option<f64> {
-        let Rates { alpha, beta } = self.constant_rates()?;
+        let Rates { alpha, beta } = self.steady_rates()?;
         Some(self.update.stability_limit(beta) / lambda_max).filter(|&limit| alpha > limit)
     }
 
     /// The rates of steps 0, 1, 2, …, without end.
     pub fn rates(&self) -> impl Iterator<Item = Rates> + Send + '_ {
         self.relative_rates().map(|step| Rates { alpha: step.alpha * self.unit, ..step })
+    }
+
+    /// The same steps in the form that all rules share.
+    pub fn gains(&self) -> impl Iterator<Item = Gains> + Send + '_ {
+        self.rates().map(|rates| self.update.gains(rates))
     }
 
     /// The rates with `α` in units of `self.unit`, so of order 1 whatever the problem's scale.
@@ -227,6 +273,14 @@ impl Schedule {
             Kind::Blocks(blocks) => Box::new(blocks.rates()),
             Kind::Orthogonal(weight) => Box::new(weight.rates()),
             Kind::Table(table) => Box::new(table.iter().copied().cycle()),
+            Kind::Finite(table) => {
+                Box::new(table.iter().copied().chain(std::iter::repeat(Rates::default())))
+            }
+            &Kind::Training { shape, beta } => {
+                let rates = (0..shape.steps.unwrap_or(u64::MAX))
+                    .map(move |step| Rates { alpha: shape.factor(step), beta });
+                Box::new(rates.chain(std::iter::repeat(Rates::default())))
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
 use crate::pair::{Argument, Pair};
-use crate::{Rates, Schedule, Update};
+use crate::{Gains, Rates, Schedule, Update};
 
 /// Points in a block.
 const LANES: usize = 64;
@@ -168,13 +168,22 @@ impl<const W: usize, const SUM: bool> Task<'_, W, SUM> {
         let mut sums = [simd.splat_f64s(0.0); STRIDE];
         for block in self.blocks.iter_mut().filter(|block| block.live) {
             for lane in (0..LANES).step_by(U * S::F64_LANES) {
+                let (rates, sums) = (self.rates, &mut sums[..]);
+                // Each rule gets its own loop, with only the arithmetic that it needs.
                 match self.update {
                     Update::HeavyBall => {
-                        block.steps::<S, U, SUM, false>(simd, lane, self.rates, &mut sums)
+                        block.steps::<S, U, SUM>(simd, lane, Update::HeavyBall, rates, sums)
                     }
                     Update::Nesterov => {
-                        block.steps::<S, U, SUM, true>(simd, lane, self.rates, &mut sums)
+                        block.steps::<S, U, SUM>(simd, lane, Update::Nesterov, rates, sums)
                     }
+                    other => block.steps::<S, U, SUM>(
+                        simd,
+                        lane,
+                        Update::sgd(other.is_nesterov()),
+                        rates,
+                        sums,
+                    ),
                 }
             }
             let mut live = false;
@@ -199,10 +208,11 @@ impl<const W: usize, const SUM: bool> Task<'_, W, SUM> {
 impl<const W: usize> Block<W> {
     /// Advances `U` vectors of points, starting at `lane`, through all of `rates`.
     #[inline(always)]
-    fn steps<S: Simd, const U: usize, const SUM: bool, const NESTEROV: bool>(
+    fn steps<S: Simd, const U: usize, const SUM: bool>(
         &mut self,
         simd: S,
         lane: usize,
+        update: Update,
         rates: &[Rates],
         sums: &mut [S::f64s],
     ) {
@@ -216,24 +226,31 @@ impl<const W: usize> Block<W> {
             }
         }
         for (step, sum) in rates.iter().zip(sums) {
-            let (alpha, beta) = (simd.splat_f64s(step.alpha), simd.splat_f64s(step.beta));
+            let Gains { keep, push, carry, direct, .. } = update.gains(*step);
+            let (keep, push) = (simd.splat_f64s(keep), simd.splat_f64s(push));
+            let (carry, direct) = (simd.splat_f64s(carry), simd.splat_f64s(direct));
             for u in 0..U {
-                let mut ahead = [alpha; W];
+                let (mut ahead, mut moved) = ([push; W], [push; W]);
                 for i in 0..W {
-                    e[i][u] = simd.mul_f64s(beta, e[i][u]);
+                    e[i][u] = simd.mul_f64s(keep, e[i][u]);
                     ahead[i] = p[i][u];
                 }
                 for i in 0..W {
-                    for j in 0..if NESTEROV { W } else { 0 } {
+                    for j in 0..if matches!(update, Update::Nesterov) { W } else { 0 } {
                         ahead[i] = simd.negate_mul_add_e_f64s(z[i][j][u], e[j][u], ahead[i]);
                     }
                 }
                 for i in 0..W {
-                    e[i][u] = simd.mul_add_e_f64s(alpha, ahead[i], e[i][u]);
+                    e[i][u] = simd.mul_add_e_f64s(push, ahead[i], e[i][u]);
+                    moved[i] = e[i][u];
+                    if update.is_sgd() {
+                        moved[i] =
+                            simd.mul_add_e_f64s(carry, moved[i], simd.mul_f64s(direct, ahead[i]));
+                    }
                 }
                 for i in 0..W {
                     for j in 0..W {
-                        p[i][u] = simd.negate_mul_add_e_f64s(z[i][j][u], e[j][u], p[i][u]);
+                        p[i][u] = simd.negate_mul_add_e_f64s(z[i][j][u], moved[j], p[i][u]);
                     }
                     if SUM {
                         *sum = simd.mul_add_e_f64s(p[i][u], p[i][u], *sum);

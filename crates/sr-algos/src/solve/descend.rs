@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use sr_operator::vector::{fused, largest};
-use sr_poly::{Rates, Schedule, Update};
+use sr_poly::{Gains, Schedule};
 
 use crate::Stop;
 
@@ -34,16 +34,16 @@ pub fn descend(
     mut gradient: impl FnMut(&[f64], &mut [f64]) -> ControlFlow<()>,
 ) -> (Stop, u64) {
     let [mut velocity, mut point, mut slope] = std::array::from_fn(|_| vec![0.0; x.len()]);
-    for (step, Rates { alpha, beta }) in (0..steps).zip(schedule.rates()) {
-        let lead = if schedule.update() == Update::Nesterov { beta } else { 0.0 };
-        fused([&mut point], [x, &velocity], |_, [x, v]| ([x + lead * v], []));
+    for (step, Gains { ahead, keep, push, carry, direct }) in (0..steps).zip(schedule.gains()) {
+        fused([&mut point], [x, &velocity], |_, [x, v]| ([x + ahead * v], []));
         if gradient(&point, &mut slope).is_break() {
             return (Stop::Interrupted, step);
         } else if !largest(&slope).is_finite() {
             return (Stop::Diverged, step);
         }
         fused([x, &mut velocity], [&slope], |[x, v], [g]| {
-            ([x + (beta * v - alpha * g), beta * v - alpha * g], [])
+            let v = keep * v - push * g;
+            ([x + (carry * v - direct * g), v], [])
         });
     }
     (Stop::StepLimit, steps)

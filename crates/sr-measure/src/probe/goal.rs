@@ -25,7 +25,9 @@ pub enum Outlook {
     Rounding,
     /// It lies below what the null space leaves.
     LevelsOff,
-    /// The learning rate is past the stability limit.
+    /// The schedule ends first.
+    Ends,
+    /// The learning rate is past the stability limit, or the schedule ends above its initial loss.
     Diverges,
 }
 
@@ -76,7 +78,7 @@ impl Steps {
     pub fn later(self, other: Self) -> Self {
         use Outlook::*;
         let doubt = |outlook: &Outlook| {
-            [Reached, Estimated, Rounding, Distant, Unresolved, LevelsOff, Diverges]
+            [Reached, Estimated, Rounding, Distant, Unresolved, Ends, LevelsOff, Diverges]
                 .iter()
                 .position(|known| known == outlook)
         };
@@ -134,9 +136,11 @@ impl Probe {
         } else {
             MAX_WALK
         };
-        let guess = self.coarse.crossing(&self.gauss, schedule, share, last);
-        let unstable = schedule.rate_limit(1.0).is_some();
-        if !guess.found && !unstable && effort == Effort::Quick {
+        let end = schedule.end().filter(|&end| end <= last);
+        let guess = self.coarse.crossing(&self.gauss, schedule, share, end.unwrap_or(last));
+        let blows_up = |end| !(0.0..=1.0).contains(&self.gauss.share_left(schedule, end));
+        let unstable = schedule.rate_limit(1.0).is_some() || end.is_some_and(blows_up);
+        if !guess.found && !unstable && end.is_none() && effort == Effort::Quick {
             return Ok(Steps { outlook: Outlook::Distant, ..Steps::estimated(1, None) });
         }
         let contour = search.contour(guess, effort);
@@ -152,11 +156,13 @@ impl Probe {
             (lower, upper) = search.by_interlacing(lower, upper);
         }
         let mut steps = Steps::between(lower, guess.step, upper);
-        if upper.is_none() && !guess.found {
+        if end.is_some_and(|end| lower > end) {
+            steps = Steps::never(Outlook::Ends);
+        } else if upper.is_none() && !guess.found && end != Some(guess.step) {
             steps.outlook = Outlook::Distant;
         } else if upper.is_none() && self.is_complete() {
-            steps =
-                Steps { outlook: Outlook::Rounding, ..Steps::estimated(lower, Some(guess.step)) };
+            let estimate = guess.found.then_some(guess.step);
+            steps = Steps { outlook: Outlook::Rounding, ..Steps::estimated(lower, estimate) };
         }
         Ok(steps)
     }

@@ -16,11 +16,9 @@ pub(super) fn noise_factor(steps: usize) -> f64 {
 /// For how many steps momentum remembers a rounding error, and how much it amplifies one at the top
 /// of the spectrum, where the step is closest to unstable.
 fn momentum(schedule: &Schedule, step: u64) -> (f64, f64) {
-    let last = schedule
-        .constant_rates()
-        .or_else(|| schedule.rates().nth(step as usize))
-        .unwrap_or_default();
-    if last.beta == 0.0 && schedule.constant_rates().is_none() {
+    let last =
+        schedule.peak_rates().or_else(|| schedule.rates().nth(step as usize)).unwrap_or_default();
+    if last.beta == 0.0 && schedule.peak_rates().is_none() {
         // Without momentum, speed comes from a few huge learning rates, which multiply the errors.
         let total: f64 = schedule.rates().take(step as usize).map(|rates| rates.alpha).sum();
         return (1.0, total);
@@ -48,6 +46,10 @@ impl Probe {
         let residual = schedule.residual(step);
         // The error that the steps themselves leave in the residual, as a share of the target.
         let drift = f64::EPSILON * (16.0 + 4.0 * (step as f64).min(1e7).sqrt());
+        // A user's schedule may be unstable for a while, and so amplify that error.
+        let is_own = schedule.peak_rates().is_some() && schedule.constant_rates().is_none();
+        let amplification = if is_own { residual.amplification(1.0) } else { 1.0 };
+        let drift = drift * amplification;
         if self.noise == 0.0 && integrand == Integrand::Square {
             let value = rule.share_left(schedule, step);
             return Rounded { value, slack: drift * (2.0 * value.sqrt() + drift) };
@@ -65,7 +67,7 @@ impl Probe {
         let (memory, resonance) = momentum(schedule, step);
         let ringing = 128.0 * f64::EPSILON * memory.sqrt() * resonance;
         // A run also rounds its iterate, which may be far larger than the target.
-        let drift = drift + self.blur + f64::EPSILON * iterate * memory.sqrt();
+        let drift = drift + self.blur + f64::EPSILON * iterate * memory.sqrt() * amplification;
         let stray = growth * (drift + ringing + self.noise * iterate);
         let top = rule.shares().zip(&chords).filter(|(atom, _)| atom.0 > 0.5);
         let at_top = top.map(|((_, w), (p, _))| w * p * p).sum::<f64>().sqrt();

@@ -1,9 +1,10 @@
 //! Matrix multiplication and small eigenproblems, by faer.
 
 use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par, Side};
 
-use crate::parallel::parts;
+use crate::parallel::{Scratch, parts, stretch, stretches};
 use crate::{Dense, Error, Operator};
 
 /// The threads for one of faer's routines that takes about this many operations.
@@ -48,6 +49,45 @@ fn halves(
 }
 
 impl Dense {
+    /// `AᵀA + ridge·I`.
+    pub fn gram(tall: MatRef<f64>, ridge: f64) -> Result<Self, Error> {
+        let (rows, size) = tall.shape();
+        let mut gram = Self::zeros(size, size)?;
+        // Threads that each sum their own rows never wait for each other, but each needs a whole result.
+        let parts =
+            parts(rows * size).min(rayon::current_num_threads()).min(rows.div_ceil(4 * size));
+        let par = if parts > 1 { Par::Seq } else { parallelism(rows * size * size) };
+        Scratch::default().sum_parts(parts, gram.entries_mut(), |part, sum| {
+            let (own, whole) =
+                (tall.get(stretch(rows, parts, part), ..), BlockStructure::Rectangular);
+            let (sum, lower) = (
+                MatMut::from_column_major_slice_mut(sum, size, size),
+                BlockStructure::TriangularLower,
+            );
+            triangular::matmul(
+                sum,
+                lower,
+                Accum::Replace,
+                own.transpose(),
+                whole,
+                own,
+                whole,
+                1.0,
+                par,
+            );
+        });
+        let entries = gram.entries_mut();
+        for cols in stretches(0..size, 8) {
+            for row in cols.start..size {
+                for col in cols.start..cols.end.min(row) {
+                    entries[row * size + col] = entries[col * size + row];
+                }
+            }
+        }
+        entries.iter_mut().step_by(size + 1).for_each(|entry| *entry += ridge);
+        Ok(gram)
+    }
+
     pub(crate) fn view_mut(&mut self) -> MatMut<'_, f64> {
         let (rows, cols) = self.shape();
         MatMut::from_row_major_slice_mut(self.entries_mut(), rows, cols)

@@ -6,12 +6,12 @@
 
 use sr_measure::Form;
 use sr_operator::vector::fused;
-use sr_poly::{Rates, Schedule, Update};
+use sr_poly::{Gains, Schedule, Update};
 
 use super::{Obstacle, State, Stepper, Vectors};
 
 pub(in crate::solve) struct Scheduled<'a> {
-    rates: Box<dyn Iterator<Item = Rates> + 'a>,
+    gains: Box<dyn Iterator<Item = Gains> + 'a>,
     velocity: Vec<f64>,
     /// For Nesterov's rule, the last step's descent.
     previous: Option<Vec<f64>>,
@@ -20,20 +20,21 @@ pub(in crate::solve) struct Scheduled<'a> {
 impl<'a> Scheduled<'a> {
     pub fn new(schedule: &'a Schedule, len: usize) -> Self {
         let previous = (schedule.update() == Update::Nesterov).then(|| vec![0.0; len]);
-        Self { rates: Box::new(schedule.rates()), velocity: vec![0.0; len], previous }
+        Self { gains: Box::new(schedule.gains()), velocity: vec![0.0; len], previous }
     }
 }
 
 impl Stepper for Scheduled<'_> {
     fn propose(&mut self, state: &mut State, v: &mut Vectors) {
-        let Rates { alpha, beta } = self.rates.next().unwrap_or_default();
-        let ((input, descent), x) = (v.input_and_search(), &mut state.iterate[..]);
         // A running misfit falls without end, and would turn subnormal and slow.
-        let (alpha, beta) = if state.descent_square < 1e-200 { (0.0, 0.0) } else { (alpha, beta) };
+        let gains = self.gains.next().filter(|_| state.descent_square >= 1e-200);
+        let Gains { ahead, keep, push, carry, direct } = gains.unwrap_or_default();
+        let ((input, descent), x) = (v.input_and_search(), &mut state.iterate[..]);
         match &mut self.previous {
-            None => fused([x, &mut self.velocity, input], [descent], |[x, step, _], [g]| {
-                let step = beta * step + alpha * g;
-                ([x + step, step, step], [])
+            None => fused([x, &mut self.velocity, input], [descent], |[x, v, _], [g]| {
+                let v = keep * v + push * g;
+                let step = carry * v + direct * g;
+                ([x + step, v, step], [])
             }),
             // The gradient is linear, so the last two give the one at the point ahead. The one
             // product then yields the loss at the iterate too.
@@ -41,7 +42,7 @@ impl Stepper for Scheduled<'_> {
                 [x, &mut self.velocity, input, previous],
                 [descent],
                 |[x, step, _, before], [g]| {
-                    let step = beta * step + alpha * (g + beta * (g - before));
+                    let step = keep * step + push * (g + ahead * (g - before));
                     ([x + step, step, step, g], [])
                 },
             ),

@@ -1,18 +1,17 @@
 //! Dense matrices for Cholesky's factorisation, and their factors.
 
+use faer::MatMut;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
-use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use super::cholesky::{Matrix, Solver};
 use super::triangular::{self, Panel};
 use crate::dense::gemm::parallelism;
-use crate::parallel::{Scratch, parts, stretch, stretches};
+use crate::parallel::parts;
 use crate::stored::Entries;
 use crate::vector::fused;
 use crate::{ApplyError, Dense, Operator, Stored, System, Transposed};
@@ -44,7 +43,7 @@ fn columns(matrix: &dyn Operator) -> Result<Dense, ApplyError> {
 pub(super) fn matrix(system: System, stored: Stored, wide: bool) -> Result<Dense, ApplyError> {
     match (system, stored.entries) {
         (System::Design(_), Entries::Dense(design)) => {
-            gram(if wide { design.transpose() } else { design }, stored.ridge)
+            Ok(Dense::gram(if wide { design.transpose() } else { design }, stored.ridge)?)
         }
         // The operator stores nothing, so these entries have been read from it.
         (System::Symmetric(matrix), Entries::Dense(copy)) if matrix.stored().is_none() => {
@@ -53,31 +52,6 @@ pub(super) fn matrix(system: System, stored: Stored, wide: bool) -> Result<Dense
         }
         _ => columns(system.operator()),
     }
-}
-
-/// `AᵀA + ridge·I`.
-fn gram(tall: MatRef<f64>, ridge: f64) -> Result<Dense, ApplyError> {
-    let (rows, size) = tall.shape();
-    let mut gram = Dense::zeros(size, size)?;
-    // Threads that each sum their own rows never wait for each other, but each needs a whole result.
-    let parts = parts(rows * size).min(rayon::current_num_threads()).min(rows.div_ceil(4 * size));
-    let par = if parts > 1 { Par::Seq } else { parallelism(rows * size * size) };
-    Scratch::default().sum_parts(parts, gram.entries_mut(), |part, sum| {
-        let (own, whole) = (tall.get(stretch(rows, parts, part), ..), BlockStructure::Rectangular);
-        let (sum, lower) =
-            (MatMut::from_column_major_slice_mut(sum, size, size), BlockStructure::TriangularLower);
-        matmul(sum, lower, Accum::Replace, own.transpose(), whole, own, whole, 1.0, par);
-    });
-    let entries = gram.entries_mut();
-    for cols in stretches(0..size, 8) {
-        for row in cols.start..size {
-            for col in cols.start..cols.end.min(row) {
-                entries[row * size + col] = entries[col * size + row];
-            }
-        }
-    }
-    entries.iter_mut().step_by(size + 1).for_each(|entry| *entry += ridge);
-    Ok(gram)
 }
 
 impl Matrix for Dense {

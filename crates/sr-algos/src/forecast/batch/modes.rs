@@ -1,0 +1,236 @@
+//! The eigenvectors of `K = JJᵀ`, as vectors with an entry for each row.
+
+mod dense;
+mod krylov;
+
+use std::fmt;
+use std::ops::ControlFlow;
+
+use sr_operator::faer::linalg::matmul::matmul;
+use sr_operator::faer::{Accum, Mat, MatRef, Par};
+use sr_operator::{Dense, Diagonal, Operator, System, Transpose, memory, vector};
+
+use crate::{Error, Population, Problem};
+
+/// Eigenvalues below this share of the largest count as 0.
+const NULL: f64 = 1e-12;
+/// Up to this rank, the covariance of every pair of modes is followed, which is exact.
+const FEW: usize = 16;
+
+/// Told the number of passes over the matrix so far. It can stop the work.
+type Observer<'a> = &'a mut dyn FnMut(usize) -> ControlFlow<()>;
+
+/// Columns with an entry for each row of the problem.
+enum Basis<'a> {
+    Borrowed(MatRef<'a, f64>),
+    /// One to a row.
+    Owned(Dense),
+}
+
+impl Basis<'_> {
+    fn view(&self) -> MatRef<'_, f64> {
+        match self {
+            Self::Borrowed(matrix) => *matrix,
+            Self::Owned(matrix) => by_columns(matrix),
+        }
+    }
+}
+
+/// Unit vectors, each at one eigenvalue, which give the density of the eigenvalues row by row, and the targets.
+///
+/// Where one side of the matrix is short, they are its eigenvectors. Otherwise they are Ritz vectors, from
+/// about a hundred passes over it.
+pub struct Modes<'a> {
+    pub(super) problem: &'a Problem<'a>,
+    pub(super) population: Population,
+    /// Without the ridge.
+    pub(super) eigenvalues: Vec<f64>,
+    /// How many eigenvectors each stands for.
+    pub(super) counts: Vec<f64>,
+    /// Each target is the sum of the vectors times its column of these, and of a part in the null space.
+    pub(super) coefficients: Mat<f64>,
+    /// The held-out predictions that each vector makes, as coefficients of the samples.
+    pub(super) images: Option<Mat<f64>>,
+    basis: Basis<'a>,
+    /// The vectors are the basis times this.
+    rotation: Option<Mat<f64>>,
+    are_eigenvectors: bool,
+}
+
+impl fmt::Debug for Modes<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Modes").field("vectors", &self.eigenvalues.len()).finish_non_exhaustive()
+    }
+}
+
+impl<'a> Modes<'a> {
+    /// Finds them in whichever way costs less. A sample owns `outputs` consecutive rows, `held_out` takes a
+    /// solution to its predictions, and `observer` is told the number of passes over the matrix.
+    pub fn new(
+        problem: &'a Problem<'a>,
+        outputs: usize,
+        held_out: Option<&dyn Operator>,
+        seed: u64,
+        observer: Observer,
+    ) -> Result<Self, Error> {
+        let population = Population::of(problem, outputs)?;
+        let ((rows, cols), operator) = (problem.shape(), problem.operator());
+        let (short, long) = (rows.min(cols) as f64, rows.max(cols) as f64);
+        // Both are in multiplications at the speed of a large matrix product, which a thin one falls far short of.
+        let products = (krylov::STEPS * krylov::runs(problem)) as f64;
+        let by_krylov = 8.0 * products * (operator.cost() as f64 + 400.0 * rows as f64);
+        let is_stored = operator.stored().is_some();
+        let by_dense = short * short * (3.0 * long + 10.0 * short)
+            + if is_stored { 0.0 } else { 8.0 * short * operator.cost() as f64 };
+        let copy = if dense::entries(problem).is_some() { 0.0 } else { long };
+        let fits = memory::check("", 8.0 * short * (copy + 4.0 * short)).is_ok();
+        if fits && by_dense <= by_krylov {
+            dense::modes(problem, population, held_out)
+        } else {
+            Self::matrix_free(problem, outputs, held_out, seed, observer)
+        }
+    }
+
+    /// The same from products alone, whatever the matrix's size.
+    pub fn matrix_free(
+        problem: &'a Problem<'a>,
+        outputs: usize,
+        held_out: Option<&dyn Operator>,
+        seed: u64,
+        observer: Observer,
+    ) -> Result<Self, Error> {
+        krylov::modes(problem, Population::of(problem, outputs)?, held_out, seed, observer)
+    }
+
+    /// Whether they are all the eigenvectors, and few enough for the exact recursion.
+    pub(super) fn are_few(&self) -> bool {
+        self.are_eigenvectors
+            && self.eigenvalues.iter().filter(|&&value| value > 0.0).count() <= FEW
+    }
+
+    /// The problem in its eigenvectors, with its held-out map, if many of them were found. It has the same
+    /// losses at every step, and its products cost next to nothing.
+    pub fn diagonalised(&self) -> Result<Option<(Problem<'static>, Option<Dense>)>, Error> {
+        if !self.are_eigenvectors || self.are_few() {
+            return Ok(None);
+        }
+        let is_design = matches!(self.problem.system(), System::Design(_));
+        let entry = |value: &f64| if is_design { value.sqrt() } else { *value };
+        // One more entry, of 0, takes the part of each target that a tall design cannot reach.
+        let spare = self.rotation.as_ref().map(|_| 0.0);
+        let diagonal: Vec<f64> = self.eigenvalues.iter().map(entry).chain(spare).collect();
+        let unreached = if spare.is_some() { self.unreached() } else { Vec::new() };
+        let target = |t| self.coefficients.col(t).iter().chain(unreached.get(t)).copied().collect();
+        let targets = (0..self.coefficients.ncols()).map(target).collect();
+        let prediction = |images: &Mat<f64>, row, col: usize| match diagonal[col] {
+            0.0 if is_design => 0.0,
+            value => images[(row, col)] / if is_design { value } else { 1.0 },
+        };
+        let map = |images: &Mat<f64>| {
+            Dense::from_fn(images.nrows(), diagonal.len(), |row, col| prediction(images, row, col))
+        };
+        let (map, matrix) = (self.images.as_ref().map(map).transpose()?, Diagonal::new(diagonal)?);
+        let problem = Problem::with_targets(targets, |target| {
+            if is_design { Problem::design(matrix, target) } else { Problem::gram(matrix, target) }
+        })?;
+        Ok(Some((problem.with_ridge(self.problem.ridge())?, map)))
+    }
+
+    /// The norm of each target's part outside the vectors.
+    fn unreached(&self) -> Vec<f64> {
+        let mut rest = self.targets();
+        let solution = self.rotation.as_ref().map(|rotation| rotation * &self.coefficients);
+        let solution = solution.as_ref().unwrap_or(&self.coefficients);
+        matmul(&mut rest, Accum::Add, self.basis(), solution, -1.0, Par::rayon(0));
+        (0..rest.ncols()).map(|t| vector::norm(rest.col_as_slice(t))).collect()
+    }
+
+    /// The targets, without the zeros that a ridge puts under those of a design.
+    pub(super) fn targets(&self) -> Mat<f64> {
+        targets(self.problem)
+    }
+
+    /// A matrix whose rows [`Self::vectors`] takes.
+    pub(super) fn basis(&self) -> MatRef<'_, f64> {
+        let cols = self.rotation.as_ref().map_or(self.eigenvalues.len(), Mat::nrows);
+        self.basis.view().subcols(0, cols)
+    }
+
+    /// What takes the basis to the vectors, if they differ.
+    pub(super) fn rotation(&self) -> Option<&Mat<f64>> {
+        self.rotation.as_ref()
+    }
+
+    /// The vectors' entries in some `rows` of the basis, a column for each vector.
+    pub(super) fn vectors(rows: MatRef<f64>, rotation: Option<&Mat<f64>>) -> Mat<f64> {
+        let Some(rotation) = rotation else { return rows.to_owned() };
+        let mut vectors = Mat::zeros(rows.nrows(), rotation.ncols());
+        matmul(&mut vectors, Accum::Replace, rows, rotation, 1.0, Par::Seq);
+        vectors
+    }
+}
+
+fn targets(problem: &Problem) -> Mat<f64> {
+    Mat::from_fn(problem.shape().0, problem.targets().len(), |row, t| problem.targets()[t][row])
+}
+
+/// The transpose.
+fn by_columns(matrix: &Dense) -> MatRef<'_, f64> {
+    let (rows, cols) = matrix.shape();
+    MatRef::from_column_major_slice(matrix.entries(), cols, rows)
+}
+
+/// `Jᵀ` of a block, for a design whose operator may have a ridge's rows under its own `rows`.
+fn pull_back(design: &dyn Transpose, rows: usize, x: &[f64]) -> Result<Vec<f64>, Error> {
+    let (stacked, cols) = design.shape();
+    let mut padded = vec![0.0; x.len() / rows * stacked];
+    padded
+        .chunks_mut(stacked)
+        .zip(x.chunks(rows))
+        .for_each(|(to, x)| to[..rows].copy_from_slice(x));
+    let mut images = vec![0.0; x.len() / rows * cols];
+    design.apply_transpose(&padded, &mut images).map_err(Error::Apply)?;
+    Ok(images)
+}
+
+/// How many vectors of the solution's space to hold at once.
+fn block_width(problem: &Problem) -> usize {
+    memory::affordable(1024, 32 * problem.shape().1).min((1 << 25) / problem.shape().1).max(1)
+}
+
+/// `K` of a block, without the ridge.
+fn kernel_product(problem: &Problem, x: &[f64], y: &mut [f64]) -> Result<(), Error> {
+    let rows = problem.shape().0;
+    match problem.system() {
+        System::Symmetric(matrix) => {
+            matrix.apply(x, y).map_err(Error::Apply)?;
+            vector::add_scaled(y, -problem.ridge(), x);
+        }
+        System::Design(design) => {
+            let (stacked, size) = (design.shape().0, rows * block_width(problem));
+            for (x, y) in x.chunks(size).zip(y.chunks_mut(size)) {
+                let mut images = vec![0.0; x.len() / rows * stacked];
+                design.apply(&pull_back(design, rows, x)?, &mut images).map_err(Error::Apply)?;
+                y.chunks_mut(rows)
+                    .zip(images.chunks(stacked))
+                    .for_each(|(y, image)| y.copy_from_slice(&image[..rows]));
+            }
+        }
+    }
+    if vector::largest(y).is_finite() { Ok(()) } else { Err(Error::NotFinite) }
+}
+
+/// The held-out predictions of a block of the samples' coefficients, as columns.
+fn predictions(problem: &Problem, map: &dyn Operator, block: &[f64]) -> Result<Mat<f64>, Error> {
+    let (rows, tests, width) = (problem.shape().0, map.shape().0, block_width(problem));
+    memory::check("the held-out forecast", 16.0 * (block.len() / rows * tests) as f64)?;
+    let mut images = vec![0.0; block.len() / rows * tests];
+    for (x, images) in block.chunks(rows * width).zip(images.chunks_mut(tests * width)) {
+        match problem.system() {
+            System::Symmetric(_) => map.apply(x, images),
+            System::Design(design) => map.apply(&pull_back(design, rows, x)?, images),
+        }
+        .map_err(Error::Apply)?;
+    }
+    Ok(MatRef::from_column_major_slice(&images, tests, block.len() / rows).to_owned())
+}

@@ -1,0 +1,183 @@
+//! The modes from Lanczos runs that share each pass over the matrix.
+//!
+//! The Ritz vectors of each target's run add up to that target. Those of one random vector that have converged
+//! are eigenvectors, and count once each. The Ritz vectors of a few more random vectors, with those eigenvectors
+//! projected out, stand for the rest of the spectrum, with the weights of their Gauss rules.
+
+use rand::RngExt;
+use sr_operator::faer::linalg::matmul::matmul;
+use sr_operator::faer::{Accum, Mat, MatMut, MatRef, Par};
+use sr_operator::vector::{add_scaled, dot, norm, scale};
+use sr_operator::{Dense, Operator, Subspace, memory};
+
+use super::{Basis, Modes, NULL, Observer, kernel_product, predictions};
+use crate::{Error, Population, Problem};
+
+/// Passes over the matrix, memory allowing.
+pub(super) const STEPS: usize = 100;
+/// The fewest that still tell the largest eigenvalues apart.
+const FEWEST_STEPS: usize = 30;
+/// Random vectors that stand for the rest of the spectrum.
+const SIGNS: usize = 8;
+/// A Ritz vector has converged if its residual is this share of its value.
+const CONVERGED: f64 = 1e-2;
+
+pub(super) fn runs(problem: &Problem) -> usize {
+    1 + SIGNS + problem.targets().len()
+}
+
+struct Run {
+    norm: f64,
+    basis: Subspace,
+    /// The diagonal of the tridiagonal matrix, each with the coupling to the next vector.
+    terms: Vec<(f64, f64)>,
+}
+
+impl Run {
+    fn new(mut start: Vec<f64>, steps: usize) -> Result<Self, Error> {
+        let (norm, mut basis) = (norm(&start), Subspace::new(start.len(), steps)?);
+        if norm > 0.0 {
+            scale(&mut start, norm.recip());
+            basis.push(&start);
+        }
+        Ok(Self { norm, basis, terms: Vec::new() })
+    }
+
+    /// The vector that awaits its product, unless the run has ended.
+    fn next(&self) -> Option<&[f64]> {
+        self.basis.last().filter(|_| self.basis.len() > self.terms.len())
+    }
+
+    fn absorb(&mut self, image: &mut [f64], negligible: f64) {
+        let Some(last) = self.next() else { return };
+        let diagonal = dot(last, image);
+        add_scaled(image, -diagonal, last);
+        let coupling = self.basis.orthogonalize(image);
+        self.terms.push((diagonal, coupling));
+        if coupling > negligible * self.terms.iter().fold(0.0, |top, term| term.0.max(top)) {
+            scale(image, coupling.recip());
+            self.basis.push(image);
+        }
+    }
+
+    /// Writes the Ritz vectors that `keep(value, residual)` picks to the start of `out`. Returns each one's
+    /// value, and the starting vector's component along it.
+    fn ritz(
+        self,
+        keep: impl Fn(f64, f64) -> bool,
+        out: &mut [f64],
+    ) -> Result<Vec<(f64, f64)>, Error> {
+        let (size, Some(len)) = (self.terms.len(), self.basis.last().map(<[f64]>::len)) else {
+            return Ok(Vec::new());
+        };
+        let entry = |row: usize, col: usize| {
+            [self.terms[col].0, self.terms[col].1, 0.0][row.wrapping_sub(col).min(2)]
+        };
+        let (values, vectors) = Dense::from_fn(size, size, entry)?.symmetric_eigen()?;
+        let residual = |i: usize| (self.terms[size - 1].1 * vectors.row(i)[size - 1]).abs();
+        let kept: Vec<usize> = (0..size).filter(|&i| keep(values[i], residual(i))).collect();
+        if !kept.is_empty() {
+            let mixtures: Vec<f64> = kept.iter().flat_map(|&i| vectors.row(i)).copied().collect();
+            self.basis.combine(size, &mixtures, &mut out[..kept.len() * len]);
+        }
+        Ok(kept.iter().map(|&i| (values[i], self.norm * vectors.row(i)[0])).collect())
+    }
+}
+
+/// The runs from the random vectors, and then those from the targets.
+fn lanczos(problem: &Problem, seed: u64, observer: Observer) -> Result<Vec<Run>, Error> {
+    let (rows, mut rng) = (problem.shape().0, crate::random_stream(seed, b"leverage"));
+    let step_bytes = 8 * rows * (runs(problem) + 2);
+    memory::check("the mini-batch forecast", (FEWEST_STEPS.min(rows) * step_bytes) as f64)?;
+    let steps = memory::affordable(STEPS, step_bytes).max(FEWEST_STEPS).min(rows);
+    let signs =
+        (0..=SIGNS).map(|_| (0..rows).map(|_| if rng.random() { 1.0 } else { -1.0 }).collect());
+    let starts = signs.chain(problem.targets().iter().map(|target| target[..rows].to_vec()));
+    let mut runs = starts.map(|start| Run::new(start, steps)).collect::<Result<Vec<_>, _>>()?;
+    let negligible = NULL.max(16.0 * problem.operator().precision().products);
+    for step in 1..=steps {
+        let block = runs.iter().filter_map(Run::next).collect::<Vec<_>>().concat();
+        if block.is_empty() {
+            break;
+        }
+        let mut images = vec![0.0; block.len()];
+        kernel_product(problem, &block, &mut images)?;
+        let open = runs.iter_mut().filter(|run| run.next().is_some());
+        open.zip(images.chunks_mut(rows)).for_each(|(run, image)| run.absorb(image, negligible));
+        if observer(step).is_break() {
+            return Err(Error::Interrupted);
+        }
+    }
+    Ok(runs)
+}
+
+pub(super) fn modes<'a>(
+    problem: &'a Problem<'a>,
+    population: Population,
+    held_out: Option<&dyn Operator>,
+    seed: u64,
+    observer: Observer,
+) -> Result<Modes<'a>, Error> {
+    let (rows, runs) = (problem.shape().0, lanczos(problem, seed, observer)?);
+    // Its pages are touched only as the runs give up theirs.
+    let mut vectors = Dense::reserved(runs.iter().map(|run| run.terms.len()).sum(), rows)?;
+    let (mut eigenvalues, mut counts, mut components) = (Vec::new(), Vec::new(), Vec::new());
+    let mut known = 0;
+    for (index, run) in runs.into_iter().enumerate() {
+        let (before, out) = vectors.entries_mut().split_at_mut(eigenvalues.len() * rows);
+        let pairs = run.ritz(|value, residual| index > 0 || residual < CONVERGED * value, out)?;
+        let out = &mut out[..pairs.len() * rows];
+        match index {
+            0 => {
+                known = pairs.len();
+                counts.resize(known, 1.0);
+            }
+            1..=SIGNS => {
+                project_out(
+                    MatRef::from_column_major_slice(&before[..known * rows], rows, known),
+                    out,
+                );
+                for (vector, (_, component)) in out.chunks_mut(rows).zip(&pairs) {
+                    let length = norm(vector).max(f64::MIN_POSITIVE);
+                    scale(vector, length.recip());
+                    counts.push((length * component).powi(2) / SIGNS as f64);
+                }
+            }
+            _ => components.extend(pairs.iter().map(|pair| (index - SIGNS - 1, pair.1))),
+        }
+        eigenvalues.extend(pairs.iter().map(|pair| pair.0));
+    }
+    let top = eigenvalues.iter().fold(0.0, |top, value| value.max(top));
+    if top == 0.0 {
+        return Err(sr_measure::Error::ZeroOperator.into());
+    }
+    sr_measure::Error::check_range("the largest eigenvalue", top)?;
+    eigenvalues.iter_mut().filter(|value| **value <= NULL * top).for_each(|value| *value = 0.0);
+    let mut coefficients = Mat::zeros(eigenvalues.len(), problem.targets().len());
+    for (mode, (target, component)) in (counts.len()..).zip(components) {
+        coefficients[(mode, target)] = component;
+    }
+    let counted = &vectors.entries()[..counts.len() * rows];
+    let images = held_out.map(|map| predictions(problem, map, counted)).transpose()?;
+    counts.resize(eigenvalues.len(), 0.0);
+    let basis = Basis::Owned(vectors);
+    Ok(Modes {
+        problem,
+        population,
+        eigenvalues,
+        counts,
+        coefficients,
+        images,
+        basis,
+        rotation: None,
+        are_eigenvectors: false,
+    })
+}
+
+/// Removes from a block its components along some orthonormal columns.
+fn project_out(columns: MatRef<f64>, block: &mut [f64]) {
+    let (rows, width) = (columns.nrows(), block.len() / columns.nrows());
+    let block = MatMut::from_column_major_slice_mut(block, rows, width);
+    let overlaps = columns.transpose() * &block;
+    matmul(block, Accum::Add, columns, overlaps, -1.0, Par::rayon(0));
+}
