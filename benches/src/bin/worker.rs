@@ -56,7 +56,7 @@ fn image(matrix: &dyn Operator, x: &[f64]) -> Result<Vec<f64>> {
 
 fn products(float: Float, width: usize) -> Result<()> {
     let (entry, x) = (|i: usize, j: usize| 1.0 / (1 + i + j) as f64, waves(SIZE * width));
-    let matrix = if float == Float::Single {
+    let matrix = if float.is_single() {
         let entries: Vec<f32> =
             (0..SIZE * SIZE).map(|at| entry(at / SIZE, at % SIZE) as f32).collect();
         Symmetric::from_entries((SIZE, SIZE), &entries, float)?

@@ -5,7 +5,7 @@
 mod simulation;
 mod targets;
 
-use sr_measure::{Basis, Effort, Estimate, Form, Goal, Outlook, Steps, Survey};
+use sr_measure::{Basis, Effort, Estimate, Goal, Outlook, Steps, Survey};
 use sr_poly::Schedule;
 
 use self::simulation::Simulation;
@@ -114,7 +114,7 @@ impl Method {
                     )?;
                     Ok(match (loss, errors.get(step as usize)) {
                         (Some(loss), Some(error)) => {
-                            let lower = if survey.form() == Form::Hessian {
+                            let lower = if survey.form().loss_is_objective() {
                                 loss - error
                             } else {
                                 (loss - error).max(0.0)

@@ -1,6 +1,5 @@
 //! The first-order methods.
 
-use sr_measure::Form;
 use sr_poly::Schedule;
 
 use crate::Problem;
@@ -33,7 +32,7 @@ impl Method {
     pub fn fastest(problem: &Problem) -> Self {
         let ((rows, cols), cost) = (problem.operator().shape(), problem.operator().cost());
         let dense = cost >= rows.saturating_mul(cols) / 2 && rows.min(cols) >= 8;
-        let coarse = problem.form() == Form::Hessian
+        let coarse = problem.form().loss_is_objective()
             && problem.operator().precision().products > f64::EPSILON;
         if !coarse && (dense || cost >= 200 * (rows + cols)) { Self::StableCg } else { Self::Cg }
     }

@@ -73,7 +73,7 @@ impl<'a> Problem<'a> {
         let problem = Self { matrix, targets, preconditioner: None, ridge: 0.0, shape };
         if rows == 0 || cols == 0 {
             return Err(sr_operator::Error::Empty { rows, cols }.into());
-        } else if problem.form() != Form::Design && rows != cols {
+        } else if !problem.form().is_factored() && rows != cols {
             return Err(sr_operator::Error::NotSquare { rows, cols }.into());
         }
         Self::check_target(problem.target(), rows)?;
@@ -319,7 +319,7 @@ impl<'a> Problem<'a> {
     /// Roughly how many numbers one step of a method reads.
     pub fn step_cost(&self) -> usize {
         let (rows, cols) = self.operator().shape();
-        let products = if self.form() == Form::Design { 2 } else { 1 };
+        let products = if self.form().is_factored() { 2 } else { 1 };
         // Further vectors share the pass over the matrix, but not its arithmetic.
         let inverse = self.preconditioner.as_ref().map_or(0, |m| m.cost());
         let matrix = self.operator().cost().saturating_mul(products).saturating_add(inverse);

@@ -14,7 +14,7 @@ mod targets;
 use std::ops::ControlFlow;
 
 use serde::Serialize;
-use sr_measure::{Form, Goal};
+use sr_measure::Goal;
 use sr_operator::vector::{dot, norm, scale};
 
 pub use self::accuracy::Known;
@@ -286,7 +286,7 @@ fn pass(
     multiplied: bool,
 ) -> Result<(), Error> {
     let slots = runs.len();
-    if multiplied && problem.form() == Form::Design && runs.iter().all(Run::takes_whole_image) {
+    if multiplied && problem.form().is_factored() && runs.iter().all(Run::takes_whole_image) {
         runs.iter_mut()
             .enumerate()
             .for_each(|(slot, run)| run.before_descending(&mut blocks.vectors(slot)));
@@ -314,7 +314,7 @@ fn pass(
     }
     // The gram form's search directions have followed from the images.
     let mut searched =
-        !multiplied || problem.form() == Form::Gram || problem.preconditioner.is_none();
+        !multiplied || problem.form().loss_is_residual() || problem.preconditioner.is_none();
     let mut wanted = false;
     for (slot, run) in runs.iter_mut().enumerate() {
         wanted |= run.measure(&mut blocks.vectors(slot));

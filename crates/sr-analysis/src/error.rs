@@ -1,6 +1,9 @@
 //! Why an analysis is refused.
 
-use crate::text::Interface;
+use sr_operator::memory::in_words as size;
+
+use crate::Unmet;
+use crate::text::{Interface, Wording, duration};
 
 /// Bad input, from this crate or one below it.
 #[derive(Debug, thiserror::Error)]
@@ -17,10 +20,7 @@ pub enum Error {
     /// Options or inputs that do not go together.
     #[error(transparent)]
     Options(#[from] Refusal),
-    /// A fault in the held-out targets.
-    #[error("in the held-out data, {0}")]
-    HeldOutTarget(sr_algos::Error),
-    /// A fault in the held-out rows.
+    /// A fault in the held-out rows or their targets.
     #[error("in the held-out data, {0}")]
     HeldOut(Box<Error>),
     /// A run under the user's own preconditioner met a negative curvature.
@@ -37,21 +37,20 @@ pub enum Error {
     Problem(#[from] sr_algos::Error),
 }
 
-/// What is wrong with the options. Each message ends with the remedy.
+/// What is wrong with the options. Each message ends with the remedy. Those that name options display
+/// the command's flags, and [`Wording`] gives them for any front end.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
 pub enum Refusal {
     #[error("the {what} {name:?} is unknown; choose from {choices}")]
     Unknown { what: &'static str, name: String, choices: String },
-    #[error("{}, {} and {} apply only to {}; drop them", .0.option("kernel", ""), .0.option("lengthscale", ""), .0.option("scale", ""), .0.option("data", ""))]
-    OnlyForSamples(Interface),
+    #[error("{}", self.words(Interface::Command))]
+    OnlyForSamples,
     #[error("the {0} kernel has no lengthscale; drop it, or choose a kernel such as rbf")]
     NoLengthscale(&'static str),
-    #[error(
-        "the kernel needs {whole}, of which {stored} fit in memory, so each product would take about {time}"
-    )]
-    SlowKernel { whole: String, stored: String, time: String },
+    #[error("{}", self.words(Interface::Command))]
+    SlowKernel { whole: f64, stored: f64, seconds: f64 },
     #[error("samples must be an array, not an operator")]
     SamplesAsOperator,
     #[error("a preconditioner needs the matrix, and a spectrum or a saved probe has none; drop it")]
@@ -96,13 +95,23 @@ pub enum Refusal {
         "a preconditioned probe cannot take another ridge; probe the matrix again with that ridge"
     )]
     RidgeOnPreconditionedProbe,
-    /// A front end's own refusal, or a theorem's.
+    #[error("there is no result {name:?}; choose from {}", choices.join(", "))]
+    UnknownTheorem { name: String, choices: Vec<&'static str> },
+    #[error("result {number} {unmet}")]
+    Theorem { number: &'static str, unmet: Unmet },
+    #[error("{}", self.words(Interface::Command))]
+    LemmaHasNoValue,
+    #[error("no exponent could be fitted, so give one with its constant")]
+    ConstantWithoutExponent,
+    #[error("name a problem, or give both zeta and the source's zeta to compare two conditions")]
+    NothingToCompare,
+    /// A front end's own refusal.
     #[error("{0}")]
     Other(String),
 }
 
 impl Error {
-    /// A refusal that has no variant of its own.
+    /// A front end's own refusal.
     pub fn other(message: impl Into<String>) -> Self {
         Refusal::Other(message.into()).into()
     }
@@ -117,31 +126,57 @@ impl Error {
             .downcast::<sr_operator::Error>()
             .map_or_else(|own| sr_algos::Error::Apply(own).into(), |ours| (*ours).into())
     }
+}
 
-    /// A remedy to append to the message, if there is one that names options.
-    pub fn remedy(&self, interface: Interface) -> String {
-        let option = |name, value: &str| interface.option(name, value);
+impl Wording for Error {
+    fn words(&self, interface: Interface) -> String {
         use sr_algos::Error::{Indefinite, Operator};
         use sr_operator::Error::{NotSquare, NotSymmetric};
-        match *self {
-            Self::Problem(Indefinite { lowest, highest }) if -lowest < 1e-6 * highest => {
-                format!(
-                    "; if its entries were rounded, add a ridge such as {}, or give {}",
-                    option("ridge", &format!("{:.0e}", (-10.0 * lowest).max(1e-7 * highest))),
-                    option("precision", "single")
-                )
+        let option = |name, value: &str| interface.option(name, value);
+        match self {
+            Self::Options(refusal) => refusal.words(interface),
+            Self::HeldOut(cause) if matches!(**cause, Self::Problem(Operator(_))) => {
+                interface.pick(self.to_string(), format!("test_data: {cause}"))
             }
+            &Self::Problem(Indefinite { lowest, highest }) if -lowest < 1e-6 * highest => format!(
+                "{self}; if its entries were rounded, add a ridge such as {}, or give {}",
+                option("ridge", &format!("{:.0e}", (-10.0 * lowest).max(1e-7 * highest))),
+                option("precision", "single")
+            ),
             Self::Problem(Indefinite { .. } | Operator(NotSquare { .. } | NotSymmetric { .. })) => {
-                format!("; for least squares with it, pass it as {}", option("design", ""))
+                format!("{self}; for least squares with it, pass it as {}", option("design", ""))
             }
-            Self::Options(Refusal::SlowKernel { .. }) => {
-                let rows = if interface == Interface::Command { " with --rows" } else { "" };
-                format!(
-                    "; use fewer rows{rows}, or give {} to go ahead all the same",
-                    option("memory", "")
+            _ => self.to_string(),
+        }
+    }
+}
+
+impl Wording for Refusal {
+    fn words(&self, interface: Interface) -> String {
+        let option = |name| interface.option(name, "");
+        match *self {
+            Self::OnlyForSamples => {
+                let [kernel, length, scale, data] =
+                    ["kernel", "lengthscale", "scale", "data"].map(option);
+                format!("{kernel}, {length} and {scale} apply only to {data}; drop them")
+            }
+            Self::SlowKernel { whole, stored, seconds } => format!(
+                "the kernel needs {}, of which {} fit in memory, so each product would take about {}; \
+                 use fewer rows{}, or give {} to go ahead all the same",
+                size(whole),
+                size(stored),
+                duration(seconds),
+                interface.pick(" with --rows", ""),
+                option("memory")
+            ),
+            Self::LemmaHasNoValue => format!(
+                "Lemma 2.1 relates two conditions, and has no value at a step; check it with {}",
+                interface.pick(
+                    "`sr conditions --zeta 1 --source-zeta 0.5`, or with `conditions` in Python",
+                    "`conditions(zeta=1, source_zeta=0.5)`"
                 )
-            }
-            _ => String::new(),
+            ),
+            _ => self.to_string(),
         }
     }
 }

@@ -22,6 +22,7 @@ use crate::forecast::rounding::EntryErrors;
 use crate::input::precondition::uneven_columns;
 use crate::input::subject::Source;
 use crate::method::plan::{Plan, Planner, Purpose};
+use crate::text::CommandLine;
 use crate::theory::measured::{MeasuredBounds, PowerLawEnd};
 use crate::{
     Description, Error, Exponents, Forecast, LossSlope, LowEnd, Name, Observer, Point,
@@ -51,6 +52,8 @@ pub struct Request {
     pub products: Option<usize>,
     /// Picks the random vector that finds `λ_max`.
     pub seed: u64,
+    /// What [`Recommendation::command`](crate::Recommendation::command) is made from.
+    pub command: Option<CommandLine>,
 }
 
 /// The steps 0, 1, 2, 5, 10, 20, … up to `last`, and `last` itself.
@@ -150,7 +153,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
             }),
             power_law_end: PowerLawEnd::new(&fit, survey.lambda_max()),
             fit: Exponents { fit, loss_slope },
-            recommendation: recommend(subject, &at.forecasts, at.products as f64),
+            recommendation: recommend(subject, request, purpose.goal, at),
             forecasts: at.forecasts.clone(),
             ridges,
             probe,
@@ -227,10 +230,7 @@ impl AtRidge {
             {
                 forecast.steps_to_goal = in_plain_norm(forecast.steps_to_goal, exact, steps);
             }
-            problem.notes.push(
-                "only the steps of cg are counted to the plain residual, as solve takes them"
-                    .into(),
-            );
+            problem.notes.push(crate::Note::CgUsesPlainNorm);
         }
         let bounder = MeasuredBounds::new(survey)?;
         for (forecast, plan) in forecasts.iter_mut().zip(&plans) {

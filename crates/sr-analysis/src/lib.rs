@@ -22,6 +22,7 @@ mod error;
 mod forecast;
 mod input;
 mod method;
+mod note;
 mod solve;
 pub mod text;
 mod theory;
@@ -45,16 +46,20 @@ pub use forecast::{Request, analyze, log_spaced};
 pub use input::builder::{Builder, Entries, Input, Rows};
 pub use input::held_out::Score;
 pub use input::precondition::Preconditioning;
-pub use input::samples::{KernelName, KernelOptions, Samples, Scaling};
+pub use input::samples::{KernelName, KernelOptions, Normalization, Samples};
 pub use input::saved::SavedProbe;
 pub use input::storage::{Host, PrecisionName, ThisProcess};
 pub use input::subject::{Description, Subject};
 pub use method::schedule::{RateScale, RateTable, schedule};
 pub use method::spec::{Name, Parameter, Spec};
-pub use solve::{Accuracy, Shortfall, Solution, SolveRequest, Trajectory, solve, solve_observed};
+pub use note::{Note, Picked};
+pub use solve::{
+    Accuracy, Cause, Shortfall, Solution, SolveRequest, Trajectory, Warning, solve, solve_observed,
+};
 pub use theory::bound::{Bound, BoundPoint, BoundRequest, Catalogue, StepsForLoss, bound};
 pub use theory::conditions::{
     Atom, Check, Conditions, ConditionsRequest, Inclusion, Lemma, conditions, lemma,
 };
 pub use theory::measured::{MeasuredBounds, PowerLawEnd};
 pub use theory::theorems::Theorem;
+pub use theory::unmet::Unmet;

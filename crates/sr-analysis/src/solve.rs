@@ -14,12 +14,13 @@ use std::ops::ControlFlow;
 
 use serde::Serialize;
 use sr_algos::{Problem, Record, Step, Stop};
-use sr_measure::{Form, Goal};
+use sr_measure::Goal;
 use sr_operator::Diagonal;
 
-pub use self::shortfall::Shortfall;
+pub use self::shortfall::{Cause, Shortfall};
 use crate::forecast::rounding::EntryErrors;
 use crate::input::subject::Source;
+use crate::text::Worded;
 use crate::{
     Description, Error, Evidence, Observer, Preconditioning, Refusal, Rounding, Score, Spec,
     Subject,
@@ -67,6 +68,16 @@ pub struct Accuracy {
     pub rank: Option<usize>,
 }
 
+/// A reason to doubt an answer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant documents its fields")]
+pub enum Warning {
+    /// The run seems to have fitted noise. Between two `steps`, the solution's norm grew by the factor
+    /// `growth`, while the `misfit` stalled at this share of the target's norm.
+    Semiconvergence { steps: [u64; 2], growth: f64, misfit: f64 },
+}
+
 /// The result of a run. It serialises to the command's JSON, and displays as its text.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -102,8 +113,8 @@ pub struct Solution {
     /// What is known of a run that ended short.
     #[serde(flatten)]
     pub shortfall: Shortfall,
-    /// Says so if the run seems to have fitted noise.
-    pub warning: Option<String>,
+    /// A reason to doubt the answer, though the run may have reached its goal.
+    pub warning: Option<Worded<Warning>>,
     /// For a matrix in single precision, what its rounding may have changed.
     pub rounding: Option<Rounding>,
     /// The score of `predictions`, if the held-out data have targets.
@@ -176,7 +187,8 @@ pub fn solve_observed(
     let (given, form) =
         (subject.given_goal(request.goal, request.noise)?, subject.description.form);
     let is_adaptive = request.method.as_ref().is_none_or(|method| method.name().is_adaptive());
-    let default = if is_adaptive && form != Form::Gram { Goal::Error } else { Goal::Residual };
+    let default =
+        if is_adaptive && !form.loss_is_residual() { Goal::Error } else { Goal::Residual };
     let goal = given.unwrap_or(default(subject.default_tolerance())).check(form)?;
     let preconditions = request.precondition.is_some_and(|kind| kind != Preconditioning::None);
     if goal.is_zero() && request.steps.is_none() {

@@ -1,6 +1,9 @@
 //! Results as text for people, and the pieces of it that a page reuses.
 
+mod command;
 mod held_out;
+mod interface;
+mod notes;
 mod report;
 mod solve;
 mod theory;
@@ -10,33 +13,13 @@ use std::fmt;
 use comfy_table::{CellAlignment, Table};
 use sr_measure::{Form, Goal, Outlook, Steps};
 
+pub use self::command::CommandLine;
 pub use self::held_out::score_in_words;
+pub use self::interface::{Interface, Worded, Wording};
 use crate::Description;
 
 /// Lines of text under their headings.
 pub type Facts = Vec<(&'static str, Vec<String>)>;
-
-/// A front end, whose users name options in their own way.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Interface {
-    /// `--name value`.
-    #[default]
-    Command,
-    /// `name=value`.
-    Python,
-}
-
-impl Interface {
-    /// An option with its value, which may be empty.
-    pub fn option(self, name: &str, value: impl fmt::Display) -> String {
-        let value = value.to_string();
-        match self {
-            Self::Command => format!("--{name} {value}").trim_end().into(),
-            Self::Python if value.starts_with(char::is_alphabetic) => format!("{name}={value:?}"),
-            Self::Python => format!("{name}={value}"),
-        }
-    }
-}
 
 /// A whole number with its thousands marked.
 pub fn count(value: u64) -> String {
@@ -72,6 +55,14 @@ pub fn exact(value: f64) -> String {
     number(value, 17)
 }
 
+/// Seconds, minutes or hours, whichever suit.
+pub(crate) fn duration(seconds: f64) -> String {
+    let units = [(7200.0, 3600.0, "hours"), (120.0, 60.0, "minutes")];
+    let (_, unit, name) =
+        units.into_iter().find(|unit| seconds >= unit.0).unwrap_or((0.0, 1.0, "s"));
+    format!("{} {name}", number(seconds / unit, 2))
+}
+
 /// Lines under a heading in the left margin.
 fn section(
     f: &mut fmt::Formatter<'_>,
@@ -103,7 +94,7 @@ fn table(
 }
 
 fn describe(problem: &Description) -> Vec<String> {
-    [problem.summary.clone()].into_iter().chain(problem.notes.iter().cloned()).collect()
+    [problem.summary.clone()].into_iter().chain(problem.notes_in_words()).collect()
 }
 
 /// What a probe's residual is called.

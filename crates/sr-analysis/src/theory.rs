@@ -4,3 +4,4 @@ pub(crate) mod bound;
 pub(crate) mod conditions;
 pub(crate) mod measured;
 pub(crate) mod theorems;
+pub(crate) mod unmet;

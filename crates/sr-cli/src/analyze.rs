@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use sr_analysis::{Preconditioning, Report, Request, Spec, analyze, log_spaced};
+use sr_analysis::{Preconditioning, Request, Spec, analyze, log_spaced};
 use sr_io::Destination;
-use sr_measure::{Form, Goal};
 
 use crate::load::explain;
 use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
@@ -74,8 +73,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         goal: args.goal.get(),
         products: args.probe.products,
         seed: args.probe.seed,
+        command: args.problem.command_line(),
     };
-    let mut report = {
+    let report = {
         let status = Status::new();
         let subject = args.problem.load(&status)?.subject;
         status.say("forecasting");
@@ -84,10 +84,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     if let Some((destination, probe)) = probe.zip(report.probe.as_ref()) {
         destination.write(&probe.to_json())?;
-    }
-    if args.problem.probe.is_none() {
-        add_command(&args, &mut report)?;
-        report.ridges.iter_mut().try_for_each(|report| add_command(&args, report))?;
     }
     print(
         args.json,
@@ -100,53 +96,4 @@ pub fn run(args: Args) -> Result<ExitCode> {
         pictures.write(sr_report::Page::of_report(&report)?, &args.problem)?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Fills in the command that runs the report's recommendation, quoted for a POSIX shell.
-fn add_command(
-    Args { problem, probe, precondition, goal: given, .. }: &Args,
-    report: &mut Report,
-) -> Result<()> {
-    let Some(recommendation) = &mut report.recommendation else { return Ok(()) };
-    // With no goal of its own, an adaptive method goes on past the residual to the solution.
-    let goes_on = given.get().is_none()
-        && report.problem.form != Form::Gram
-        && recommendation.method.name().is_adaptive();
-    let goal = match (report.noise, report.goal) {
-        (Some(noise), _) => ("--noise", Some(noise)),
-        (_, Goal::Loss(share)) => ("--goal", Some(share)),
-        (_, Goal::Residual(share) | Goal::Error(share)) => ("--rtol", (!goes_on).then_some(share)),
-    };
-    recommendation.goes_on = goal.1.is_none();
-    let flags = [
-        ("--ridge", (!problem.ridge.is_empty()).then(|| format!("{:?}", report.ridge))),
-        ("--memory", problem.memory.map(|bytes| format!("{}MB", bytes / 1e6))),
-        ("--precondition", precondition.map(|kind| kind.to_string())),
-        ("--method", Some(recommendation.method.to_string())),
-        (goal.0, goal.1.map(|share| format!("{share:e}"))),
-        (
-            "--steps",
-            recommendation
-                .step_limit
-                .filter(|_| !recommendation.goes_on)
-                .map(|steps| steps.to_string()),
-        ),
-        ("--products", probe.products.map(|products| products.to_string())),
-        ("--seed", (probe.seed != 0).then(|| probe.seed.to_string())),
-    ];
-    let mut command =
-        problem.switches().fold("sr solve".to_owned(), |command, switch| command + " " + switch);
-    for (flag, value) in problem.flags().into_iter().chain(flags) {
-        let Some(value) = value else { continue };
-        // Specs have commas and equals signs, which are safe but which shlex would quote.
-        let plain = !value.is_empty()
-            && value.chars().all(|c| c.is_ascii_alphanumeric() || "=,:.+-".contains(c));
-        let joint = if value.starts_with('-') { '=' } else { ' ' };
-        command += &format!(
-            " {flag}{joint}{}",
-            if plain { value.as_str().into() } else { shlex::try_quote(&value)? }
-        );
-    }
-    recommendation.command = Some(command);
-    Ok(())
 }

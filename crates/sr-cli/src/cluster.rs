@@ -202,7 +202,7 @@ pub fn build(
         BUILD,
         number(kernel),
         lengthscale.to_bits(),
-        u64::from(float == Float::Single),
+        u64::from(float.is_single()),
         rows as u64,
         cols as u64,
     ]);

@@ -1,6 +1,7 @@
 //! Where the command holds a kernel: in this process, or over the ranks that it was started with.
 
-use sr_analysis::{Error, Host, ThisProcess};
+use sr_analysis::text::{Interface, Wording};
+use sr_analysis::{Error, Host, Note, ThisProcess};
 use sr_operator::{Dense, Kernel, Layout, Operator};
 
 use crate::progress::Status;
@@ -26,9 +27,9 @@ impl Host for Processes<'_> {
         kernel: Kernel,
         samples: Dense,
         layouts: &[Layout],
-        notes: &[String],
+        notes: &[Note],
     ) -> Result<Box<dyn Operator>, Error> {
-        notes.iter().for_each(|note| self.status.note(note));
+        notes.iter().for_each(|note| self.status.note(&note.words(Interface::Command)));
         #[cfg(feature = "mpi")]
         if crate::cluster::is_leading() {
             return crate::cluster::build(kernel, samples, layouts);

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sr_algos::Problem;
-use sr_analysis::text::Interface;
-use sr_analysis::{Builder, Entries, Error, Input, Refusal, Rows, Subject, ThisProcess};
+use sr_analysis::text::{Interface, Wording};
+use sr_analysis::{Builder, Entries, Error, Input, Note, Rows, Subject, ThisProcess};
 use sr_io::{Dataset, Matrix, Selection, read_dataset, read_held_out};
 use sr_measure::Form;
 use sr_operator::{Dense, Float, Operator, Transpose, memory};
@@ -165,7 +165,7 @@ impl ProblemArgs {
             }
         };
         let mut subject = built.map_err(|error| explain(error, self))?;
-        subject.description.notes.splice(..0, notes);
+        subject.description.notes.splice(..0, notes.into_iter().map(Note::Text));
         Ok(Loaded {
             subject,
             target_names: schema.target_names().iter().map(name).collect(),
@@ -178,25 +178,15 @@ impl ProblemArgs {
 pub fn explain(error: Error, args: &ProblemArgs) -> anyhow::Error {
     use sr_algos::Error::Operator;
     use sr_operator::Error::Memory;
-    let cause = match &error {
-        Error::Problem(cause) => cause,
-        Error::Options(Refusal::SlowKernel { .. }) => {
-            return anyhow!("{error}{}", error.remedy(Interface::Command));
-        }
-        _ => return error.into(),
-    };
+    let Error::Problem(cause) = &error else { return error.into() };
     let remedy = match *cause {
-        Operator(Memory { .. }) if args.memory.is_some() => ", or raise --memory".into(),
-        Operator(Memory { .. }) if args.data.is_some() || args.design.is_some() => {
-            " with --rows".into()
-        }
+        Operator(Memory { .. }) if args.memory.is_some() => ", or raise --memory",
+        Operator(Memory { .. }) if args.data.is_some() || args.design.is_some() => " with --rows",
         sr_algos::Error::Parameter(_) | Operator(sr_operator::Error::Parameter { .. }) => {
             return error.into();
         }
-        _ => error.remedy(Interface::Command),
+        _ => "",
     };
-    anyhow!(
-        "{}{error}{remedy}",
-        args.main_file().map_or(String::new(), |path| format!("{}: ", path.display()))
-    )
+    let file = args.main_file().map_or(String::new(), |path| format!("{}: ", path.display()));
+    anyhow!("{file}{}{remedy}", error.words(Interface::Command))
 }

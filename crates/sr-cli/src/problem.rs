@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ArgGroup;
-use sr_analysis::{KernelName, PrecisionName, Scaling};
+use sr_analysis::text::CommandLine;
+use sr_analysis::{KernelName, Normalization, PrecisionName};
 
 use crate::options::whole;
 
@@ -73,7 +74,7 @@ pub struct ProblemArgs {
     pub lengthscale: Option<f64>,
     /// For --data: standard, rms or none [default: rms for images, else standard]
     #[arg(long, value_name = "NAME")]
-    pub scale: Option<Scaling>,
+    pub scale: Option<Normalization>,
     /// Store the kernel or the symmetric matrix in single or double precision [default: double, or a matrix's own]
     #[arg(long, value_name = "NAME", conflicts_with = "design")]
     pub precision: Option<PrecisionName>,
@@ -140,8 +141,18 @@ impl ProblemArgs {
             .join("  ")
     }
 
+    /// How a line that solves this problem begins. A saved probe cannot be solved.
+    pub fn command_line(&self) -> Option<CommandLine> {
+        self.probe.is_none().then(|| CommandLine {
+            start: self.switches().fold("sr solve".into(), |line, switch| line + " " + switch),
+            flags: self.flags(),
+            has_ridge: !self.ridge.is_empty(),
+            memory: self.memory,
+        })
+    }
+
     /// Every flag that takes a value, but `--ridge`, with that value if it was given.
-    pub fn flags(&self) -> Vec<(&'static str, Option<String>)> {
+    fn flags(&self) -> Vec<(&'static str, Option<String>)> {
         let mut flags: Vec<_> =
             self.files().map(|(flag, path)| (flag, Some(path.display().to_string()))).collect();
         flags.extend(self.target_column.iter().map(|name| ("--target-column", Some(name.clone()))));
@@ -155,14 +166,14 @@ impl ProblemArgs {
             ("--lengthscale", self.lengthscale.map(|value| format!("{value:?}"))),
             ("--scale", self.scale.map(|scale| scale.key().into())),
             ("--rows", self.rows.map(|rows| rows.to_string())),
-            ("--precision", self.precision.map(|name| format!("{:?}", name.0).to_lowercase())),
+            ("--precision", self.precision.map(|name| name.0.to_string())),
             ("--test-rows", self.test_rows.map(|rows| rows.to_string())),
         ]);
         flags
     }
 
     /// The flags without a value that were given.
-    pub fn switches(&self) -> impl Iterator<Item = &'static str> {
+    fn switches(&self) -> impl Iterator<Item = &'static str> {
         let switches = [
             ("--demo", self.demo),
             ("--drop-missing", self.drop_missing),

@@ -19,6 +19,33 @@ pub enum Form {
     Hessian,
 }
 
+impl Form {
+    /// Whether the matrix is a factor `J` of the system's, so that a step takes a product with `Jᵀ` too, and
+    /// the residual is a gradient.
+    pub fn is_factored(self) -> bool {
+        match self {
+            Self::Design => true,
+            Self::Gram | Self::Hessian => false,
+        }
+    }
+
+    /// Whether the loss is an objective that starts at 0 and has an unknown minimum, and not half a squared misfit.
+    pub fn loss_is_objective(self) -> bool {
+        match self {
+            Self::Hessian => true,
+            Self::Design | Self::Gram => false,
+        }
+    }
+
+    /// Whether the loss is half the squared residual, so that to minimise one is to minimise the other.
+    pub fn loss_is_residual(self) -> bool {
+        match self {
+            Self::Gram => true,
+            Self::Design | Self::Hessian => false,
+        }
+    }
+}
+
 /// When a run is done.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,7 +68,7 @@ impl Goal {
     /// Checks that the goal means something for `form`.
     pub fn check(self, form: Form) -> Result<Self, Error> {
         match self {
-            Self::Loss(_) if form == Form::Hessian => return Err(Error::LossGoalOnHessian),
+            Self::Loss(_) if form.loss_is_objective() => return Err(Error::LossGoalOnHessian),
             Self::Loss(share) => {
                 require("goal", share, (0.0..=1.0).contains(&share), "from 0 to 1")?
             }
@@ -147,7 +174,7 @@ impl Survey {
 
     /// The loss before the first step.
     pub fn initial_loss(&self) -> f64 {
-        if self.form == Form::Hessian { 0.0 } else { 0.5 * self.target.mass() }
+        if self.form.loss_is_objective() { 0.0 } else { 0.5 * self.target.mass() }
     }
 
     /// Whether [`Self::loss_floor`] binds the adaptive methods too. In the design form they can work
@@ -170,13 +197,13 @@ impl Survey {
     /// The loss at which the methods level off, if the probe has found any.
     pub fn loss_floor(&self) -> Option<f64> {
         let share = self.target.null_share();
-        (share > 1e-20 && self.form != Form::Hessian).then(|| share * self.initial_loss())
+        (share > 1e-20 && !self.form.loss_is_objective()).then(|| share * self.initial_loss())
     }
 
     /// The loss after `step` steps of `schedule`, with its bracket.
     pub fn loss(&self, schedule: &Schedule, step: u64, effort: Effort) -> Result<Estimate, Error> {
         let integrand =
-            if self.form == Form::Hessian { Integrand::Objective } else { Integrand::Square };
+            if self.form.loss_is_objective() { Integrand::Objective } else { Integrand::Square };
         self.target.estimate(schedule, step, integrand, effort)
     }
 
@@ -195,7 +222,7 @@ impl Survey {
     /// The relative residual of CG in exact arithmetic at each of `steps`.
     pub fn conjugate_residuals(&self, steps: &[u64]) -> Vec<Estimate> {
         self.residuals(
-            if self.form == Form::Gram { Quantity::Least } else { Quantity::Residual },
+            if self.form.loss_is_residual() { Quantity::Least } else { Quantity::Residual },
             steps,
         )
     }
@@ -241,14 +268,14 @@ impl Survey {
     /// first-order method does better.
     pub fn conjugate_losses(&self, steps: &[u64]) -> Vec<Estimate> {
         let quantity =
-            if self.form == Form::Hessian { Quantity::Objective } else { Quantity::Least };
+            if self.form.loss_is_objective() { Quantity::Objective } else { Quantity::Least };
         self.target.conjugate_estimates(quantity, steps)
     }
 
     /// The first step at which CG in exact arithmetic reaches `goal`.
     pub fn conjugate_steps(&self, goal: Goal) -> Result<Steps, Error> {
         let (probe, share) = self.goal_probe(goal)?;
-        let minimised = self.form == Form::Gram || matches!(goal, Goal::Loss(_));
+        let minimised = self.form.loss_is_residual() || matches!(goal, Goal::Loss(_));
         Ok(self.adaptive_steps(
             probe,
             if minimised { Quantity::Least } else { Quantity::Residual },
@@ -287,9 +314,10 @@ impl Survey {
 
     /// The loss's measure ρ, without its null space, as far as it is known.
     pub fn removable(&self) -> Result<Discrete, Error> {
-        let weigh =
-            |(x, mass): (f64, f64)| (x, if self.form == Form::Hessian { mass / x } else { mass });
-        if self.form == Form::Hessian {
+        let weigh = |(x, mass): (f64, f64)| {
+            (x, if self.form.loss_is_objective() { mass / x } else { mass })
+        };
+        if self.form.loss_is_objective() {
             Error::check_range("the objective's scale", self.target.mass() / self.lambda_max())?;
         }
         Discrete::new(self.target.measure().atoms().filter(|atom| atom.0 > 0.0).map(weigh))
@@ -303,6 +331,6 @@ impl Survey {
     /// The power laws of the target's measure ρ and of the eigenvalues.
     pub fn fit(&self) -> Fit {
         // The hessian form's probe sees λ dρ.
-        Fit::new(&self.target, if self.form == Form::Hessian { 1.0 } else { 0.0 })
+        Fit::new(&self.target, if self.form.loss_is_objective() { 1.0 } else { 0.0 })
     }
 }

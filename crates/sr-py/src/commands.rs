@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
+use sr_analysis::text::Interface;
 use sr_analysis::{
     BoundRequest, Catalogue, ConditionsRequest, RateScale, Request, SolveRequest, Spec, log_spaced,
 };
@@ -54,6 +55,7 @@ pub fn analyze(
         save_probe,
         products: options.products,
         seed: options.seed,
+        command: None,
     };
     problem.with_subject(py, |subject, observer| {
         Ok(Output::report(
@@ -175,7 +177,7 @@ pub fn bound(
 
 #[pyfunction]
 pub fn theorems() -> Output {
-    Output::plain(&Catalogue::default())
+    Output::plain(&Catalogue { interface: Interface::Python, ..Catalogue::default() })
 }
 
 #[pyfunction]

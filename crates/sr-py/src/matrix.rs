@@ -134,7 +134,7 @@ impl<'a> Entries<'a> for View<'a> {
     }
 
     fn symmetric(self, float: Float) -> Result<Box<dyn Operator + 'a>, Error> {
-        let single = float == Float::Single;
+        let single = float.is_single();
         if let Self::Dense { shape: (rows, cols), .. } | Self::Single { shape: (rows, cols), .. } =
             self
             && rows != cols

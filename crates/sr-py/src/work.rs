@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use sr_analysis::text::Interface;
+use sr_analysis::text::{Interface, Wording};
 use sr_analysis::{Error, Observer};
 
 /// How often signals are looked for. Each look takes the GIL.
@@ -18,8 +18,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         Error::Problem(sr_algos::Error::Apply(cause)) => cause
             .downcast()
             .map_or_else(|other| PyValueError::new_err(other.to_string()), |raised| *raised),
-        Error::HeldOut(cause) => PyValueError::new_err(format!("test_data: {cause}")),
-        error => PyValueError::new_err(format!("{error}{}", error.remedy(Interface::Python))),
+        error => PyValueError::new_err(error.words(Interface::Python)),
     }
 }
 

@@ -150,7 +150,7 @@ impl Page {
         let answer = Answer {
             question: "Result",
             answer: solution.verdict(),
-            detail: solution.shortfall.message.clone().unwrap_or_default(),
+            detail: solution.shortfall.message.map(|cause| cause.to_string()).unwrap_or_default(),
             spec: Some(solution.problem.interface.option("method", &solution.spec)),
         };
         let run = solution.trajectory.as_ref().map(|trajectory| charts::run(solution, trajectory));

@@ -23,7 +23,7 @@ impl<'a> Simulation<'a> {
     pub fn new(survey: &'a Survey, method: &'a Method, goal: Goal, steps: Option<u64>) -> Self {
         let (measure, exact) = (survey.target().stand_in(), survey.target().exact_steps());
         // A least-squares residual takes one more moment than the loss.
-        let exact = exact - u64::from(survey.form() == Form::Design && steps.is_none());
+        let exact = exact - u64::from(survey.form().is_factored() && steps.is_none());
         // Rounding wakes eigenvalues that the target misses, wherever they are.
         let hidden = [1.0, 0.6, 0.3, 0.1, 1e-2, 1e-3, 1e-5, 1e-7]
             .map(|share| (share * survey.lambda_max(), 0.0));
@@ -70,7 +70,7 @@ impl<'a> Simulation<'a> {
         let entry = |(i, &(lambda, _)): (usize, &(f64, f64))| {
             let nudge = 0.5 * probe.noise().min(lambda) + 2.0 * f64::EPSILON * lambda;
             let lambda = lambda + nudge * wobble(i, 0.0);
-            if self.survey.form() == Form::Design { lambda.sqrt() } else { lambda }
+            if self.survey.form().is_factored() { lambda.sqrt() } else { lambda }
         };
         // A known spectrum is a truly diagonal problem.
         let mut normal: Vec<f64> = (0..self.atoms.len())

@@ -1,6 +1,5 @@
 //! The vectors that the matrix and the preconditioner read and write, with one slot for each run.
 
-use sr_measure::Form;
 use sr_operator::memory::{self, Buffer};
 
 use super::methods::Vectors;
@@ -35,9 +34,9 @@ impl<'a> Blocks<'a> {
             input: zeros(cols, true)?,
             image: zeros(rows, true)?,
             misfit: zeros(rows, true)?,
-            gradient: zeros(cols, form == Form::Design)?,
+            gradient: zeros(cols, form.is_factored())?,
             search: zeros(cols, preconditioned)?,
-            weighted: zeros(cols, preconditioned && form == Form::Gram)?,
+            weighted: zeros(cols, preconditioned && form.loss_is_residual())?,
             sums: vec![[0.0; 3]; slots],
         })
     }

@@ -91,7 +91,7 @@ impl State {
     /// Sets the misfit and the loss from the image of the iterate itself.
     pub fn evaluate(&mut self, v: &mut Vectors) {
         let (target, image) = (&self.target[..], &*v.image);
-        if self.form == Form::Hessian {
+        if self.form.loss_is_objective() {
             let terms = |_, [b, q, x]: [f64; 3]| ([b - q], [(b - q) * (b - q), x * (0.5 * q - b)]);
             [self.misfit_square, self.loss] =
                 fused([v.misfit], [target, image, &self.iterate], terms);
@@ -110,7 +110,7 @@ impl State {
         gradient: &mut Vec<f64>,
     ) -> Result<(), Error> {
         let (iterate, target) = (&self.iterate, &self.target);
-        if self.form == Form::Design {
+        if self.form.is_factored() {
             gradient.resize(iterate.len(), 0.0);
             stored.least_squares_residual(iterate, target, v.misfit, gradient)
         } else {
@@ -143,7 +143,8 @@ impl State {
     /// Books a step that left a misfit of this squared norm, and lowered a Hessian's objective by `drop`.
     pub fn moved(&mut self, misfit_square: f64, drop: f64) {
         self.misfit_square = misfit_square;
-        self.loss = if self.form == Form::Hessian { self.loss - drop } else { 0.5 * misfit_square };
+        self.loss =
+            if self.form.loss_is_objective() { self.loss - drop } else { 0.5 * misfit_square };
     }
 
     /// A least-squares gradient is rounded in proportion to `‖J‖‖misfit‖`, however small it is itself.
@@ -168,7 +169,7 @@ impl State {
         let underflows = image_square < 1e-290
             && self.norm_square == 0.0
             && square > 1e-80
-            && (curvature != 0.0 || self.form == Form::Design);
+            && (curvature != 0.0 || self.form.is_factored());
         if underflows || !(square + image_square).is_finite() {
             return Err(Obstacle::Overflow);
         } else if square < 1e-280
@@ -182,7 +183,7 @@ impl State {
         let stretch = (image_square / square / self.norm_square).sqrt();
         if stretch < self.null {
             return Err(Obstacle::Null);
-        } else if self.form == Form::Design {
+        } else if self.form.is_factored() {
             let spent = self.gradient_is_below((2.0 * self.rounding).max(3.2e-15));
             return if stretch > 1e-12 && !spent { Ok(()) } else { Err(Obstacle::Null) };
         }

@@ -104,11 +104,11 @@ impl<'a> Run<'a> {
         let stepper: Option<Box<dyn Stepper>> = match job.method {
             Method::Scheduled(schedule) => Some(Box::new(Scheduled::new(schedule, cols))),
             _ if job.known.factorised.is_some() => None,
-            _ if job.least_residual && form == Form::Hessian => {
+            _ if job.least_residual && form.loss_is_objective() => {
                 Some(Box::new(Residuals::new(true, v)))
             }
             Method::StableCg => Some(Box::new(Stable::new((rows, cols), settings.steps, jobs, v)?)),
-            _ if form == Form::Gram => Some(Box::new(Residuals::new(momentum, v))),
+            _ if form.loss_is_residual() => Some(Box::new(Residuals::new(momentum, v))),
             _ => Some(Box::new(Conjugate::new(momentum))),
         };
         let state = State {
@@ -147,7 +147,7 @@ impl<'a> Run<'a> {
             halved: (f64::INFINITY, 0),
             best: None,
             claimed: 0.0,
-            shorten: job.least_residual && form != Form::Design && job.start.is_none(),
+            shorten: job.least_residual && !form.is_factored() && job.start.is_none(),
             steps: 0,
             products: 0,
             history: Vec::new(),
@@ -338,7 +338,7 @@ impl<'a> Run<'a> {
         let stalled = (self.halved.1 >= PATIENCE)
             .then(|| if self.at_floor() { Stop::Floor } else { Stop::Stalled });
         // A small least-squares residual says less of the fit than the loss does.
-        let by_loss = !by_error && self.state.form == Form::Design;
+        let by_loss = !by_error && self.state.form.is_factored();
         let mut rank = (!holds, if by_loss { record.loss } else { distance });
         let shorten = ending == Some(Stop::Floor) && std::mem::take(&mut self.shorten);
         if shorten {
@@ -369,7 +369,7 @@ impl<'a> Run<'a> {
 
     /// Whether the error is as small as the conditioning allows, for a run that ends so or goes on.
     fn is_at_rounding(&self, ending: Option<Stop>) -> bool {
-        let spent = ending == Some(Stop::Floor) && self.state.form == Form::Design;
+        let spent = ending == Some(Stop::Floor) && self.state.form.is_factored();
         (ending.is_none() || spent) && self.estimator.is_explained()
     }
 
@@ -389,7 +389,7 @@ impl<'a> Run<'a> {
             if lowest < -self.problem.precision()?.indefinite() * norm {
                 return Err(Error::Indefinite { lowest, highest });
             }
-        } else if obstacle == Obstacle::Null && self.state.form == Form::Hessian {
+        } else if obstacle == Obstacle::Null && self.state.form.loss_is_objective() {
             self.state.ritz.record(self.state.descent_square, 0.0);
         }
         let left = self.record().preconditioned;
@@ -422,7 +422,7 @@ impl<'a> Run<'a> {
 
     /// Whether the loss has a floor above the goal, as far as a vanishing descent shows.
     fn at_floor(&self) -> bool {
-        self.state.form == Form::Design
+        self.state.form.is_factored()
             && matches!(self.settings.goal, Goal::Loss(_))
             && (self.stepper.is_none()
                 || self.state.gradient_is_below((100.0 * self.state.rounding).max(1e-8)))

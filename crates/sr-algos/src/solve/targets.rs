@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use sr_measure::{Form, Goal};
+use sr_measure::Goal;
 use sr_operator::vector::dot;
 
 use super::{Job, Outcome, Record, Settings, Step, Stop, run_jobs, solve_together};
@@ -49,7 +49,7 @@ pub fn solve_observed(
     let stop = match outcome.stop {
         _ if outcome.last.loss <= share * initial_loss => Stop::Converged,
         Stop::Interrupted if !stopped => Stop::Stalled,
-        Stop::Converged if problem.form() == Form::Design => Stop::Floor,
+        Stop::Converged if problem.form().is_factored() => Stop::Floor,
         Stop::Converged => Stop::Stalled,
         stop => stop,
     };

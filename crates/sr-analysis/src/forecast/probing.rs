@@ -195,7 +195,9 @@ impl<'a> LazyProbe<'a> {
     /// Whether [`Self::plain_steps`] can tell anything.
     pub fn has_plain_norms(&self) -> bool {
         let description = &self.subject.description;
-        self.prober.is_some() && description.preconditioned_norm && description.form != Form::Gram
+        self.prober.is_some()
+            && description.preconditioned_norm
+            && !description.form.loss_is_residual()
     }
 
     /// [`Prober::plain_steps`], for which the probe goes on as far as its budget allows.

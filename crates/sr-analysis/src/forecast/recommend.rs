@@ -1,16 +1,19 @@
 //! Picks the fastest method from the forecasts.
 
-use sr_measure::{Outlook, Steps};
+use sr_measure::{Goal, Outlook, Steps};
 
+use super::AtRidge;
 use crate::input::subject::Costs;
-use crate::{Forecast, Name, Recommendation, Subject};
+use crate::{Forecast, Name, Recommendation, Request, Subject};
 
 /// The method that should reach the goal in the least time.
-pub(crate) fn recommend(
+pub(super) fn recommend(
     subject: &Subject,
-    forecasts: &[Forecast],
-    products: f64,
+    request: &Request,
+    goal: Goal,
+    at: &AtRidge,
 ) -> Option<Recommendation> {
+    let (forecasts, products) = (&at.forecasts, at.products as f64);
     let Costs { step, sides, .. } = subject.costs();
     let (step_cost, sides) = (step as f64, sides as f64);
     let with_basis = |steps: f64| steps * (step_cost + 0.4 * sides * steps);
@@ -39,11 +42,20 @@ pub(crate) fn recommend(
     let (fastest, schedule) = (best(false)?, best(true));
     let Steps { step, upper, .. } = fastest.steps_to_goal;
     let steps = upper.or(step.map(|step| 2 * step))?;
-    Some(Recommendation {
+    // With no goal of its own, an adaptive method goes on past the residual to the solution.
+    let goes_on = request.command.is_some()
+        && request.goal.is_none()
+        && request.noise.is_none()
+        && !subject.description.form.loss_is_residual()
+        && fastest.spec.name().is_adaptive();
+    let best = Recommendation {
         method: fastest.spec.clone(),
         step_limit: (steps > subject.default_step_limit()).then_some(steps),
         schedule: schedule.map(|forecast| forecast.spec.clone()),
         command: None,
-        goes_on: false,
-    })
+        goes_on,
+    };
+    let command =
+        request.command.as_ref().and_then(|line| line.solving(request, &best, goal, at.ridge));
+    Some(Recommendation { command, ..best })
 }

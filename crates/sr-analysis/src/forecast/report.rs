@@ -103,7 +103,7 @@ pub struct Recommendation {
     pub step_limit: Option<u64>,
     /// The predefined method with the fewest steps.
     pub schedule: Option<Spec>,
-    /// A command that runs `method`. The caller fills it in.
+    /// A command that runs `method`. The request must say how it begins.
     pub command: Option<String>,
     /// Whether that command goes on past the report's residual, until the solution itself is accurate.
     pub goes_on: bool,

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 use sr_algos::Method;
-use sr_measure::{Form, Survey};
+use sr_measure::Survey;
 use sr_operator::vector::norm;
 
 use crate::input::subject::Source;
@@ -47,8 +47,7 @@ impl EntryErrors {
             Source::Spectrum(_) => return Ok(None),
         };
         let (matrix, size) = (problem.operator(), problem.target().len());
-        if matrix.precision().entries <= matrix.precision().products
-            || problem.form() == Form::Design
+        if matrix.precision().entries <= matrix.precision().products || problem.form().is_factored()
         {
             return Ok(None);
         }
@@ -112,7 +111,7 @@ impl EntryErrors {
             forecast.points.iter().filter_map(move |point| {
                 let (loss, iterate) = (point.estimate.loss?.abs(), iterate(method, point.step));
                 let other =
-                    if survey.form() == Form::Hessian { iterate } else { (2.0 * loss).sqrt() };
+                    if survey.form().loss_is_objective() { iterate } else { (2.0 * loss).sqrt() };
                 Some(3.0 * self.entry * iterate * other / loss).filter(|share| share.is_finite())
             })
         });

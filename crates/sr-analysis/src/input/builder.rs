@@ -6,7 +6,7 @@ use sr_operator::{Dense, Float, Operator, Transpose, memory};
 
 use crate::text::Interface;
 use crate::{
-    Error, Host, KernelName, KernelOptions, Refusal, Samples, SavedProbe, Scaling, Subject,
+    Error, Host, KernelName, KernelOptions, Normalization, Refusal, Samples, SavedProbe, Subject,
 };
 
 /// A matrix as a front end holds it, before it is known what it is for.
@@ -64,7 +64,7 @@ pub struct Builder {
     /// Its lengthscale, after scaling.
     pub lengthscale: Option<f64>,
     /// How the samples are scaled.
-    pub scaling: Option<Scaling>,
+    pub scaling: Option<Normalization>,
     /// How a kernel or a symmetric matrix is held. A matrix keeps its own precision by default.
     pub precision: Option<Float>,
     /// Whose names for options the results and errors use.
@@ -77,7 +77,7 @@ impl Builder {
         let for_samples =
             self.kernel.is_some() || self.lengthscale.is_some() || self.scaling.is_some();
         if for_samples && rows != Some(Rows::Samples) {
-            return Err(Refusal::OnlyForSamples(self.interface).into());
+            return Err(Refusal::OnlyForSamples.into());
         }
         Ok(())
     }

@@ -69,7 +69,7 @@ impl<'a> HeldOut<'a> {
         targets
             .iter()
             .try_for_each(|target| Problem::check_target(target, rows))
-            .map_err(Error::HeldOutTarget)?;
+            .map_err(Error::in_held_out)?;
         Ok(Self { map, classes: Classes::of(&targets), targets, offsets })
     }
 

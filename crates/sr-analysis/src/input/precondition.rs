@@ -11,8 +11,8 @@ use sr_operator::{
 };
 
 use crate::input::subject::Source;
-use crate::text::{count, number};
-use crate::{Description, Error, Refusal, Subject};
+use crate::text::count;
+use crate::{Description, Error, Note, Refusal, Subject};
 
 /// From this ratio of a design's column norms on, a residual of 1e-6 can leave the small ones far from fitted.
 const MISLEADING: f64 = 100.0;
@@ -115,7 +115,7 @@ impl Built<'_> {
 
 fn factorise<'a>(problem: &'a Problem) -> Result<Built<'a>, Error> {
     let mut factoriser = Factoriser::new(problem.system());
-    for decomposition in [Decomposition::Cholesky, Decomposition::Spectral] {
+    for decomposition in Decomposition::CHEAPEST_FIRST {
         if let Some(factor) = factoriser.factorise(decomposition).map_err(Error::applying)? {
             return Ok(Built::Factor(factor));
         }
@@ -124,20 +124,16 @@ fn factorise<'a>(problem: &'a Problem) -> Result<Built<'a>, Error> {
 }
 
 /// For a design whose largest columns drown the others in its residual, a note that says so.
-pub(crate) fn uneven_columns(form: Form, scales: Option<&Scales>) -> Option<String> {
-    let (least, most) = scales.filter(|_| form == Form::Design)?.extremes();
-    (most > MISLEADING * least).then(|| format!(
-        "the columns' norms differ by a factor of {}, so the small ones are fitted late, and after the residual is small; precondition by the diagonal",
-        number(most / least, 2)
-    ))
+pub(crate) fn uneven_columns(form: Form, scales: Option<&Scales>) -> Option<Note> {
+    let (least, most) = scales.filter(|_| form.is_factored())?.extremes();
+    (most > MISLEADING * least).then_some(Note::UnevenColumns(most / least))
 }
 
 impl Description {
     /// The same under a preconditioner.
     pub(crate) fn under(&self, built: &Built) -> Self {
-        let (mut description, name) = (self.clone(), built.name(self.form));
-        description.notes.push(format!("preconditioner M: {name}"));
-        Self { preconditioner: Some(name), ..description }
+        let name = built.name(self.form);
+        Self { preconditioner: Some(name.clone()), ..self.noting(Note::Preconditioner(name)) }
     }
 }
 
@@ -148,15 +144,10 @@ impl Subject<'_> {
         kind: Option<Preconditioning>,
         seed: u64,
     ) -> Result<Option<Built<'_>>, Error> {
-        let problem = match (&self.source, kind, &self.preconditioner) {
-            (_, None | Some(Preconditioning::None), None) => return Ok(None),
-            (_, Some(_), Some(_)) => {
-                return Err(Refusal::TwoPreconditioners.into());
-            }
-            (Source::Matrix(problem), ..) => problem,
-            _ => {
-                return Err(Refusal::PreconditionerWithoutMatrix.into());
-            }
+        let problem = match (kind, &self.preconditioner) {
+            (None | Some(Preconditioning::None), None) => return Ok(None),
+            (Some(_), Some(_)) => return Err(Refusal::TwoPreconditioners.into()),
+            _ => self.problem().ok_or(Refusal::PreconditionerWithoutMatrix)?,
         };
         let system = problem.system();
         Ok(match kind {
@@ -171,7 +162,7 @@ impl Subject<'_> {
             Some(kind @ Preconditioning::IncompleteCholesky) => {
                 Some(Built::Other(Box::new(IncompleteCholesky::new(system)?), kind.to_string()))
             }
-            Some(Preconditioning::Nystrom { .. }) if problem.form() == Form::Design => {
+            Some(Preconditioning::Nystrom { .. }) if problem.form().is_factored() => {
                 return Err(Refusal::NystromOnDesign.into());
             }
             Some(Preconditioning::Nystrom { rank }) => {
@@ -188,17 +179,10 @@ impl Subject<'_> {
 
     /// This problem under a preconditioner, as a probe sees it.
     pub(crate) fn preconditioned<'b>(&'b self, built: &'b Built) -> Result<Subject<'b>, Error> {
-        let Source::Matrix(problem) = &self.source else {
-            unreachable!("only a matrix gets a preconditioner")
-        };
+        let problem = self.problem().expect("only a matrix gets a preconditioner");
         let mut description =
             Description { preconditioned_norm: true, ..self.description.under(built) };
-        let both = match description.form {
-            Form::Gram => "the loss and the residual are",
-            Form::Design | Form::Hessian => "the loss is unchanged, but the residual is",
-        };
-        description.notes.push(format!("{both} in the norm of M^-1"));
-        description.notes.push("solve stops by the plain norm, so its steps can differ".into());
+        description.notes.extend([Note::WeightedNorm(description.form), Note::SolveUsesPlainNorm]);
         let view = self.view(Source::Matrix(problem.preconditioned(built.get())?), description);
         Ok(Subject { preconditioner: None, ..view })
     }

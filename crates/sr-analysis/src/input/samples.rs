@@ -8,8 +8,8 @@ use sr_algos::Problem;
 use sr_operator::{Dense, Float, Kernel, Operator, vector};
 
 use super::storage;
-use crate::text::{count, number};
-use crate::{Error, Host, Refusal, Subject, ThisProcess};
+use crate::text::count;
+use crate::{Error, Host, Note, Refusal, Subject, ThisProcess};
 
 /// A kernel, without its lengthscale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub enum KernelName {
 
 /// How samples are scaled before the kernel sees them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scaling {
+pub enum Normalization {
     /// Each column gets mean 0 and variance 1, and the target is centred.
     Standard,
     /// The mean sample is subtracted, and all are divided by their root mean square norm.
@@ -63,20 +63,20 @@ names!(
     Matern52 = "matern52",
     Linear = "linear"
 );
-names!(Scaling, "scale", Standard = "standard", Rms = "rms", None = "none");
+names!(Normalization, "scale", Standard = "standard", Rms = "rms", None = "none");
 
 /// How to turn samples into a kernel problem. What is `None` is chosen, and the choice reported.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct KernelOptions {
-    /// Whether the samples are images. They default to the NTK and [`Scaling::Rms`], and other
-    /// samples to RBF and [`Scaling::Standard`].
+    /// Whether the samples are images. They default to the NTK and [`Normalization::Rms`], and other
+    /// samples to RBF and [`Normalization::Standard`].
     pub images: bool,
     /// The kernel.
     pub kernel: Option<KernelName>,
     /// Its lengthscale, after scaling. The default is the median distance.
     pub lengthscale: Option<f64>,
     /// The scaling.
-    pub scaling: Option<Scaling>,
+    pub scaling: Option<Normalization>,
     /// How the kernel is stored.
     pub float: Float,
 }
@@ -103,43 +103,35 @@ pub struct Samples {
     pub targets: Vec<Vec<f64>>,
 }
 
-impl Scaling {
+impl Normalization {
     /// Scales the training data in place, and the held-out features alike. Returns what was
-    /// subtracted from each target, and says what was done.
-    fn apply(
+    /// subtracted from each target.
+    pub fn apply(
         self,
         train: &mut Samples,
         held_out: Option<&mut Dense>,
-    ) -> Result<(Vec<f64>, String), Error> {
+    ) -> Result<Vec<f64>, Error> {
         let (samples, mut offsets) = (&mut train.features, vec![0.0; train.targets.len()]);
-        if self == Self::None {
-            return Ok((offsets, "samples and target as given".into()));
+        let (rows, cols) = samples.shape();
+        if let Some(new) = held_out.as_ref().map(|new| new.shape().1).filter(|&new| new != cols) {
+            return Err(sr_operator::Error::Features { new, old: cols }.into());
+        } else if self == Self::None {
+            return Ok(offsets);
         }
-        let ((rows, cols), means) = (samples.shape(), samples.center());
+        let means = samples.center();
         let inverse = |spread: f64| if spread > 0.0 { (rows as f64).sqrt() / spread } else { 0.0 };
-        let (factors, words) = if self == Self::Rms {
-            (
-                vec![inverse(vector::norm(samples.entries())); cols],
-                "mean sample removed, mean square norm 1".into(),
-            )
+        let factors = if self == Self::Rms {
+            vec![inverse(vector::norm(samples.entries())); cols]
         } else {
             for (target, offset) in train.targets.iter_mut().zip(&mut offsets) {
                 let mut centred = Dense::new(rows, 1, target.clone())?;
                 *offset = centred.center()[0];
                 target.copy_from_slice(centred.entries());
             }
-            let target = if let [mean] = offsets[..] {
-                format!("target less its mean {}", number(mean, 6))
-            } else {
-                "targets less their means".into()
-            };
             let column = |col: usize| {
                 samples.entries()[col..].iter().step_by(cols).copied().collect::<Vec<_>>()
             };
-            (
-                (0..cols).map(|col| inverse(vector::norm(&column(col)))).collect(),
-                format!("columns to mean 0 and variance 1, {target}"),
-            )
+            (0..cols).map(|col| inverse(vector::norm(&column(col)))).collect()
         };
         let stretch =
             |row: &mut [f64]| row.iter_mut().zip(&factors).for_each(|(x, factor)| *x *= factor);
@@ -149,7 +141,7 @@ impl Scaling {
             vector::add_scaled(row, -1.0, &means);
             stretch(row);
         }
-        Ok((offsets, words))
+        Ok(offsets)
     }
 }
 
@@ -175,7 +167,7 @@ impl Subject<'static> {
 
     /// Kernel regression of one or more targets. Held-out samples, which need no targets, are scaled
     /// as the training samples are. `host` holds as much of the kernel as fits.
-    pub fn from_data(
+    pub(crate) fn from_data(
         mut train: Samples,
         mut held_out: Option<Samples>,
         options: KernelOptions,
@@ -183,47 +175,29 @@ impl Subject<'static> {
     ) -> Result<Self, Error> {
         let (rows, cols) = train.features.shape();
         train.targets.iter().try_for_each(|target| Problem::check_target(target, rows))?;
-        if let Some(new) =
-            held_out.as_ref().map(|samples| samples.features.shape().1).filter(|&new| new != cols)
-        {
-            return Err(sr_operator::Error::Features { new, old: cols }.into());
-        }
         let (kind, name, scaling) = if options.images {
-            ("images", KernelName::Ntk, Scaling::Rms)
+            ("images", KernelName::Ntk, Normalization::Rms)
         } else {
-            ("samples", KernelName::Rbf, Scaling::Standard)
+            ("samples", KernelName::Rbf, Normalization::Standard)
         };
         let (name, scaling) = (options.kernel.unwrap_or(name), options.scaling.unwrap_or(scaling));
+        let offsets = scaling.apply(&mut train, held_out.as_mut().map(|new| &mut new.features))?;
         let has_lengthscale = name.with(1.0).lengthscale().is_some();
         if options.lengthscale.is_some() && !has_lengthscale {
             return Err(Refusal::NoLengthscale(name.key()).into());
         }
 
-        let default = |given: bool| if given { "" } else { " (default)" };
-        let (offsets, scaled) =
-            scaling.apply(&mut train, held_out.as_mut().map(|samples| &mut samples.features))?;
         let Samples { features: samples, targets } = train;
-        let mut kernel = format!("kernel {}{}", name.key(), default(options.kernel.is_some()));
-        let mut lengthscale = 1.0;
-        if has_lengthscale {
-            // If all the samples coincide, every lengthscale gives the same matrix.
-            lengthscale =
-                options.lengthscale.or_else(|| Kernel::median_distance(&samples)).unwrap_or(1.0);
-            let origin = if options.lengthscale.is_some() { "" } else { " (the median distance)" };
-            kernel += &format!(", lengthscale {}{origin}", number(lengthscale, 6));
-        }
-        let between = |Samples { features, targets }| {
-            Ok::<_, Error>((name.with(lengthscale).between(&features, &samples)?, targets))
-        };
+        // If all the samples coincide, every lengthscale gives the same matrix.
+        let median = || Kernel::median_distance(&samples).unwrap_or(1.0);
+        let lengthscale = has_lengthscale.then(|| options.lengthscale.unwrap_or_else(median));
+        let kernel = name.with(lengthscale.unwrap_or(1.0));
+        let between =
+            |new: Samples| kernel.between(&new.features, &samples).map(|map| (map, new.targets));
         let held_out = held_out.map(between).transpose()?;
-        let (matrix, storage) = storage::build(
-            host,
-            name.with(lengthscale),
-            samples,
-            options,
-            targets.len(),
-            held_out.as_ref().map_or(0, |(map, _)| map.shape().0),
-        )?;
+        let new_rows = held_out.as_ref().map_or(0, |(map, _)| map.shape().0);
+        let (matrix, storage) =
+            storage::build(host, kernel, samples, options, targets.len(), new_rows)?;
         let mut subject =
             Self::new(Problem::with_targets(targets, |first| Problem::gram(matrix, first))?);
         subject.is_model = true;
@@ -232,13 +206,12 @@ impl Subject<'static> {
             count(rows as u64),
             count(cols as u64)
         );
-        subject.description.notes.splice(
-            ..0,
-            [
-                kernel,
-                format!("scale {}{}: {scaled}", scaling.key(), default(options.scaling.is_some())),
-            ],
-        );
+        let is_median = options.lengthscale.is_none();
+        let choices = [
+            Note::Kernel { name, is_given: options.kernel.is_some(), lengthscale, is_median },
+            Note::Scaled { scaling, is_given: options.scaling.is_some(), offsets: offsets.clone() },
+        ];
+        subject.description.notes.splice(..0, choices);
         subject.description.notes.extend(storage);
         match held_out {
             Some((map, targets)) => subject.with_offset_held_out(Box::new(map), targets, offsets),
@@ -265,7 +238,7 @@ impl Subject<'static> {
             count(POINTS as u64)
         );
         subject.is_model = true;
-        subject.description.notes.push("in theory nu = 2 and zeta = 0.5".into());
+        subject.description.notes.push(Note::DemoExponents);
         Ok(subject)
     }
 }

@@ -1,12 +1,11 @@
-//! Where a kernel matrix is held, and the words for that.
+//! Where a kernel matrix is held.
 
 use std::str::FromStr;
 
-use sr_operator::memory::{self, Budget, in_words as size};
+use sr_operator::memory::{self, Budget};
 use sr_operator::{Dense, Float, Kernel, Layout, Operator};
 
-use crate::text::number;
-use crate::{Error, KernelOptions, Refusal};
+use crate::{Error, KernelOptions, Note, Refusal};
 
 /// Vectors for each target that the kernel leaves room for: those of a probe, or of stable CG.
 const VECTORS: f64 = 600.0;
@@ -30,7 +29,7 @@ pub trait Host {
         kernel: Kernel,
         samples: Dense,
         layouts: &[Layout],
-        _notes: &[String],
+        _notes: &[Note],
     ) -> Result<Box<dyn Operator>, Error> {
         Ok(kernel.share(samples, &layouts[0])?)
     }
@@ -62,13 +61,6 @@ impl FromStr for PrecisionName {
     }
 }
 
-fn duration(seconds: f64) -> String {
-    let units = [(7200.0, 3600.0, "hours"), (120.0, 60.0, "minutes")];
-    let (_, unit, name) =
-        units.into_iter().find(|unit| seconds >= unit.0).unwrap_or((0.0, 1.0, "s"));
-    format!("{} {name}", number(seconds / unit, 2))
-}
-
 /// What the threads need for their tiles and matrix multiplications.
 pub(crate) fn tile_bytes() -> f64 {
     8e6 * rayon::current_num_threads() as f64
@@ -82,7 +74,7 @@ pub(crate) fn build(
     KernelOptions { float, images, .. }: KernelOptions,
     targets: usize,
     held_out: usize,
-) -> Result<(Box<dyn Operator>, Vec<String>), Error> {
+) -> Result<(Box<dyn Operator>, Vec<Note>), Error> {
     let (rows, features) = samples.shape();
     if kernel.is_factored(rows, features) {
         return Ok((kernel.operator(samples)?, Vec::new()));
@@ -101,45 +93,15 @@ pub(crate) fn build(
     let [start, product] = [0, 1]
         .map(|i| most(&|layout| layout.seconds(if images { features / 2 } else { features })[i]));
     if product > PATIENCE && !Budget::is_set() {
-        return Err(Refusal::SlowKernel {
-            whole: size(whole),
-            stored: size(stored),
-            time: duration(product),
-        }
-        .into());
+        return Err(Refusal::SlowKernel { whole, stored, seconds: product }.into());
     }
-    let mut notes = Vec::new();
-    if stored < whole
-        || whole >= NOTABLE
-        || float == Float::Single
-        || layouts.len() > 1
-        || Budget::is_set()
-    {
-        let precision = if float == Float::Single { "single" } else { "double" };
-        notes.push(match stored < whole {
-            true => format!("{} of the kernel's {} are stored, in {precision} precision; the rest is recomputed on each pass", size(stored), size(whole)),
-            false => format!("the whole kernel is stored, in {precision} precision: {}", size(whole)),
-        });
-        notes.extend((layouts.len() > 1).then(|| {
-            format!("{} ranks, each storing at most {}", layouts.len(), size(most(&Layout::bytes)))
-        }));
-        let timely = stored < whole || Budget::is_set() || start + 150.0 * product >= 1.0;
-        notes.extend(timely.then(|| {
-            format!(
-                "expect about {} to build it and {} a product, so {} for 150",
-                duration(start),
-                duration(product),
-                duration(start + 150.0 * product)
-            )
-        }));
+    let (mut notes, run) = (Vec::new(), start + 150.0 * product);
+    let (is_limited, count) = (stored < whole || Budget::is_set(), layouts.len());
+    if is_limited || whole >= NOTABLE || float.is_single() || count > 1 {
+        notes.push(Note::Storage { stored, whole, float });
+        notes.extend((count > 1).then(|| Note::Ranks { count, bytes: most(&Layout::bytes) }));
+        notes.extend((is_limited || run >= 1.0).then_some(Note::Timing { build: start, product }));
     }
-    Ok((
-        host.build(
-            kernel,
-            samples,
-            &layouts,
-            if start + 150.0 * product > 5.0 { &notes } else { &[] },
-        )?,
-        notes,
-    ))
+    let matrix = host.build(kernel, samples, &layouts, if run > 5.0 { &notes } else { &[] })?;
+    Ok((matrix, notes))
 }

@@ -1,17 +1,18 @@
 //! A problem together with how it is described to the user.
 
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
 use sr_algos::{Method, Problem};
 use sr_measure::{Discrete, Form, Goal};
 use sr_operator::{Operator, Preconditioner, memory};
 use sr_poly::require;
 
 use crate::input::held_out::HeldOut;
-use crate::text::{Interface, count};
-use crate::{Error, Refusal, SavedProbe};
+use crate::text::{Interface, Wording, count};
+use crate::{Error, Note, Refusal, SavedProbe};
 
-/// What a problem is, in words.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What a problem is. Its notes serialise as their words.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[non_exhaustive]
 pub struct Description {
     /// The form, which fixes the meaning of loss and residual.
@@ -19,7 +20,7 @@ pub struct Description {
     /// One line that says what it is.
     pub summary: String,
     /// Further facts, including every choice made on the user's behalf.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// The number of targets. Their losses add up.
     pub targets: usize,
     /// The preconditioner `M`, if there is one.
@@ -33,17 +34,39 @@ pub struct Description {
 
 impl Description {
     fn new(form: Form, summary: String, targets: usize) -> Self {
-        let notes = (targets > 1)
-            .then(|| format!("{} targets, whose losses add up", count(targets as u64)));
         Self {
             form,
             summary,
-            notes: notes.into_iter().collect(),
+            notes: Vec::from_iter((targets > 1).then_some(Note::Targets(targets))),
             targets,
             preconditioner: None,
             preconditioned_norm: false,
             interface: Interface::default(),
         }
+    }
+
+    /// The same with one more note.
+    pub(crate) fn noting(&self, note: Note) -> Self {
+        let mut description = self.clone();
+        description.notes.push(note);
+        description
+    }
+
+    pub(crate) fn notes_in_words(&self) -> Vec<String> {
+        self.notes.iter().map(|note| note.words(self.interface)).collect()
+    }
+}
+
+impl Serialize for Description {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut keys = serializer.serialize_struct("Description", 6)?;
+        keys.serialize_field("form", &self.form)?;
+        keys.serialize_field("summary", &self.summary)?;
+        keys.serialize_field("notes", &self.notes_in_words())?;
+        keys.serialize_field("targets", &self.targets)?;
+        keys.serialize_field("preconditioner", &self.preconditioner)?;
+        keys.serialize_field("preconditioned_norm", &self.preconditioned_norm)?;
+        keys.end()
     }
 }
 
@@ -173,20 +196,19 @@ impl<'a> Subject<'a> {
         targets: Vec<Vec<f64>>,
         offsets: Vec<f64>,
     ) -> Result<Self, Error> {
-        let Source::Matrix(problem) = &self.source else {
-            return Err(Refusal::HeldOutWithoutMatrix.into());
-        };
-        self.description.notes.push(format!("{} held-out rows", count(map.shape().0 as u64)));
+        self.description.notes.push(Note::HeldOutRows(map.shape().0));
+        let problem = self.problem().ok_or(Refusal::HeldOutWithoutMatrix)?;
         self.held_out = Some(HeldOut::new(problem, map, targets, offsets)?);
         Ok(self)
     }
 
     /// The description, with this ridge in place of the present one.
     pub(crate) fn describe_at(&self, ridge: f64) -> Description {
-        let note = |ridge: f64| format!("ridge {ridge:?}, included in the loss");
         let mut description = self.description.clone();
-        description.notes.retain(|other| *other != note(self.ridge));
-        description.notes.push(note(ridge));
+        // A saved probe has only the words of its notes.
+        let words = |note: &Note| note.words(self.description.interface);
+        description.notes.retain(|note| words(note) != words(&Note::Ridge(self.ridge)));
+        description.notes.push(Note::Ridge(ridge));
         description
     }
 
@@ -206,7 +228,7 @@ impl<'a> Subject<'a> {
         if self.ridge > 0.0 || !self.ridges.is_empty() || self.description.preconditioned_norm {
             return Err(Refusal::RegularisedTwice.into());
         }
-        Ok(if self.description.form == Form::Hessian {
+        Ok(if self.description.form.loss_is_objective() {
             Goal::Residual(noise)
         } else {
             Goal::Loss(noise * noise)
@@ -222,24 +244,16 @@ impl<'a> Subject<'a> {
             (Source::Saved(probe), Form::Hessian) => Source::Saved(probe.clone().into_gram()),
             _ => return None,
         };
-        let mut description = Description { form: Form::Gram, ..self.description.clone() };
-        description.notes.push(
-            "treated as a Gram matrix, so that CG minimises the residual and stops at the noise"
-                .into(),
-        );
+        let description = Description { form: Form::Gram, ..self.description.noting(Note::AsGram) };
         Some(self.view(source, description))
     }
 
     /// For a Hessian that is negative semidefinite, the same system with the opposite sign.
     pub(crate) fn with_positive_sign(&self) -> Result<Option<Subject<'_>>, Error> {
         let Source::Matrix(problem) = &self.source else { return Ok(None) };
-        Ok(problem.negated()?.map(|negated| {
-            let mut description = self.description.clone();
-            description.notes.push(
-                "the matrix is negative definite, so both sides of the system are negated".into(),
-            );
-            self.view(Source::Matrix(negated), description)
-        }))
+        let view =
+            |negated| self.view(Source::Matrix(negated), self.description.noting(Note::Negated));
+        Ok(problem.negated()?.map(view))
     }
 
     /// This subject, borrowed, with another form of its problem.
@@ -265,6 +279,11 @@ impl<'a> Subject<'a> {
             (_, Some(noise)) => self.goal_at_noise(noise).map(Some),
             (goal, _) => Ok(goal),
         }
+    }
+
+    /// The problem, if it has a matrix.
+    pub fn problem(&self) -> Option<&Problem<'a>> {
+        if let Source::Matrix(problem) = &self.source { Some(problem) } else { None }
     }
 
     /// The length of one target's solution.
@@ -309,7 +328,7 @@ impl<'a> Subject<'a> {
 
     /// A thousandth of the loss for a kernel problem, and a relative residual of 1e-6 otherwise.
     pub fn default_goal(&self) -> Goal {
-        if self.description.form == Form::Gram {
+        if self.description.form.loss_is_residual() {
             Goal::Loss(1e-3)
         } else {
             Goal::Residual(self.default_tolerance())

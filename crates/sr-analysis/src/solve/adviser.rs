@@ -1,7 +1,6 @@
 //! Keeps the strategy informed of what the matrix's factorisations would cost, and makes them.
 
 use sr_algos::Problem;
-use sr_measure::Form;
 use sr_operator::{Decomposition, Factor, Factoriser, Price, memory};
 
 use super::strategy::{self, Action, HORIZON, Situation};
@@ -26,14 +25,10 @@ impl<'a> Adviser<'a> {
         let mut adviser = Self {
             situation,
             factoriser: Factoriser::new(problem.system()),
-            untried: if limit > 0.0 {
-                &[Decomposition::Cholesky, Decomposition::Spectral]
-            } else {
-                &[]
-            },
+            untried: if limit > 0.0 { &Decomposition::CHEAPEST_FIRST } else { &[] },
             limit,
             fewest: situation.iterating,
-            is_dense_design: problem.form() == Form::Design && !is_sparse,
+            is_dense_design: problem.form().is_factored() && !is_sparse,
         };
         adviser.make_offer();
         adviser

@@ -63,7 +63,7 @@ pub(super) fn run(
     let mut driver =
         Driver { work, adviser, method: &plan.method, step_cost, observer: &observer, callback };
     // The scales serve to choose a preconditioner, to estimate an error, and to notice uneven columns.
-    let needs_scales = task.role() == Role::Solve || must_search || problem.form() == Form::Design;
+    let needs_scales = task.role() == Role::Solve || must_search || problem.form().is_factored();
     let mut is_prepared = goal.is_zero() || !needs_scales;
     loop {
         match driver.adviser.next()? {
@@ -288,7 +288,7 @@ impl Driver<'_, '_> {
         let factor = (Under::Factor, work.built(Under::Factor));
         let measured = task.run(factor, job, settings, |_, _| ControlFlow::Continue(()))?.outcome;
         let claimed = std::mem::replace(&mut outcome.error, measured.error);
-        let is_inconsistent = outcome.stop == Stop::Floor && task.problem.form() != Form::Design;
+        let is_inconsistent = outcome.stop == Stop::Floor && !task.problem.form().is_factored();
         if let (Goal::Error(share), Some(error), false) =
             (task.goal, measured.error, is_inconsistent)
         {

@@ -12,8 +12,8 @@ use crate::forecast::measure;
 use crate::forecast::probing::LazyProbe;
 use crate::input::precondition::{Built, uneven_columns};
 use crate::method::plan::Plan;
-use crate::text::count;
-use crate::{Description, Error, Evidence, Name, Observer, Subject};
+use crate::text::{Worded, count};
+use crate::{Description, Error, Evidence, Name, Note, Observer, Picked, Subject};
 
 impl Work<'_> {
     /// `probing` probes the problem under the preconditioner that was asked for, if any.
@@ -32,6 +32,7 @@ impl Work<'_> {
         let plan =
             if leg.under == Under::Factor && request.method.is_none() { &refined } else { plan };
 
+        let interface = task.subject.description.interface;
         let is_ended = is_done(leg.outcome.stop, goal) || leg.outcome.stop == Stop::Interrupted;
         let (mut shortfall, mut trajectory, mut probe_products) =
             (Shortfall::default(), None, self.probe_products as usize);
@@ -40,7 +41,9 @@ impl Work<'_> {
                 trajectory = Some(self.trajectory(subject, probing, plan, &leg)?);
             }
             if !is_ended {
-                shortfall = explain(probing, plan, &leg, goal)?;
+                let at_noise = request.noise.is_some() && leg.outcome.stop != Stop::Diverged;
+                shortfall =
+                    Shortfall::new(explain(probing, plan, &leg, goal)?, at_noise, interface);
             }
             Ok::<_, Error>(())
         };
@@ -58,10 +61,7 @@ impl Work<'_> {
                 probe_products += products(&own);
             }
         }
-        if request.noise.is_some() && !is_ended {
-            shortfall = shortfall.at_noise(leg.outcome.stop);
-        }
-        let (warning, accuracy) = (self.noise_warning(&leg)?, self.accuracy(&leg));
+        let warning = self.noise_warning(&leg)?.map(|warning| Worded(warning, interface));
         Ok(Solution {
             schema: 1,
             problem: self.description(&leg, situation),
@@ -75,7 +75,7 @@ impl Work<'_> {
             products: self.products,
             probe_products: probe_products + products(probing),
             last: leg.outcome.last,
-            accuracy,
+            accuracy: self.accuracy(&leg),
             shortfall,
             warning,
             held_out: None,
@@ -122,34 +122,21 @@ impl Work<'_> {
         let mut description = built.map_or_else(|| plain.clone(), |built| plain.under(built));
         let findings = built.and_then(Built::findings);
         let scales = findings.map(|findings| &findings.scales).or(self.scales.as_ref());
-        if let Some(faint @ 1..) = scales
-            .filter(|_| findings.is_some() || situation.role == Role::Solve)
-            .map(|scales| scales.faint())
-        {
-            description.notes.push(format!(
-                "columns that are as small as the others' rounding are left unfitted ({faint} of them); to fit them, scale them up"
-            ));
+        let is_scaled = findings.is_some() || situation.role == Role::Solve;
+        if let Some(faint @ 1..) = scales.filter(|_| is_scaled).map(|scales| scales.faint()) {
+            description.notes.push(Note::FaintColumns(faint));
         }
         let unknowns = self.task.problem.operator().shape().1;
-        if let Some(rank) =
-            self.findings().map(|findings| findings.rank).filter(|&rank| rank < unknowns)
-        {
-            let which = match (leg.under, &self.task.request.start) {
-                (Under::Factor, None) => ", and this is the shortest",
-                (Under::Factor, Some(_)) => ", and this is the nearest to the start",
-                _ => "",
+        let rank = self.findings().map_or(unknowns, |findings| findings.rank);
+        if rank < unknowns && leg.under != Under::Nothing {
+            let picked = match (leg.under, &self.task.request.start) {
+                (Under::Factor, None) => Some(Picked::Shortest),
+                (Under::Factor, Some(_)) => Some(Picked::NearestToStart),
+                _ => None,
             };
-            description.notes.extend((leg.under != Under::Nothing).then(|| format!(
-                "the rank is {} for {} unknowns, as far as rounding can tell, so there are many solutions{which}",
-                count(rank as u64),
-                count(unknowns as u64)
-            )));
+            description.notes.push(Note::RankDeficient { rank, unknowns, picked });
         }
-        if self.is_one_of_many() {
-            description.notes.push(
-                format!("the matrix is singular as far as iterations can tell, so very different solutions may fit as well, and the error is unknown; a ridge or {} settles which", plain.interface.option("precondition", "cholesky")),
-            );
-        }
+        description.notes.extend(self.is_one_of_many().then_some(Note::LooksSingular));
         if leg.under == Under::Nothing
             && situation.role != Role::Solve
             && !matches!(self.task.goal, Goal::Loss(_))

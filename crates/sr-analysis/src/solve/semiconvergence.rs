@@ -9,9 +9,8 @@ use sr_operator::vector::{fused, norm};
 
 use super::leg::{Leg, Task, Under};
 use super::work::Work;
-use crate::Error;
 use crate::input::subject::Source;
-use crate::text::{count, number};
+use crate::{Error, Warning};
 
 /// The solution must grow by this factor…
 const GROWTH: f64 = 1.4;
@@ -53,7 +52,7 @@ impl Growth {
         } else if last.is_none() {
             self.initial_loss = step.record.loss;
         }
-        let misfit = if form == Form::Hessian {
+        let misfit = if form.loss_is_objective() {
             step.record.residual
         } else {
             (step.record.loss / self.initial_loss).sqrt()
@@ -65,8 +64,8 @@ impl Growth {
         });
     }
 
-    /// What happened, and the remedy, if the misfit stalled at one of these `levels`.
-    fn warning(&self, levels: &RangeInclusive<f64>, option: &str) -> Option<String> {
+    /// What happened, if the misfit stalled at one of these `levels`.
+    fn warning(&self, levels: &RangeInclusive<f64>) -> Option<Warning> {
         let stretch = |(i, &from): (usize, &Mark)| {
             let stalled = self.marks[i..].iter().take_while(|to| STALL * to.misfit > from.misfit);
             Some((from, *stalled.max_by(|x, y| x.norm.total_cmp(&y.norm))?))
@@ -77,14 +76,8 @@ impl Growth {
         let (from, to) = stretches
             .filter(|stretch| growth(stretch) >= GROWTH && stretch.1.step >= SPAN * stretch.0.step)
             .min_by_key(|stretch| stretch.0.step)?;
-        Some(format!(
-            "from step {} to {} of an iteration, the solution's norm grew {} times, while the misfit stalled near {} of the target's norm; \
-             if the target is noisy, stop at its noise level with {option}",
-            count(from.step),
-            count(to.step),
-            number(growth(&(from, to)), 2),
-            number(to.misfit, 2)
-        ))
+        let steps = [from.step, to.step];
+        Some(Warning::Semiconvergence { steps, growth: growth(&(from, to)), misfit: to.misfit })
     }
 }
 
@@ -126,7 +119,7 @@ impl Task<'_> {
             }
         };
         let amplification = size / target.sqrt();
-        let (rows, is_design) = (targets[0].len() as f64, self.problem.form() == Form::Design);
+        let (rows, is_design) = (targets[0].len() as f64, self.problem.form().is_factored());
         let noise = amplification * gain * rows.sqrt();
         let leaves = noise * (1.0 - findings.rank as f64 / rows).max(0.0).sqrt();
         let is_refuted = is_design && leaves > SIGNIFICANT * (2.0 * last.loss / target).sqrt();
@@ -136,7 +129,7 @@ impl Task<'_> {
 
 impl Work<'_> {
     /// Says so if the answer seems to have fitted noise.
-    pub fn noise_warning(&self, leg: &Leg) -> Result<Option<String>, Error> {
+    pub fn noise_warning(&self, leg: &Leg) -> Result<Option<Warning>, Error> {
         let (task, findings) = (self.task, self.findings());
         if !task.may_fit_noise() || leg.outcome.stop == Stop::Diverged || leg.minimised {
             return Ok(None);
@@ -160,13 +153,7 @@ impl Work<'_> {
                 ControlFlow::Continue(())
             })
         });
-        let (beside, option) =
-            (beside.transpose()?, task.subject.description.interface.option("noise", ""));
-        Ok(beside
-            .as_ref()
-            .unwrap_or(leg)
-            .growth
-            .iter()
-            .find_map(|growth| growth.warning(&levels, &option)))
+        let beside = beside.transpose()?;
+        Ok(beside.as_ref().unwrap_or(leg).growth.iter().find_map(|growth| growth.warning(&levels)))
     }
 }

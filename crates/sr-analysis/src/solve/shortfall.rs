@@ -2,35 +2,70 @@
 
 use serde::Serialize;
 use sr_algos::{Method, Outcome, Record, Stop};
-use sr_measure::{Effort, Form, Goal, Outlook, Probe};
+use sr_measure::{Effort, Goal, Outlook, Probe};
 
 use super::leg::{Leg, Under};
 use crate::Error;
 use crate::forecast::measure;
 use crate::forecast::probing::LazyProbe;
 use crate::method::plan::Plan;
-use crate::text::{count, number};
+use crate::text::{Interface, Worded};
 
 /// Why a run missed its goal. All is `None` if it did not.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Shortfall {
     /// The cause and the remedy.
-    pub message: Option<String>,
+    pub message: Option<Worded<Cause>>,
     /// An estimate of the further steps that would reach the goal.
     pub steps_needed: Option<u64>,
     /// The loss that no method removes.
     pub loss_floor: Option<f64>,
 }
 
+/// What kept a run from its goal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant documents its fields")]
+pub enum Cause {
+    /// Rounding keeps the residual above the goal.
+    Stalled,
+    /// Rounding keeps the error above the goal.
+    Inaccurate,
+    /// Part of the target lies in the null space, and leaves this loss.
+    LossFloor(f64),
+    /// It leaves this residual, and the answer is the least-squares solution, or is near that.
+    LeastSquares { residual: f64, is_near: bool },
+    /// It leaves the system with no solution.
+    NoSolution,
+    /// The misfit stays above the noise level.
+    AboveNoise,
+    /// The learning rate is above this limit, which is given in both of its units.
+    RateAboveLimit { lr: f64, alpha: f64 },
+    /// The learning rate is forecast to diverge, though the run has not yet.
+    RateTooHigh,
+    /// The schedule diverges at this eigenvalue.
+    UnstableSchedule { lambda_max: f64 },
+    /// The steps ran out under a factorisation.
+    StepLimit,
+    /// They ran out on the way to an error, to which no steps are forecast.
+    StepLimitToError,
+    /// They ran out, and the run was not getting nearer.
+    NoProgress,
+    /// They ran out, and about this many `more` are needed, or at least this many.
+    MoreSteps { more: u64, is_lower_bound: bool },
+}
+
 impl Shortfall {
-    /// For a run that was to stop at the noise level, where a ridge is no remedy.
-    pub(super) fn at_noise(self, stop: Stop) -> Self {
-        if stop == Stop::Diverged || self.steps_needed.is_some() {
-            return self;
-        }
-        let message = "the misfit does not fall to the noise level, so the noise is probably larger, and this solution has fitted it; raise the noise level";
-        Self { message: Some(message.into()), ..self }
+    /// If the run was to stop `at_noise`, a ridge is no remedy.
+    pub(super) fn new(cause: Cause, at_noise: bool, interface: Interface) -> Self {
+        let (steps_needed, loss_floor) = match cause {
+            Cause::MoreSteps { more, .. } => (Some(more), None),
+            Cause::LossFloor(floor) => (None, Some(floor)),
+            _ => (None, None),
+        };
+        let cause = if at_noise && steps_needed.is_none() { Cause::AboveNoise } else { cause };
+        Self { message: Some(Worded(cause, interface)), steps_needed, loss_floor }
     }
 }
 
@@ -78,35 +113,35 @@ pub(super) fn explain(
     plan: &Plan,
     leg: &Leg,
     goal: Goal,
-) -> Result<Shortfall, Error> {
+) -> Result<Cause, Error> {
     let (Leg { outcome, remaining, .. }, preconditioned) =
         (leg, !matches!(leg.under, Under::Nothing | Under::Factor));
-    let say = |message: String| Shortfall { message: Some(message), ..Shortfall::default() };
     let (form, to_error) = (probing.form(), matches!(goal, Goal::Error(_)));
-    let stalled = || say(if to_error { INACCURATE } else { STALLED }.into());
+    let stalled = if to_error { Cause::Inaccurate } else { Cause::Stalled };
     let floor = |floor: Option<f64>| {
         // A preconditioned kernel problem levels off at the least loss in another norm.
-        let floor = floor.filter(|_| !preconditioned || form == Form::Design);
+        let floor = floor.filter(|_| !preconditioned || form.is_factored());
         let is_least = outcome.stop == Stop::Floor && (leg.minimised || leg.under == Under::Factor);
         if floor.is_some_and(|floor| outcome.last.loss < 0.99 * floor)
-            || (form == Form::Design && to_error)
+            || (form.is_factored() && to_error)
         {
-            return stalled();
+            return stalled;
         }
-        let message = match floor {
-            Some(floor) => format!("the loss levels off at {}, because part of the target lies in the null space as far as rounding can tell; raise the goal, or add a ridge", number(floor, 6)),
-            None if is_least => format!("the system has no exact solution, because {} of the target lies in the null space as far as rounding can tell; this is {}its least-squares solution", number(outcome.last.residual, 2), if leg.minimised { "near " } else { "" }),
-            None => "the system has no solution, because part of the target lies in the null space as far as rounding can tell; solve it as least squares, or add a ridge".into(),
-        };
-        Shortfall { loss_floor: floor, ..say(message) }
+        match floor {
+            Some(floor) => Cause::LossFloor(floor),
+            None if is_least => {
+                Cause::LeastSquares { residual: outcome.last.residual, is_near: leg.minimised }
+            }
+            None => Cause::NoSolution,
+        }
     };
-    let own_floor = || floor((form != Form::Hessian).then_some(outcome.last.loss));
+    let own_floor = || floor((!form.loss_is_objective()).then_some(outcome.last.loss));
     // A factorisation has shown all that a probe could.
     match (outcome.stop, leg.under) {
         (Stop::Floor, Under::Factor) => return Ok(own_floor()),
-        (Stop::Stalled, Under::Factor) => return Ok(stalled()),
+        (Stop::Stalled, Under::Factor) => return Ok(stalled),
         (Stop::StepLimit, Under::Factor) if !matches!(plan.method, Method::Scheduled(_)) => {
-            return Ok(say("the steps ran out; raise the step limit or give none".into()));
+            return Ok(Cause::StepLimit);
         }
         _ => {}
     }
@@ -128,17 +163,10 @@ pub(super) fn explain(
     let top = probing.survey()?.lambda_max();
     Ok(match (outcome.stop, &plan.method) {
         (Stop::Floor, _) => own_floor(),
-        (Stop::Diverged, Method::Scheduled(schedule)) => say(match schedule.rate_limit(top) {
-            Some(limit) => format!(
-                "the learning rate is past the stability limit; keep lr below {} (alpha below {})",
-                number(limit, 4),
-                number(limit * top, 4)
-            ),
-            None => format!(
-                "the schedule is unstable at lambda_max = {}; omit its parameters, so that they come from the problem",
-                number(top, 6)
-            ),
-        }),
+        (Stop::Diverged, Method::Scheduled(schedule)) => match schedule.rate_limit(top) {
+            Some(lr) => Cause::RateAboveLimit { lr, alpha: lr * top },
+            None => Cause::UnstableSchedule { lambda_max: top },
+        },
         (Stop::StepLimit, method) => {
             measure(probing, std::slice::from_ref(plan), &[], goal)?;
             let survey = probing.survey()?;
@@ -149,14 +177,13 @@ pub(super) fn explain(
             let needed = beyond(steps.step).or(remaining.max(beyond(steps.lower)));
             match (steps.outlook, needed) {
                 (Outlook::LevelsOff, _) => floor(survey.loss_floor()),
-                (Outlook::Diverges, _) => say("the learning rate is past the stability limit; lower it".into()),
-                (Outlook::Reached, _) if steps.upper <= Some(outcome.steps) => stalled(),
-                (_, None) if to_error => say("the steps ran out; raise the step limit, or let the method be chosen by giving neither".into()),
-                (_, None) => say("the steps ran out, and the run was making no progress; try stable-cg, or add a ridge".into()),
+                (Outlook::Diverges, _) => Cause::RateTooHigh,
+                (Outlook::Reached, _) if steps.upper <= Some(outcome.steps) => stalled,
+                (_, None) if to_error => Cause::StepLimitToError,
+                (_, None) => Cause::NoProgress,
                 (_, Some(more)) => {
-                    let roughly = if steps.step.is_none() && needed == beyond(steps.lower) { "at least" } else { "about" };
-                    let message = format!("the steps ran out; {roughly} {} more are needed, so raise the step limit or give none", count(more));
-                    Shortfall { steps_needed: needed, ..say(message) }
+                    let is_lower_bound = steps.step.is_none() && needed == beyond(steps.lower);
+                    Cause::MoreSteps { more, is_lower_bound }
                 }
             }
         }
@@ -165,15 +192,13 @@ pub(super) fn explain(
             let (probe, share) = survey.goal_probe(goal)?;
             // A null share of the order of rounding's own explains nothing.
             let least = share.max((probe.noise() / top).powi(2)).max(1e-20);
-            let resolved = !preconditioned && form == Form::Hessian && has_resolved(outcome, probe);
+            let resolved =
+                !preconditioned && form.loss_is_objective() && has_resolved(outcome, probe);
             if probe.null_share() > least && !resolved {
                 floor(survey.loss_floor())
             } else {
-                stalled()
+                stalled
             }
         }
     })
 }
-
-const STALLED: &str = "rounding keeps the residual above the goal, and more steps will not help; raise the goal, or add a ridge";
-const INACCURATE: &str = "rounding keeps this method from the solution, and more steps will not help; let the method and the preconditioner be chosen, or add a ridge";

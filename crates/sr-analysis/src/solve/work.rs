@@ -1,7 +1,7 @@
 //! All that a solve has made and learned so far.
 
 use sr_algos::{Extremes, Known, Record, Resolution, Stop};
-use sr_measure::{Form, Goal};
+use sr_measure::Goal;
 use sr_operator::{Findings, Scales};
 
 use super::leg::{Leg, Task, Under};
@@ -61,7 +61,8 @@ impl<'a> Work<'a> {
     /// Reads the scales, and makes the cheap preconditioner that suits them, if none was asked for.
     pub fn prepare(&mut self, may_use_nystrom: bool) -> Result<(), Error> {
         let Task { subject, problem, request, .. } = self.task;
-        let ((rows, cols), is_kernel) = (problem.operator().shape(), problem.form() == Form::Gram);
+        let ((rows, cols), is_kernel) =
+            (problem.operator().shape(), problem.form().loss_is_residual());
         self.scales = Scales::of(problem.system());
         let Some(scales) = self.scales.as_ref().filter(|_| self.asked.is_none()) else {
             return Ok(());
@@ -153,7 +154,7 @@ impl<'a> Work<'a> {
             _ => f64::INFINITY,
         };
         if *under == Under::Factor
-            && problem.form() != Form::Design
+            && !problem.form().is_factored()
             && is_singular
             && outcome.last.residual > allowed
         {

@@ -79,13 +79,13 @@ impl Solution {
         ];
         result.splice(1..1, self.accuracy_in_words());
         result.extend(self.held_out.map(score_in_words));
-        result.extend(self.shortfall.message.clone());
+        result.extend(self.shortfall.message.map(|cause| cause.to_string()));
         vec![
             ("Problem", describe(&self.problem)),
             ("Method", method),
             ("Result", result),
             ("Rounding", self.rounding.map_or(Vec::new(), |rounding| rounding.in_words())),
-            ("Warning", self.warning.iter().cloned().collect()),
+            ("Warning", self.warning.iter().map(ToString::to_string).collect()),
         ]
     }
 }

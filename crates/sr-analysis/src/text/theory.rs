@@ -19,8 +19,12 @@ impl fmt::Display for Catalogue {
             .map(|theorem| [theorem.name, theorem.summary].map(String::from).into());
         writeln!(f, "\nThe average case (Pedregosa and Scieur)")?;
         table(f, &["name", "what it says"], &[], rows)?;
-        writeln!(f, "\nFor Lemma 2.1, see sr conditions.")?;
-        writeln!(f, "Give a number or a name, for example: sr bound 4.4 --zeta 0.5 --at 10,1e6")
+        let (conditions, example) = self.interface.pick(
+            ("sr conditions", "sr bound 4.4 --zeta 0.5 --at 10,1e6"),
+            ("conditions()", r#"bound("4.4", zeta=0.5, at=[10, 1e6])"#),
+        );
+        writeln!(f, "\nFor Lemma 2.1, see {conditions}.")?;
+        writeln!(f, "Give a number or a name, for example: {example}")
     }
 }
 
@@ -123,12 +127,13 @@ impl fmt::Display for Conditions {
                 .chain(self.attainable.map(|attainable| attainability(attainable).into())),
         )?;
         let conditions = [
-            ("target expansion: mass up to x <= Q x^zeta", self.target_expansion, "--zeta"),
-            ("source: sum of mass / x^zeta <= Q", self.source, "--source-zeta"),
-            ("decay: k-th eigenvalue <= Lambda k^-nu", self.eigenvalue_decay, "--nu"),
+            ("target expansion: mass up to x <= Q x^zeta", self.target_expansion, "zeta"),
+            ("source: sum of mass / x^zeta <= Q", self.source, "source-zeta"),
+            ("decay: k-th eigenvalue <= Lambda k^-nu", self.eigenvalue_decay, "nu"),
         ];
-        let row = |(name, check, flag): (&str, Option<Check>, &str)| match check {
-            None => vec![name.into(), "-".into(), "-".into(), format!("no fit: give {flag}")],
+        let remedy = |option| format!("no fit: give {}", self.problem.interface.option(option, ""));
+        let row = |(name, check, option): (&str, Option<Check>, _)| match check {
+            None => vec![name.into(), "-".into(), "-".into(), remedy(option)],
             Some(Check { exponent, smallest_constant, constant, holds }) => {
                 let verdict = constant.map(|constant| {
                     format!(

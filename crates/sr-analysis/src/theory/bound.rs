@@ -6,8 +6,9 @@ use serde::Serialize;
 use sr_bounds::{Asymptote, Curve, Exact, Lower, Upper};
 use sr_measure::PowerLaw;
 
+use crate::text::Interface;
 use crate::theory::theorems::{AVERAGE_CASE, Inputs, THEOREMS};
-use crate::{Error, Name, Parameter, Spec, Theorem};
+use crate::{Error, Name, Parameter, Refusal, Spec, Theorem, Unmet};
 
 /// A theorem and its parameters. Each theorem reads those that it needs.
 #[derive(Clone, Debug, Default)]
@@ -91,11 +92,15 @@ pub struct Catalogue {
     pub theorems: &'static [Theorem],
     /// Pedregosa and Scieur's expected errors.
     pub average_case: &'static [Theorem],
+    /// Whose example its text gives.
+    #[serde(skip)]
+    pub interface: Interface,
 }
 
 impl Default for Catalogue {
     fn default() -> Self {
-        Self { schema: 1, theorems: &THEOREMS, average_case: &AVERAGE_CASE }
+        let interface = Interface::default();
+        Self { schema: 1, theorems: &THEOREMS, average_case: &AVERAGE_CASE, interface }
     }
 }
 
@@ -106,12 +111,7 @@ fn find(text: &str) -> Result<Theorem, Error> {
     let bare = kinds.iter().find_map(|kind| lower.strip_prefix(kind)).unwrap_or(&lower);
     let key = match bare.trim().trim_matches(['(', ')']) {
         "94" => "93",
-        "2.1" => {
-            return Err(Error::other(
-                "Lemma 2.1 relates two conditions, and has no value at a step; check it with \
-                 `sr conditions --zeta 1 --source-zeta 0.5`, or with `conditions` in Python",
-            ));
-        }
+        "2.1" => return Err(Refusal::LemmaHasNoValue.into()),
         key => key,
     };
     let all = || THEOREMS.iter().chain(&AVERAGE_CASE);
@@ -119,8 +119,8 @@ fn find(text: &str) -> Result<Theorem, Error> {
         theorem.number == key || theorem.name == key || theorem.title.eq_ignore_ascii_case(key)
     });
     found.copied().ok_or_else(|| {
-        let numbers: Vec<_> = all().map(|theorem| theorem.number).collect();
-        Error::other(format!("there is no result {text:?}; choose from {}", numbers.join(", ")))
+        let choices = all().map(|theorem| theorem.number).collect();
+        Refusal::UnknownTheorem { name: text.into(), choices }.into()
     })
 }
 
@@ -132,9 +132,7 @@ pub fn bound(request: &BoundRequest) -> Result<Bound, Error> {
         || matches!(theorem.number, "86" | "4.13")
         || (matches!(theorem.number, "1" | "2") && request.solution_norm.is_some());
     let zeta = request.zeta.or(unused.then_some(1.0));
-    let zeta = zeta.ok_or_else(|| {
-        Error::other(format!("result {} needs zeta, the target's exponent", theorem.number))
-    })?;
+    let zeta = zeta.ok_or_else(|| theorem.refusal(Unmet::Zeta))?;
     let law = PowerLaw::new(zeta, request.q.unwrap_or(1.0), request.lambda_max.unwrap_or(1.0))?;
     let mut method = request
         .method

@@ -6,7 +6,7 @@ use sr_measure::{
 };
 
 use crate::forecast::probing::LazyProbe;
-use crate::{Description, Error, Observer, Subject};
+use crate::{Description, Error, Observer, Refusal, Subject};
 
 /// The conditions to look at. With a problem, an omitted exponent is fitted, and an omitted constant
 /// is only computed, not checked.
@@ -88,9 +88,8 @@ pub fn conditions(
          constant: Option<f64>,
          judge: &dyn Fn(f64, f64) -> Result<(f64, bool), sr_measure::Error>| {
             let Some(exponent) = exponent else {
-                return constant.map_or(Ok(None), |_| {
-                    Err(Error::other("no exponent could be fitted, so give one with its constant"))
-                });
+                return constant
+                    .map_or(Ok(None), |_| Err(Error::from(Refusal::ConstantWithoutExponent)));
             };
             let (smallest_constant, holds) = judge(exponent, constant.unwrap_or(1.0))?;
             Ok(Some(Check {
@@ -165,9 +164,7 @@ pub struct Lemma {
 /// Relates the request's target expansion and source conditions. Their constants default to 1.
 pub fn lemma(request: ConditionsRequest) -> Result<Lemma, Error> {
     let (Some(zeta), Some(source_zeta)) = (request.zeta, request.source_zeta) else {
-        return Err(Error::other(
-            "name a problem, or give both zeta and the source's zeta to compare two conditions",
-        ));
+        return Err(Refusal::NothingToCompare.into());
     };
     let (expansion, source) = (
         TargetExpansion::new(zeta, request.q.unwrap_or(1.0))?,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use sr_bounds::{BestBounds, Regime, WorstCase, best_bounds, last_power_law_step};
-use sr_measure::{Basis, Discrete, Fit, Form, PowerLaw, Survey};
+use sr_measure::{Basis, Discrete, Fit, PowerLaw, Survey};
 use sr_poly::{Rates, Schedule};
 
 use crate::{Error, Point};
@@ -52,7 +52,7 @@ impl MeasuredBounds {
     /// Takes the part of the survey's measure that a method can remove.
     pub fn new(survey: &Survey) -> Result<Self, Error> {
         let measure = survey.removable()?;
-        let floor = if survey.form() == Form::Hessian {
+        let floor = if survey.form().loss_is_objective() {
             -0.5 * measure.mass()
         } else {
             survey.loss_floor().unwrap_or(0.0)

@@ -5,7 +5,7 @@ use sr_bounds::{self as bounds, Bidiagonal, JacobiRates, Prediction, Regime};
 use sr_measure::{Density, EigenvalueDecay, Measure, PowerLaw, Source};
 use sr_poly::{Jacobi, Schedule};
 
-use crate::{BoundRequest, Error, Name, Parameter, Spec};
+use crate::{BoundRequest, Error, Name, Parameter, Refusal, Spec, Unmet};
 
 /// A result of either paper.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -112,6 +112,10 @@ pub(crate) static AVERAGE_CASE: [Theorem; 3] = [
 ];
 
 impl Theorem {
+    pub(crate) fn refusal(&self, unmet: Unmet) -> Error {
+        Refusal::Theorem { number: self.number, unmet }.into()
+    }
+
     /// Whether its values are expected errors under a density, which no power law enters.
     pub(crate) fn is_average_case(&self) -> bool {
         AVERAGE_CASE.iter().any(|result| result.name == self.name)
@@ -131,17 +135,12 @@ pub(crate) struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    fn lacks(&self, what: &str) -> Error {
-        Error::other(format!("result {} needs {what}", self.theorem.number))
-    }
-
     fn only(&self, names: &[Name]) -> Result<&Self, Error> {
-        let keys = || names.iter().map(|name| name.key()).collect::<Vec<_>>().join(" or ");
         if names.contains(&self.method.name()) {
-            Ok(self)
-        } else {
-            Err(self.lacks(&format!("the method {}, not {}", keys(), self.method)))
+            return Ok(self);
         }
+        let given = Box::new(self.method.clone());
+        Err(self.theorem.refusal(Unmet::Method { wanted: names.into(), given }))
     }
 
     fn cg(&self) -> Result<&Self, Error> {
@@ -166,7 +165,7 @@ impl Inputs<'_> {
     }
 
     fn nu(&self) -> Result<f64, Error> {
-        self.request.nu.ok_or_else(|| self.lacks("nu, the exponent of the eigenvalues"))
+        self.request.nu.ok_or_else(|| self.theorem.refusal(Unmet::Nu))
     }
 
     fn decay(&self) -> Result<EigenvalueDecay, Error> {
@@ -178,16 +177,14 @@ impl Inputs<'_> {
     }
 
     fn lambda_min(&self) -> Result<f64, Error> {
-        self.request
-            .lambda_min
-            .ok_or_else(|| self.lacks("lambda_min, the smallest eigenvalue above 0"))
+        self.request.lambda_min.ok_or_else(|| self.theorem.refusal(Unmet::LambdaMin))
     }
 
     fn solution_square(&self) -> Result<f64, Error> {
         let given = self.request.solution_norm.map(|norm| norm * norm);
-        given.or(self.law.solution_square()).ok_or_else(|| {
-            self.lacks("an attainable minimum: zeta > 1, or the norm of the solution")
-        })
+        given
+            .or(self.law.solution_square())
+            .ok_or_else(|| self.theorem.refusal(Unmet::AttainableMinimum))
     }
 
     fn source(&self) -> Result<Prediction, Error> {
@@ -214,18 +211,19 @@ impl Inputs<'_> {
         ];
         for (key, given) in inputs.into_iter().filter_map(|(key, given)| Some((key, given?))) {
             let parameter = name.parameters().iter().find(|parameter| parameter.key() == key);
-            let cause = match parameter.and_then(|&parameter| self.method.get(parameter)) {
+            let unmet = match parameter.and_then(|&parameter| self.method.get(parameter)) {
                 Some(own) if own.to_bits() == given.to_bits() => continue,
-                Some(own) => format!("was given {key} twice, as {given} and {own}; keep one"),
-                None => format!("does not depend on {key}; leave it out"),
+                Some(own) => Unmet::GivenTwice { key, given, own },
+                None => Unmet::Unused(key),
             };
-            return Err(Error::other(format!("result {} {cause}", self.theorem.number)));
+            return Err(self.theorem.refusal(unmet));
         }
         let mut values = [0.0; N];
         for (value, key) in values.iter_mut().zip(keys) {
-            *value = self.method.get(key).ok_or_else(|| {
-                self.lacks(&format!("{key}; give a method such as {}:{key}=0.25", name.key()))
-            })?;
+            *value = self
+                .method
+                .get(key)
+                .ok_or_else(|| self.theorem.refusal(Unmet::Parameter { method: name, key }))?;
         }
         Ok(values)
     }
@@ -260,7 +258,7 @@ impl Inputs<'_> {
             _ => Regime::Constant(
                 self.schedule()?
                     .constant_rates()
-                    .ok_or_else(|| self.lacks("constant rates, a Jacobi schedule or CG"))?,
+                    .ok_or_else(|| self.theorem.refusal(Unmet::Regime))?,
             ),
         })
     }

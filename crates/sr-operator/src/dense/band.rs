@@ -3,6 +3,7 @@
 //! The matrix is `L + Lᵀ`, where `L` is that triangle with its diagonal halved. The rows are cut into
 //! panels, each stored by rows and as wide as its last row.
 
+use std::fmt;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -26,9 +27,26 @@ pub enum Float {
     Single,
 }
 
+impl fmt::Display for Float {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.is_single() { "single" } else { "double" })
+    }
+}
+
 impl Float {
+    /// Whether entries are rounded to `f32`.
+    pub fn is_single(self) -> bool {
+        match self {
+            Self::Single => true,
+            Self::Double => false,
+        }
+    }
+
     fn bytes(self) -> usize {
-        if self == Self::Single { 4 } else { 8 }
+        match self {
+            Self::Single => 4,
+            Self::Double => 8,
+        }
     }
 
     /// Rows start on a cache line, and an odd number of lines apart, so that they do not evict each other.
@@ -51,16 +69,16 @@ impl Format {
 
     /// For a matrix with no entry above `largest`.
     pub fn new(float: Float, largest: f64) -> Self {
-        if float == Float::Double {
-            Self::DOUBLE
-        } else {
-            Self { float, unit: (largest.log2().round() - 100.0).clamp(-900.0, 900.0).exp2() }
-        }
+        let unit = match float {
+            Float::Double => 1.0,
+            Float::Single => (largest.log2().round() - 100.0).clamp(-900.0, 900.0).exp2(),
+        };
+        Self { float, unit }
     }
 
     /// Turns entries into what is held of them.
     pub fn round(self, values: &mut [f64]) {
-        if self.float == Float::Single {
+        if self.float.is_single() {
             let inverse = self.unit.recip();
             pulp::Arch::new().dispatch(|| {
                 values.iter_mut().for_each(|value| *value = f64::from((*value * inverse) as f32))
@@ -69,7 +87,10 @@ impl Format {
     }
 
     pub fn precision(self) -> Precision {
-        if self.float == Float::Single { Precision::SINGLE_ENTRIES } else { Precision::DOUBLE }
+        match self.float {
+            Float::Single => Precision::SINGLE_ENTRIES,
+            Float::Double => Precision::DOUBLE,
+        }
     }
 }
 
@@ -159,12 +180,11 @@ impl Band {
         }
         let fill_panel = |(rows, data): (Range<usize>, &mut [f64])| {
             let stride = float.stride(rows.end);
-            let mut wide = vec![0.0; if float == Float::Single { rows.len() * TILE } else { 0 }];
+            let mut wide = vec![0.0; if float.is_single() { rows.len() * TILE } else { 0 }];
             let fill_tile = |cols: Range<usize>| {
-                let (place, own) = if float == Float::Single {
-                    (&mut wide[..], TILE)
-                } else {
-                    (&mut data[cols.start..], stride)
+                let (place, own) = match float {
+                    Float::Single => (&mut wide[..], TILE),
+                    Float::Double => (&mut data[cols.start..], stride),
                 };
                 let mut tile =
                     Tile { data: place, stride: own, rows: rows.clone(), cols: cols.clone() };
@@ -223,10 +243,9 @@ impl Band {
                 rows.start += piece.rows;
             }
         }
-        if self.format.float == Float::Single {
-            add::<f32>(self, rows, size, x, y)
-        } else {
-            add::<f64>(self, rows, size, x, y)
+        match self.format.float {
+            Float::Single => add::<f32>(self, rows, size, x, y),
+            Float::Double => add::<f64>(self, rows, size, x, y),
         }
     }
 
@@ -247,10 +266,9 @@ impl Band {
                 *out = held.into() * if row == index { 2.0 * unit } else { unit };
             }
         }
-        if self.format.float == Float::Single {
-            read::<f32>(self, index, first, out)
-        } else {
-            read::<f64>(self, index, first, out)
+        match self.format.float {
+            Float::Single => read::<f32>(self, index, first, out),
+            Float::Double => read::<f64>(self, index, first, out),
         }
     }
 }

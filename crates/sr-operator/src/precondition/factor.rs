@@ -34,6 +34,11 @@ pub enum Decomposition {
     Spectral,
 }
 
+impl Decomposition {
+    /// The order in which to try them, until one does not fail.
+    pub const CHEAPEST_FIRST: [Self; 2] = [Self::Cholesky, Self::Spectral];
+}
+
 /// What a factorisation will take.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Price {

@@ -30,7 +30,7 @@ struct Quantity<'a> {
 
 impl Quantity<'_> {
     fn is_loss(self) -> bool {
-        self.survey.form() == Form::Gram || matches!(self.goal, Goal::Loss(_))
+        self.survey.form().loss_is_residual() || matches!(self.goal, Goal::Loss(_))
     }
 
     fn start(self) -> f64 {

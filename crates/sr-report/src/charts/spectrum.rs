@@ -1,6 +1,6 @@
 //! Charts of what the probe found: the target's measure and the eigenvalues, with their fits.
 
-use sr_analysis::measure::{Fit, Form, Survey, TargetFit};
+use sr_analysis::measure::{Fit, Survey, TargetFit};
 
 use crate::plot::{Axis, Chart, Datum, Series, Style};
 use sr_analysis::text::number;
@@ -39,7 +39,7 @@ fn measure(survey: &Survey, fit: &Fit) -> Option<Chart> {
         probe.measure().atoms().map(datum).filter(|datum| datum.x > 0.0 && datum.y > 0.0).collect(),
     );
     let total = points.last()?.y;
-    let tilt = f64::from(survey.form() == Form::Hessian);
+    let tilt = f64::from(survey.form().loss_is_objective());
     let (law, verdict) = match fit.target {
         Ok(fit) => (
             Some(law(fit, tilt, &points)),

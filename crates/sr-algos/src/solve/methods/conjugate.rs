@@ -32,7 +32,7 @@ impl Stepper for Conjugate {
 
     fn absorb(&mut self, state: &mut State, v: &mut Vectors) -> Result<(), Obstacle> {
         let energy = self.energy.unwrap_or_default();
-        let (overlap, curvature) = if state.form == Form::Hessian {
+        let (overlap, curvature) = if state.form.loss_is_objective() {
             let [square, curvature, image] = v.sums;
             match v.search {
                 Some(_) => state.inspect_curvature(self.square, curvature)?,
@@ -60,7 +60,7 @@ impl Stepper for Conjugate {
     }
 
     fn needs_sums(&self, form: Form) -> bool {
-        form == Form::Hessian
+        form.loss_is_objective()
     }
 
     fn settle(&mut self, state: &mut State, v: &mut Vectors) {

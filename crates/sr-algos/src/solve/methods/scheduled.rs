@@ -4,7 +4,6 @@
 //! the iterate would be rounded in proportion to it, and momentum amplifies that error: on an
 //! ill-conditioned problem, by enough to keep the residual above 1e-6.
 
-use sr_measure::Form;
 use sr_operator::vector::fused;
 use sr_poly::{Rates, Schedule, Update};
 
@@ -49,7 +48,7 @@ impl Stepper for Scheduled<'_> {
     }
 
     fn absorb(&mut self, state: &mut State, v: &mut Vectors) -> Result<(), Obstacle> {
-        let [square, drop] = if state.form == Form::Hessian {
+        let [square, drop] = if state.form.loss_is_objective() {
             fused([v.misfit], [v.image, v.input], |[r], [q, step]| {
                 ([r - q], [(r - q) * (r - q), step * (r - 0.5 * q)])
             })

@@ -20,13 +20,13 @@ pub(in crate::solve) struct Stable {
 
 /// The vector whose dot product with an image is their inner product in the loss's metric.
 fn dual<'a>(form: Form, v: &'a Vectors) -> &'a [f64] {
-    if form == Form::Hessian { v.input } else { v.weighted.as_deref().unwrap_or(v.image) }
+    if form.loss_is_objective() { v.input } else { v.weighted.as_deref().unwrap_or(v.image) }
 }
 
 /// Judges the input, whose squared norm in `M` is `square`. Returns its curvature, and its squared length
 /// in the loss's metric.
 fn inspect(state: &mut State, v: &Vectors, square: f64) -> Result<(f64, f64), Obstacle> {
-    let curvature = if state.form == Form::Design { 0.0 } else { dot(v.input, v.image) };
+    let curvature = if state.form.is_factored() { 0.0 } else { dot(v.input, v.image) };
     let image = || dot(v.image, v.weighted.as_deref().unwrap_or(v.image)).abs();
     let square = if v.search.is_some() { square } else { dot(v.input, v.input) };
     match (state.form, &v.search) {
@@ -106,14 +106,19 @@ impl Stepper for Stable {
         let (square, stale) = self.conjugate(state, v);
         let (_, after) = inspect(state, v, square).map_err(Obstacle::unproven)?;
         // With nothing new in the direction, what is left of it is rounding.
-        let least =
-            (450.0 * state.rounding).powi(2).max(if form == Form::Hessian { 1e-15 } else { 0.0 });
+        let least = (450.0 * state.rounding).powi(2).max(if form.loss_is_objective() {
+            1e-15
+        } else {
+            0.0
+        });
         if after < stale.max(least * before) {
             return Err(Obstacle::Nothing);
         } else if self.images.is_empty() {
             state.ritz.restart();
         }
-        state.ritz.record(if form == Form::Gram { curvature } else { state.descent_square }, after);
+        state
+            .ritz
+            .record(if form.loss_is_residual() { curvature } else { state.descent_square }, after);
         self.square = square / after;
         for vector in [&mut *v.input, &mut *v.image].into_iter().chain(v.weighted.as_deref_mut()) {
             scale(vector, after.sqrt().recip());

@@ -1,0 +1,57 @@
+//! The command that runs a recommendation.
+
+use sr_measure::Goal;
+
+use crate::{Recommendation, Request};
+
+/// What only the command knows of a line that solves its problem.
+#[derive(Clone, Debug, Default)]
+pub struct CommandLine {
+    /// The program, the subcommand and the flags that take no value.
+    pub start: String,
+    /// The flags that name the problem, with the values of those that were given.
+    pub flags: Vec<(&'static str, Option<String>)>,
+    /// Whether a ridge was given.
+    pub has_ridge: bool,
+    /// The limit on memory, in bytes.
+    pub memory: Option<f64>,
+}
+
+impl CommandLine {
+    /// The line that runs `best` to `goal` at this ridge, quoted for a POSIX shell. There is none if a
+    /// value cannot be quoted.
+    pub(crate) fn solving(
+        &self,
+        request: &Request,
+        best: &Recommendation,
+        goal: Goal,
+        ridge: f64,
+    ) -> Option<String> {
+        let (goal, share) = match (request.noise, goal) {
+            (Some(noise), _) => ("--noise", noise),
+            (_, Goal::Loss(share)) => ("--goal", share),
+            (_, Goal::Residual(share) | Goal::Error(share)) => ("--rtol", share),
+        };
+        let flags = [
+            ("--ridge", self.has_ridge.then(|| format!("{ridge:?}"))),
+            ("--memory", self.memory.map(|bytes| format!("{}MB", bytes / 1e6))),
+            ("--precondition", request.precondition.map(|kind| kind.to_string())),
+            ("--method", Some(best.method.to_string())),
+            (goal, (!best.goes_on).then(|| format!("{share:e}"))),
+            ("--steps", best.step_limit.filter(|_| !best.goes_on).map(|steps| steps.to_string())),
+            ("--products", request.products.map(|products| products.to_string())),
+            ("--seed", (request.seed != 0).then(|| request.seed.to_string())),
+        ];
+        let mut line = self.start.clone();
+        for (flag, value) in self.flags.iter().chain(&flags) {
+            let Some(value) = value else { continue };
+            // Specs have commas and equals signs, which are safe but which shlex would quote.
+            let is_plain = !value.is_empty()
+                && value.chars().all(|c| c.is_ascii_alphanumeric() || "=,:.+-".contains(c));
+            let joint = if value.starts_with('-') { '=' } else { ' ' };
+            let value = if is_plain { value.into() } else { shlex::try_quote(value).ok()? };
+            line += &format!(" {flag}{joint}{value}");
+        }
+        Some(line)
+    }
+}
