@@ -30,9 +30,14 @@ pub fn count(value: u64) -> String {
     }
 }
 
-/// Such a number with its noun, which takes an s unless the number is 1.
+/// Such a number with its noun.
 pub fn counted(value: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(value), if value == 1 { "" } else { "s" })
+    with_noun(&count(value), noun)
+}
+
+/// A number in words with its noun, which takes an s unless the number is 1.
+pub fn with_noun(number: &str, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
 /// The nearest number of `digits` significant digits.

@@ -56,37 +56,23 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Args {
+    let Some(theorem) = args.theorem else {
+        print(args.json, &Catalogue::default(), Catalogue::default())?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    let result = bound(&BoundRequest {
         theorem,
-        zeta,
-        q,
-        nu,
-        lambda,
-        lambda_max,
-        lambda_min,
-        solution_norm,
-        method,
-        at: steps,
-        loss,
-        json,
-    } = args;
-    if let Some(theorem) = theorem {
-        let result = bound(&BoundRequest {
-            theorem,
-            zeta,
-            q,
-            nu,
-            lambda,
-            lambda_max,
-            lambda_min,
-            solution_norm,
-            method,
-            steps,
-            loss,
-        })?;
-        print(json, &result, &result)?;
-    } else {
-        print(json, &Catalogue::default(), Catalogue::default())?;
-    }
+        zeta: args.zeta,
+        q: args.q,
+        nu: args.nu,
+        lambda: args.lambda,
+        lambda_max: args.lambda_max,
+        lambda_min: args.lambda_min,
+        solution_norm: args.solution_norm,
+        method: args.method,
+        steps: args.at,
+        loss: args.loss,
+    })?;
+    print(args.json, &result, &result)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -34,10 +34,7 @@ impl Entries<'static> for Read {
     }
 
     fn symmetric(self, float: Float) -> Result<Box<dyn Operator>, sr_operator::Error> {
-        Ok(match float {
-            Float::Single => self.0.into_single_symmetric()?,
-            Float::Double => self.0.into_symmetric()?,
-        })
+        Ok(self.0.into_symmetric_as(float)?)
     }
 
     fn dense(self) -> Result<Dense, Error> {

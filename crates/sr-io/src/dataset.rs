@@ -11,12 +11,13 @@ mod targets;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use columns::match_columns;
 pub use held_out::read_held_out;
 
 use crate::format::open;
 use crate::frame::{Frame, Hints};
 use crate::source::check_stdin;
-use crate::{Error, Matrix};
+use crate::{Error, Levels, Matrix};
 
 /// Where the targets are, and which rows and columns to use.
 ///
@@ -70,11 +71,11 @@ pub struct Schema {
     /// The target columns and the ignored ones, in order.
     skipped: Vec<usize>,
     /// The levels of each text column, by its place among the columns that are not skipped.
-    levels: BTreeMap<usize, Vec<String>>,
+    levels: BTreeMap<usize, Levels>,
     /// The number of target columns before any classes are encoded.
     target_width: usize,
     target_names: Vec<String>,
-    classes: bool,
+    classes: Option<Levels>,
     index_base: Option<u32>,
     /// Whether the file had labels and something else was the target.
     labels_unused: bool,
@@ -84,12 +85,12 @@ pub struct Schema {
 impl Schema {
     /// The name or the class label of each target column. Empty if they are unnamed.
     pub fn target_names(&self) -> &[String] {
-        &self.target_names
+        self.classes.as_ref().map_or(&self.target_names, Levels::names)
     }
 
     /// Whether the targets are a 0/1 column for each class.
     pub fn has_classes(&self) -> bool {
-        self.classes
+        self.classes.is_some()
     }
 }
 
@@ -116,8 +117,8 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
         target_columns,
         skipped,
         target_width: target.width(),
-        classes: classes.is_some(),
-        target_names: classes.unwrap_or_else(|| target.names()),
+        classes,
+        target_names: target.names(),
         index_base: frame.index_base,
         labels_unused: frame.labels.is_some(),
         drop_missing,

@@ -8,7 +8,7 @@ use crate::cell::{DecimalMarks, check_decimal_marks, is_missing};
 use crate::error::Fault;
 use crate::matrix::gather;
 use crate::text::quoted;
-use crate::{Cause, Error, Matrix};
+use crate::{Cause, Error, Label, Matrix};
 
 /// What the caller knows that settles a doubt about a text file.
 #[derive(Clone, Copy, Default)]
@@ -107,6 +107,17 @@ impl Frame {
     pub fn word(&self, cell: f64) -> Option<&str> {
         let index = cell.to_bits().checked_sub(QUIET_NAN).filter(|_| cell.is_nan())?;
         self.words.get(usize::try_from(index).ok()?).map(String::as_str)
+    }
+
+    /// The bits of a column's cells in these rows. Equal words have equal bits.
+    pub fn bits(&self, col: usize, rows: &[usize]) -> impl Iterator<Item = u64> {
+        rows.iter().map(move |&row| self.row(row)[col].to_bits())
+    }
+
+    /// The cell with these bits, as a class or a level.
+    pub fn label(&self, bits: u64) -> Label<'_> {
+        let cell = f64::from_bits(bits);
+        self.word(cell).map_or(Label::Real(cell), Label::Text)
     }
 
     pub fn is_missing(&self, cell: f64) -> bool {

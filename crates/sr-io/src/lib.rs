@@ -19,6 +19,7 @@ mod dataset;
 mod error;
 mod format;
 mod frame;
+mod levels;
 mod matrix;
 mod read;
 mod source;
@@ -29,8 +30,9 @@ mod write;
 // The crates whose types appear in this one's API.
 pub use sr_operator as operator;
 
-pub use dataset::{Dataset, Schema, Selection, read_dataset, read_held_out};
+pub use dataset::{Dataset, Schema, Selection, match_columns, read_dataset, read_held_out};
 pub use error::{Cause, Error};
+pub use levels::{Label, Levels};
 pub use matrix::{MAX_SIDE, Matrix};
 pub use read::{Contents, read_matrix, read_pairs, read_text, read_vector};
 pub use source::file_of;

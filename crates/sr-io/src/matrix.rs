@@ -1,8 +1,6 @@
 //! A matrix as its file stores it.
 
-use sr_operator::{
-    Dense, Entry, Error, Float, Operator, Precision, Rounded, Sparse, Symmetric, Transpose,
-};
+use sr_operator::{Dense, Entry, Error, Float, Operator, Rounded, Sparse, Symmetric, Transpose};
 
 use crate::Cause;
 
@@ -71,21 +69,19 @@ impl Matrix {
 
     /// The operator for a Gram matrix or a Hessian, which must be symmetric.
     pub fn into_symmetric(self) -> Result<Box<dyn Operator + Send + Sync>, Error> {
-        Ok(match self {
-            Self::Dense(matrix) => Box::new(Symmetric::from_dense(&matrix)?),
-            Self::Sparse { rows, cols, entries } => {
-                Box::new(Sparse::new(rows, cols, entries)?.symmetrized()?)
-            }
-        })
+        self.into_symmetric_as(Float::Double)
     }
 
-    /// The same in single precision. A sparse matrix keeps its entries, and only counts as rounded.
-    pub fn into_single_symmetric(self) -> Result<Box<dyn Operator + Send + Sync>, Error> {
+    /// The same in either precision. A sparse matrix keeps its entries, and only counts as rounded.
+    pub fn into_symmetric_as(self, float: Float) -> Result<Box<dyn Operator + Send + Sync>, Error> {
         Ok(match self {
             Self::Dense(matrix) => {
-                Box::new(Symmetric::from_entries(matrix.shape(), matrix.entries(), Float::Single)?)
+                Box::new(Symmetric::from_entries(matrix.shape(), matrix.entries(), float)?)
             }
-            sparse => Box::new(Rounded(sparse.into_symmetric()?, Precision::SINGLE_ENTRIES)),
+            Self::Sparse { rows, cols, entries } => Box::new(Rounded(
+                Sparse::new(rows, cols, entries)?.symmetrized()?,
+                float.precision(),
+            )),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::operator::block_width;
+use crate::operator::{block_width, delegate};
 use crate::parallel::{Scratch, parts};
 use crate::stored::Entries;
 use crate::vector::{add_scaled, dot, scale};
@@ -33,12 +33,10 @@ impl<A: Operator> Shifted<A> {
 }
 
 impl<A: Operator> Operator for Shifted<A> {
+    delegate!(self, self.inner => shape, cost, precision);
+
     fn stored(&self) -> Option<Stored<'_>> {
         self.inner.stored().map(|stored| Stored { ridge: stored.ridge + self.ridge, ..stored })
-    }
-
-    fn shape(&self) -> (usize, usize) {
-        self.inner.shape()
     }
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
@@ -57,14 +55,6 @@ impl<A: Operator> Operator for Shifted<A> {
             .zip(indices)
             .for_each(|(column, &index)| column[index] += self.ridge);
         Ok(())
-    }
-
-    fn cost(&self) -> usize {
-        self.inner.cost()
-    }
-
-    fn precision(&self) -> Precision {
-        self.inner.precision()
     }
 }
 
@@ -85,6 +75,8 @@ impl<A: Transpose> Stacked<A> {
 }
 
 impl<A: Transpose> Operator for Stacked<A> {
+    delegate!(self, self.inner => cost, precision);
+
     fn stored(&self) -> Option<Stored<'_>> {
         let bare = self.inner.stored().filter(|stored| stored.shape() == self.inner.shape())?;
         Some(Stored { ridge: self.ridge, ..bare })
@@ -108,14 +100,6 @@ impl<A: Transpose> Operator for Stacked<A> {
             }
             Ok(())
         })
-    }
-
-    fn cost(&self) -> usize {
-        self.inner.cost()
-    }
-
-    fn precision(&self) -> Precision {
-        self.inner.precision()
     }
 }
 
@@ -188,6 +172,8 @@ impl Outer<Dense> {
 }
 
 impl<A: Transpose> Operator for Outer<A> {
+    delegate!(self, self.inner => precision);
+
     fn diagonal(&self) -> Option<Vec<f64>> {
         self.diagonal.clone()
     }
@@ -206,10 +192,6 @@ impl<A: Transpose> Operator for Outer<A> {
     fn cost(&self) -> usize {
         self.inner.cost().saturating_mul(2)
     }
-
-    fn precision(&self) -> Precision {
-        self.inner.precision()
-    }
 }
 
 /// `AᵀA`, in one pass over a matrix that allows it, and never formed.
@@ -227,6 +209,8 @@ impl<A: Transpose> Normal<A> {
 }
 
 impl<A: Transpose> Operator for Normal<A> {
+    delegate!(self, self.inner => precision);
+
     fn shape(&self) -> (usize, usize) {
         (self.inner.shape().1, self.inner.shape().1)
     }
@@ -243,10 +227,6 @@ impl<A: Transpose> Operator for Normal<A> {
     fn cost(&self) -> usize {
         self.inner.cost().saturating_mul(2)
     }
-
-    fn precision(&self) -> Precision {
-        self.inner.precision()
-    }
 }
 
 /// `Aᵀ`.
@@ -254,6 +234,8 @@ impl<A: Transpose> Operator for Normal<A> {
 pub struct Transposed<A>(pub A);
 
 impl<A: Transpose> Operator for Transposed<A> {
+    delegate!(self, self.0 => cost, precision);
+
     fn stored(&self) -> Option<Stored<'_>> {
         match self.0.stored().filter(|stored| stored.shape() == self.0.shape())?.entries {
             Entries::Dense(matrix) => Some(Stored::new(Entries::Dense(matrix.transpose()))),
@@ -267,14 +249,6 @@ impl<A: Transpose> Operator for Transposed<A> {
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         self.0.apply_transpose(x, y)
-    }
-
-    fn cost(&self) -> usize {
-        self.0.cost()
-    }
-
-    fn precision(&self) -> Precision {
-        self.0.precision()
     }
 }
 
@@ -297,20 +271,10 @@ impl<A: Transpose> Transpose for Transposed<A> {
 pub struct Negated<A>(pub A);
 
 impl<A: Operator> Operator for Negated<A> {
-    fn shape(&self) -> (usize, usize) {
-        self.0.shape()
-    }
+    delegate!(self, self.0 => shape, cost, precision);
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         self.0.apply(x, y).map(|()| scale(y, -1.0))
-    }
-
-    fn cost(&self) -> usize {
-        self.0.cost()
-    }
-
-    fn precision(&self) -> Precision {
-        self.0.precision()
     }
 
     fn diagonal(&self) -> Option<Vec<f64>> {
@@ -331,41 +295,10 @@ impl<A: Operator> Operator for Negated<A> {
 pub struct Rounded<A>(pub A, pub Precision);
 
 impl<A: Operator> Operator for Rounded<A> {
-    fn apply_and_measure(
-        &self,
-        x: &[f64],
-        y: &mut [f64],
-        sums: &mut [[f64; 3]],
-    ) -> Result<(), ApplyError> {
-        self.0.apply_and_measure(x, y, sums)
-    }
-
-    fn stored(&self) -> Option<Stored<'_>> {
-        self.0.stored()
-    }
-
-    fn shape(&self) -> (usize, usize) {
-        self.0.shape()
-    }
-
-    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-        self.0.apply(x, y)
-    }
-
-    fn cost(&self) -> usize {
-        self.0.cost()
-    }
+    delegate!(self, self.0 => apply_and_measure, stored, shape, apply, cost, diagonal, columns);
 
     fn precision(&self) -> Precision {
         self.0.precision().max(self.1)
-    }
-
-    fn diagonal(&self) -> Option<Vec<f64>> {
-        self.0.diagonal()
-    }
-
-    fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
-        self.0.columns(indices, out)
     }
 }
 
@@ -374,33 +307,15 @@ impl<A: Operator> Operator for Rounded<A> {
 pub struct Repeated<A>(pub A, pub usize);
 
 impl<A: Operator> Operator for Repeated<A> {
+    delegate!(self, self.0 => apply, cost, precision);
+
     fn shape(&self) -> (usize, usize) {
         (self.1 * self.0.shape().0, self.1 * self.0.shape().1)
-    }
-
-    fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-        self.0.apply(x, y)
-    }
-
-    fn cost(&self) -> usize {
-        self.0.cost()
-    }
-
-    fn precision(&self) -> Precision {
-        self.0.precision()
     }
 }
 
 impl<A: Transpose> Transpose for Repeated<A> {
-    fn descend(
-        &self,
-        x: &[f64],
-        image: &mut [f64],
-        misfit: &mut [f64],
-        descent: &mut [f64],
-    ) -> Result<(), ApplyError> {
-        self.0.descend(x, image, misfit, descent)
-    }
+    delegate!(self, self.0 => descend);
 
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         self.0.apply_transpose(x, y)

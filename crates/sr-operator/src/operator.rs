@@ -29,6 +29,11 @@ impl Precision {
         (64.0 * self.entries).max(1e-12)
     }
 
+    /// Whether the entries were rounded to single precision.
+    pub fn has_single_entries(self) -> bool {
+        self.entries > f64::EPSILON
+    }
+
     /// The coarser of each.
     pub fn max(self, other: Self) -> Self {
         Self {
@@ -40,7 +45,7 @@ impl Precision {
 
 /// A linear map, applied to a *block*: one or more vectors laid end to end.
 ///
-/// An implementation must write the image of every vector. One that leaves the end of a block unwritten
+/// An implementation must write the image of every vector. One that leaves the last unwritten, or only zeroes it,
 /// fails with [`Error::BlockIgnored`] once it is boxed, as it is in a problem. [`FnOperator`](crate::FnOperator)
 /// does the loop over the vectors for you.
 ///
@@ -115,7 +120,7 @@ pub trait Operator {
         let cols = self.shape().1;
         let mut units = vec![0.0; indices.len() * cols];
         units.chunks_mut(cols).zip(indices).for_each(|(unit, &index)| unit[index] = 1.0);
-        whole_block(self.shape().0, out, |out| self.apply(&units, out))
+        whole_block(self.shape().0, &units, out, |x, y| self.apply(x, y))
     }
 }
 
@@ -155,7 +160,7 @@ pub(crate) fn measure_in_turn(
     sums: &mut [[f64; 3]],
 ) -> Result<(), ApplyError> {
     let size = Error::check_square(matrix.shape())?;
-    whole_block(size, y, |y| matrix.apply(x, y))?;
+    whole_block(size, x, y, |x, y| matrix.apply(x, y))?;
     for (sums, (x, y)) in sums.iter_mut().zip(x.chunks(size).zip(y.chunks(size))) {
         *sums = dot_products(x, y);
     }
@@ -171,87 +176,87 @@ pub(crate) fn descend_in_turn(
     descent: &mut [f64],
 ) -> Result<(), ApplyError> {
     let (rows, cols) = matrix.shape();
-    whole_block(rows, image, |image| matrix.apply(x, image))?;
+    whole_block(rows, x, image, |x, y| matrix.apply(x, y))?;
     crate::vector::add_scaled(misfit, -1.0, image);
-    whole_block(cols, descent, |descent| matrix.apply_transpose(misfit, descent))
+    whole_block(cols, misfit, descent, |x, y| matrix.apply_transpose(x, y))
 }
 
-/// Has `product` write a block of vectors of `len` numbers each, and fails if there are several and it
-/// leaves the last entry alone. That costs one store and one load.
+/// Has `product` map the block `x` to `y`, whose vectors have `len` numbers each, and fails if there are several
+/// and it skips the last. That costs one store and one load, unless that vector comes out as 0.
 pub(crate) fn whole_block(
     len: usize,
-    block: &mut [f64],
-    product: impl FnOnce(&mut [f64]) -> Result<(), ApplyError>,
+    x: &[f64],
+    y: &mut [f64],
+    product: impl Fn(&[f64], &mut [f64]) -> Result<(), ApplyError>,
 ) -> Result<(), ApplyError> {
     /// No product gives these digits by chance. Unlike a NaN, they vanish when multiplied by 0.
     const UNWRITTEN: f64 = 1.234_567_890_123_456_7e-300;
-    if len == 0 || block.len() < 2 * len {
-        return product(block);
+    if len == 0 || y.len() < 2 * len {
+        return product(x, y);
     }
-    let last = block.len() - 1;
-    block[last] = UNWRITTEN;
-    product(block)?;
-    if block[last] == UNWRITTEN {
-        return Err(Error::BlockIgnored { vectors: block.len() / len, len }.into());
+    let (vectors, last) = (y.len() / len, y.len() - 1);
+    y[last] = UNWRITTEN;
+    product(x, y)?;
+    let is_zero = |vector: &[f64]| vector.iter().rev().all(|&entry| entry == 0.0);
+    let (input, mut is_skipped) = (&x[x.len() - x.len() / vectors..], y[last] == UNWRITTEN);
+    if is_zero(&y[len..]) && !is_zero(input) {
+        // The vector may lie in the null space. If so, it gives 0 at the front of a block too.
+        let mut twice = vec![0.0; 2 * len];
+        product(&input.repeat(2), &mut twice)?;
+        is_skipped = is_zero(&twice[len..]) && !is_zero(&twice[..len]);
     }
-    Ok(())
+    if is_skipped { Err(Error::BlockIgnored { vectors, len }.into()) } else { Ok(()) }
 }
+
+/// Writes the named methods of an operator that wraps another as calls of that one's, as in
+/// `delegate!(self, self.inner => shape, cost)`.
+macro_rules! delegate {
+    ($this:ident, $inner:expr => $($method:ident),+) => {
+        $(delegate!(@ $method, $this, $inner);)+
+    };
+    (@ shape, $($to:tt)+) => { delegate!(fn shape() -> (usize, usize), $($to)+); };
+    (@ cost, $($to:tt)+) => { delegate!(fn cost() -> usize, $($to)+); };
+    (@ precision, $($to:tt)+) => { delegate!(fn precision() -> $crate::Precision, $($to)+); };
+    (@ diagonal, $($to:tt)+) => { delegate!(fn diagonal() -> Option<Vec<f64>>, $($to)+); };
+    (@ stored, $($to:tt)+) => { delegate!(fn stored() -> Option<Stored<'_>>, $($to)+); };
+    (@ apply, $($to:tt)+) => {
+        delegate!(fn apply(x: &[f64], y: &mut [f64]) -> Result<(), ApplyError>, $($to)+);
+    };
+    (@ apply_and_measure, $($to:tt)+) => {
+        delegate!(fn apply_and_measure(x: &[f64], y: &mut [f64], sums: &mut [[f64; 3]])
+            -> Result<(), ApplyError>, $($to)+);
+    };
+    (@ columns, $($to:tt)+) => {
+        delegate!(fn columns(indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError>, $($to)+);
+    };
+    (@ descend, $($to:tt)+) => {
+        delegate!(fn descend(x: &[f64], image: &mut [f64], misfit: &mut [f64], descent: &mut [f64])
+            -> Result<(), ApplyError>, $($to)+);
+    };
+    (fn $method:ident($($name:ident: $type:ty),*) -> $result:ty, $this:ident, $inner:expr) => {
+        fn $method(&$this, $($name: $type),*) -> $result {
+            $inner.$method($($name),*)
+        }
+    };
+}
+pub(crate) use delegate;
 
 // A user's operator is reached through one of these pointers, so they check that it handles blocks.
 macro_rules! forward {
     ($pointer:ty) => {
         impl<A: Operator + ?Sized> Operator for $pointer {
-            fn shape(&self) -> (usize, usize) {
-                (**self).shape()
-            }
+            delegate!(self, **self => shape, cost, precision, diagonal, stored, columns, apply_and_measure);
 
             fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-                whole_block(self.shape().0, y, |y| (**self).apply(x, y))
-            }
-
-            fn apply_and_measure(
-                &self,
-                x: &[f64],
-                y: &mut [f64],
-                sums: &mut [[f64; 3]],
-            ) -> Result<(), ApplyError> {
-                (**self).apply_and_measure(x, y, sums)
-            }
-
-            fn cost(&self) -> usize {
-                (**self).cost()
-            }
-
-            fn precision(&self) -> Precision {
-                (**self).precision()
-            }
-
-            fn diagonal(&self) -> Option<Vec<f64>> {
-                (**self).diagonal()
-            }
-
-            fn stored(&self) -> Option<Stored<'_>> {
-                (**self).stored()
-            }
-
-            fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {
-                (**self).columns(indices, out)
+                whole_block(self.shape().0, x, y, |x, y| (**self).apply(x, y))
             }
         }
 
         impl<A: Transpose + ?Sized> Transpose for $pointer {
-            fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-                whole_block(self.shape().1, y, |y| (**self).apply_transpose(x, y))
-            }
+            delegate!(self, **self => descend);
 
-            fn descend(
-                &self,
-                x: &[f64],
-                image: &mut [f64],
-                misfit: &mut [f64],
-                descent: &mut [f64],
-            ) -> Result<(), ApplyError> {
-                (**self).descend(x, image, misfit, descent)
+            fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+                whole_block(self.shape().1, x, y, |x, y| (**self).apply_transpose(x, y))
             }
 
             fn column_squares(&self) -> Option<Vec<f64>> {

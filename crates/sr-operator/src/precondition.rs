@@ -70,7 +70,7 @@ macro_rules! forward {
             }
 
             fn apply_inverse(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-                whole_block(self.size(), y, |y| (**self).apply_inverse(x, y))
+                whole_block(self.size(), x, y, |x, y| (**self).apply_inverse(x, y))
             }
 
             fn cost(&self) -> usize {

@@ -2,6 +2,7 @@
 //! the plain arrays and dictionaries that arrive here, and wraps what goes back.
 
 mod callback;
+mod columns;
 mod commands;
 mod destination;
 mod matrix;
@@ -12,6 +13,8 @@ mod work;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::columns::{match_columns, one_hot};
     #[pymodule_export]
     use crate::commands::{analyze, bound, conditions, schedule, solve, theorems};
     #[pymodule_export]

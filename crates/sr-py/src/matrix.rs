@@ -4,7 +4,7 @@ use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use sr_analysis::{Entries, Refusal};
 use sr_operator::{
-    Dense, Error, Float, Operator, Precision, Rounded, Sparse, Symmetric, Transpose, Transposed,
+    Dense, Error, Float, Operator, Rounded, Sparse, Symmetric, Transpose, Transposed,
 };
 
 use crate::callback::Callback;
@@ -134,7 +134,6 @@ impl<'a> Entries<'a> for View<'a> {
     }
 
     fn symmetric(self, float: Float) -> Result<Box<dyn Operator + 'a>, Error> {
-        let single = float.is_single();
         if let Self::Dense { shape: (rows, cols), .. } | Self::Single { shape: (rows, cols), .. } =
             self
             && rows != cols
@@ -147,7 +146,7 @@ impl<'a> Entries<'a> for View<'a> {
             Self::Single { shape, by_columns, entries } => Box::new(
                 Symmetric::from_entries(shape, entries, float).map_err(upright(by_columns))?,
             ),
-            Self::Dense { shape, by_columns, entries } if single => Box::new(
+            Self::Dense { shape, by_columns, entries } if float.is_single() => Box::new(
                 Symmetric::from_entries(shape, entries, float).map_err(upright(by_columns))?,
             ),
             Self::Dense { shape, by_columns, entries } => {
@@ -160,10 +159,7 @@ impl<'a> Entries<'a> for View<'a> {
             }
             Self::Callback(callback) => Box::new(callback),
         };
-        Ok(Box::new(Rounded(
-            operator,
-            if single { Precision::SINGLE_ENTRIES } else { Precision::DOUBLE },
-        )))
+        Ok(Box::new(Rounded(operator, float.precision())))
     }
 
     /// A copy, for samples, which are scaled in place.

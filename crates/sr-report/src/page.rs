@@ -5,11 +5,13 @@ use sr_analysis::measure::Basis;
 
 use crate::charts::{self, Sections};
 use crate::plot::Chart;
-use sr_analysis::text::{Facts, count, goal_in_words, number, score_in_words, steps_in_words};
+use sr_analysis::text::{
+    Facts, count, goal_in_words, number, score_in_words, steps_in_words, with_noun,
+};
 use sr_analysis::{Error, Report, Solution, Spec};
 
 /// A result with its charts.
-#[derive(Debug, Template)]
+#[derive(Debug, Default, Template)]
 #[template(path = "page.html")]
 pub struct Page {
     summary: String,
@@ -79,11 +81,7 @@ impl Page {
             let [steps, basis] = steps_in_words(forecast.steps_to_goal);
             Some(Answer {
                 question,
-                answer: format!(
-                    "{}: {steps} step{}",
-                    spec.name().title(),
-                    if steps == "1" { "" } else { "s" }
-                ),
+                answer: format!("{}: {}", spec.name().title(), with_noun(&steps, "step")),
                 detail: format!("to reach {goal} ({basis})"),
                 spec: Some(report.problem.interface.option("method", spec)),
             })
@@ -135,13 +133,14 @@ impl Page {
         Ok(Page {
             ridges: report.ridge_table(),
             summary: report.problem.summary.clone(),
-            source: String::new(),
+
             answers,
             command: report.recommendation.as_ref().and_then(|best| best.command.clone()),
             header: report.ranking_header().into(),
             ranking: report.ranking(),
             sections: charts::sections(report)?,
             facts: report.facts(),
+            ..Page::default()
         })
     }
 
@@ -161,14 +160,11 @@ impl Page {
             .collect();
         Ok(Page {
             summary: solution.problem.summary.clone(),
-            source: String::new(),
+
             answers: vec![answer],
-            command: None,
-            header: Vec::new(),
-            ranking: Vec::new(),
-            ridges: Vec::new(),
             sections,
             facts: solution.facts(),
+            ..Page::default()
         })
     }
 }

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use sr_algos::Problem;
-use sr_operator::{Dense, Kernel, Operator, vector};
+use sr_analysis::{Builder, Input, Normalization, Rows, Samples, ThisProcess};
+use sr_operator::Dense;
 
 pub const WHERE: &str = "It needs --mnist DIR, a folder with the four gzipped IDX files of the MNIST \
     database, from http://yann.lecun.com/exdb/mnist/ or a mirror.";
@@ -43,22 +44,26 @@ impl Mnist {
 
     /// Training and test images, less the mean training image, over the root mean square norm.
     pub fn scaled(&self, rows: usize) -> Result<[Digits; 2]> {
-        let (mut train, mut test) = (self.raw("train", rows)?, self.raw("t10k", usize::MAX)?);
-        let mean = train.images.center();
-        test.images
-            .entries_mut()
-            .chunks_mut(mean.len())
-            .for_each(|row| vector::add_scaled(row, -1.0, &mean));
-        let factor = (train.images.shape().0 as f64).sqrt() / vector::norm(train.images.entries());
-        [&mut train, &mut test]
-            .into_iter()
-            .for_each(|part| vector::scale(part.images.entries_mut(), factor));
-        Ok([train, test])
+        let (train, mut test) = (self.raw("train", rows)?, self.raw("t10k", usize::MAX)?);
+        let mut samples = Samples { features: train.images, targets: Vec::new() };
+        Normalization::Rms.apply(&mut samples, Some(&mut test.images))?;
+        Ok([Digits { images: samples.features, labels: train.labels }, test])
     }
 
-    /// Regression of the digit on the image, under the NTK.
+    /// Regression of the digit on the image, as `sr --data` makes it: scaled so, and under the NTK.
     pub fn kernel_problem(&self, rows: usize) -> Result<Problem<'static>> {
-        let [Digits { images, labels }, _] = self.scaled(rows)?;
-        Ok(Problem::gram(Kernel::Ntk.gram(images)?, labels)?)
+        let Digits { images, labels } = self.raw("train", rows)?;
+        let train = (images, vec![labels]);
+        let input = Input::Matrix {
+            rows: Rows::Samples,
+            train,
+            held_out: None,
+            is_single: false,
+            images: true,
+        };
+        Builder::default()
+            .build(input, &ThisProcess)?
+            .into_problem()
+            .context("a kernel is a matrix")
     }
 }

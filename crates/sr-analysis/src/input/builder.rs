@@ -2,7 +2,7 @@
 
 use sr_algos::Problem;
 use sr_measure::{Discrete, Form};
-use sr_operator::{Dense, Float, Operator, Transpose, memory};
+use sr_operator::{Dense, Float, Operator, Symmetric, Transpose, memory};
 
 use crate::text::Interface;
 use crate::{
@@ -19,6 +19,20 @@ pub trait Entries<'a> {
 
     /// Its entries, which an operator does not have.
     fn dense(self) -> Result<Dense, Error>;
+}
+
+impl Entries<'static> for Dense {
+    fn rectangular(self) -> Result<Box<dyn Transpose>, sr_operator::Error> {
+        Ok(Box::new(self))
+    }
+
+    fn symmetric(self, float: Float) -> Result<Box<dyn Operator>, sr_operator::Error> {
+        Ok(Box::new(Symmetric::from_entries(self.shape(), self.entries(), float)?))
+    }
+
+    fn dense(self) -> Result<Dense, Error> {
+        Ok(self)
+    }
 }
 
 /// What the rows of a matrix are.

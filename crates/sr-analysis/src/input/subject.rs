@@ -281,8 +281,12 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// The problem, if it has a matrix.
-    pub fn problem(&self) -> Option<&Problem<'a>> {
+    /// Its problem, if it has a matrix, for the methods and probes of `sr_algos`.
+    pub fn into_problem(self) -> Option<Problem<'a>> {
+        if let Source::Matrix(problem) = self.source { Some(problem) } else { None }
+    }
+
+    pub(crate) fn problem(&self) -> Option<&Problem<'a>> {
         if let Source::Matrix(problem) = &self.source { Some(problem) } else { None }
     }
 

@@ -4,15 +4,15 @@ use std::cell::RefCell;
 use std::ops::ControlFlow;
 
 use sr_algos::{Extremes, Job, Method, Resolution, Settings, Step, Stop, extreme_eigenvalues};
-use sr_measure::{Form, Goal};
+use sr_measure::Goal;
 use sr_operator::{Decomposition, Scales};
 
 use super::Solution;
 use super::adviser::Adviser;
 use super::leg::{Leg, Task, Under};
 use super::shortfall::Pace;
-use super::strategy::{Action, Ending, Factor, Role, Situation};
-use super::work::{CONSISTENT, Factorised, Work};
+use super::strategy::{Action, Ending, Factor, Role, RunEnd, Situation};
+use super::work::{Factorised, Work};
 use crate::forecast::probing::LazyProbe;
 use crate::input::precondition::{Built, uneven_columns};
 use crate::input::subject::Source;
@@ -20,8 +20,6 @@ use crate::{Error, Observer, Progress};
 
 /// A run to an error takes about this many times the steps of the search for the least eigenvalue.
 const RUN_OVER_SEARCH: f64 = 1.5;
-/// Refinement that stalls at a larger error than this has failed to contract.
-const CONTRACTED: f64 = 0.1;
 
 struct Driver<'a, 'o> {
     work: Work<'a>,
@@ -237,39 +235,21 @@ impl Driver<'_, '_> {
 
     /// Tells the strategy how a run has ended, and keeps the best answer.
     fn conclude(&mut self, leg: Leg) {
-        let (work, outcome) = (&self.work, &leg.outcome);
-        let Task { problem, request, goal, .. } = work.task;
-        let to_error = matches!(goal, Goal::Error(_));
-        let is_final = match (outcome.stop, work.known(leg.under).factorised) {
-            (Stop::StepLimit, _) => request.steps.is_some(),
-            // If no gap parts the spectrum from its rounding, a smaller residual lies below the factor's cut.
-            (_, Some(findings)) => {
-                let gap = findings.uncertainty.gap();
-                outcome.error.is_some_and(|error| error - gap < CONTRACTED)
-                    && (to_error || gap < CONTRACTED)
-            }
-            // No factorisation has a smaller residual than rounding leaves.
-            (stop, None) => {
-                stop == Stop::Stalled && !to_error && outcome.last.residual < CONSISTENT
-            }
-        };
-        let is_final = is_final || work.best.as_ref().is_some_and(Leg::has_converged);
-        // On a singular matrix, a preconditioner changes which solution is found and which residual is least,
-        // classical CG runs off along the null space, and in single precision a run fits the rounding.
-        let is_cheap = matches!(leg.under, Under::Diagonal | Under::Nystrom);
-        let is_longer = is_cheap && leg.has_converged() && work.looks_singular();
-        let is_single = problem.operator().precision().entries > f64::EPSILON;
-        let is_short = matches!(outcome.stop, Stop::Stalled | Stop::Floor)
-            && outcome.last.residual > CONSISTENT
-            && !(leg.minimised || matches!(self.method, Method::Scheduled(_)))
-            && match problem.form() {
-                Form::Design => is_cheap,
-                Form::Gram => is_cheap || is_single || leg.under == Under::Factor && !to_error,
-                Form::Hessian => true,
-            };
-        let stop = if is_longer { Stop::Floor } else { outcome.stop };
-        let situation = self.adviser.situation.after_run(stop, to_error, is_final);
-        self.adviser.situation = Situation { may_minimise: is_short || is_longer, ..situation };
+        let (work, Task { problem, request, goal, .. }) = (&self.work, self.work.task);
+        self.adviser.situation = self.adviser.situation.after_run(RunEnd {
+            form: problem.form(),
+            stop: leg.outcome.stop,
+            under: leg.under,
+            residual: leg.outcome.last.residual,
+            error: leg.outcome.error,
+            gap: work.known(leg.under).factorised.map(|findings| findings.uncertainty.gap()),
+            to_error: matches!(goal, Goal::Error(_)),
+            has_step_limit: request.steps.is_some(),
+            could_minimise: !(leg.minimised || matches!(self.method, Method::Scheduled(_))),
+            was_solved: work.best.as_ref().is_some_and(Leg::has_converged),
+            looks_singular: work.looks_singular(),
+            is_single: problem.operator().precision().has_single_entries(),
+        });
         self.work.keep(leg);
     }
 

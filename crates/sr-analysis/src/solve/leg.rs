@@ -125,7 +125,7 @@ impl Task<'_> {
     pub fn prefers(&self, later: &Leg, earlier: &Leg) -> bool {
         let (new, old) = (&later.outcome, &earlier.outcome);
         // In single precision, a smaller residual is a fit to the matrix's rounding.
-        let is_single = self.problem.operator().precision().entries > f64::EPSILON;
+        let is_single = self.problem.operator().precision().has_single_entries();
         match (new.stop, self.goal, self.problem.form()) {
             (stop, ..) if later.minimised && earlier.has_converged() && stop != Stop::Converged => {
                 false

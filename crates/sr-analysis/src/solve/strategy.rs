@@ -4,7 +4,11 @@
 //! otherwise to iterate. All work is in the units of `Operator::cost`, each about 0.15 ns.
 
 use sr_algos::Stop;
+use sr_measure::Form;
 use sr_operator::{Decomposition, Price};
+
+use super::leg::Under;
+use super::work::CONSISTENT;
 
 /// Work of a few milliseconds, which is always worth an answer that is right to rounding.
 pub(super) const SMALL: f64 = 3e7;
@@ -14,6 +18,8 @@ const TINY: f64 = 3e6;
 const FEWEST_STEPS: f64 = 30.0;
 /// A run's pace is trusted to forecast this many times the work that it has done.
 pub(super) const HORIZON: f64 = 8.0;
+/// Refinement that stalls at a larger error than this has failed to contract.
+const CONTRACTED: f64 = 0.1;
 
 /// What a factorisation may be used for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -87,6 +93,62 @@ pub(super) enum Action {
     Finish,
 }
 
+/// What is known when a run has ended.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct RunEnd {
+    pub form: Form,
+    pub stop: Stop,
+    pub under: Under,
+    pub residual: f64,
+    pub error: Option<f64>,
+    /// Under a factorisation, the error that its cut of the spectrum leaves open.
+    pub gap: Option<f64>,
+    pub to_error: bool,
+    /// Whether the user gave the step limit.
+    pub has_step_limit: bool,
+    /// Whether the method is an adaptive one that has not minimised the plain residual yet.
+    pub could_minimise: bool,
+    /// Whether an earlier run reached the goal.
+    pub was_solved: bool,
+    pub looks_singular: bool,
+    pub is_single: bool,
+}
+
+impl RunEnd {
+    /// Whether nothing could get further, or may try to.
+    fn is_final(&self) -> bool {
+        match (self.stop, self.gap) {
+            _ if self.was_solved => true,
+            (Stop::StepLimit, _) => self.has_step_limit,
+            // If no gap parts the spectrum from its rounding, a smaller residual lies below the factor's cut.
+            (_, Some(gap)) => {
+                self.error.is_some_and(|error| error - gap < CONTRACTED)
+                    && (self.to_error || gap < CONTRACTED)
+            }
+            // No factorisation has a smaller residual than rounding leaves.
+            (stop, None) => stop == Stop::Stalled && !self.to_error && self.residual < CONSISTENT,
+        }
+    }
+
+    /// Whether the answer may not be the shortest least-squares solution. On a singular matrix, a preconditioner
+    /// changes which solution is found and which residual is least, classical CG runs off along the null space,
+    /// and in single precision a run fits the rounding.
+    fn may_minimise(&self) -> bool {
+        let is_cheap = matches!(self.under, Under::Diagonal | Under::Nystrom);
+        let is_short = self.residual > CONSISTENT && self.could_minimise;
+        match (self.stop, self.form) {
+            (Stop::Converged, _) => is_cheap && self.looks_singular,
+            (Stop::StepLimit | Stop::Diverged | Stop::Interrupted, _) => false,
+            (_, Form::Design) => is_short && is_cheap,
+            (_, Form::Gram) => {
+                is_short
+                    && (is_cheap || self.is_single || self.under == Under::Factor && !self.to_error)
+            }
+            (_, Form::Hessian) => is_short,
+        }
+    }
+}
+
 impl Situation {
     /// Before anything is known, for a problem whose steps take this much work.
     pub fn new(role: Role, is_stored: bool, must_search: bool, step_cost: f64) -> Self {
@@ -112,18 +174,21 @@ impl Situation {
         Self { spent, iterating, ..self }
     }
 
-    /// For a run that has ended with `stop`, or `is_final` though it is short of its goal.
-    pub fn after_run(self, stop: Stop, to_error: bool, is_final: bool) -> Self {
+    /// For a run that has ended so.
+    pub fn after_run(self, end: RunEnd) -> Self {
+        let (may_minimise, to_error) = (end.may_minimise(), end.to_error);
+        // A solution that may be longer than it need be counts as a floor.
+        let stop = if may_minimise && end.stop == Stop::Converged { Stop::Floor } else { end.stop };
         let (ending, iterating) = match stop {
             Stop::Interrupted | Stop::Diverged => (Ending::Abandoned, 0.0),
-            _ if stop == Stop::Converged || is_final => (Ending::Over, 0.0),
+            _ if stop == Stop::Converged || end.is_final() => (Ending::Over, 0.0),
             _ if self.role == Role::Measure && !to_error => (Ending::Stuck, 0.0),
             // At the null space, or at the rounding of its residual, a run's answer is of use as it is.
             Stop::Floor => (Ending::Stuck, HORIZON * self.spent),
             Stop::Stalled if !to_error => (Ending::Stuck, HORIZON * self.spent),
             _ => (Ending::Stuck, f64::INFINITY),
         };
-        Self { ending, iterating, ..self }
+        Self { ending, iterating, may_minimise, ..self }
     }
 
     /// The most that a factorisation is worth now.

@@ -89,6 +89,20 @@ impl<'a> Names<'a> {
     }
 }
 
+/// The one place in `names` of each `wanted` name, or else the first that has none or several. Letter case
+/// and a leading `#` count only where they tell two names apart.
+pub fn match_columns<'a>(
+    names: &[String],
+    wanted: impl IntoIterator<Item = &'a String>,
+) -> Result<Vec<usize>, &'a String> {
+    let (mut taken, names) = (vec![false; names.len()], Names::new(names));
+    let find = |name: &'a String| match names.find(name)[..] {
+        [col] if !std::mem::replace(&mut taken[col], true) => Ok(col),
+        _ => Err(name),
+    };
+    wanted.into_iter().map(find).collect()
+}
+
 pub(super) fn describe(frame: &Frame) -> String {
     match &frame.names()[..] {
         [] => format!(

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use sr_operator::Dense;
 
 use super::Schema;
-use super::levels::{NOT_A_NUMBER, distinct, first_text, is_text, places};
+use super::levels::{NOT_A_NUMBER, distinct, first_text, is_text};
 use crate::error::Fault;
 use crate::frame::{Frame, contains_sorted};
 use crate::text::{counted, listed, quoted};
-use crate::{Error, Matrix};
+use crate::{Error, Levels, Matrix};
 
 /// The columns below `width` that are not in the sorted list `skipped`.
 pub(super) fn used(width: usize, skipped: &[usize]) -> impl Iterator<Item = usize> {
@@ -22,13 +22,13 @@ pub(super) fn levels(
     skipped: &[usize],
     rows: &[usize],
     notes: &mut Vec<String>,
-) -> Result<BTreeMap<usize, Vec<String>>, Error> {
+) -> Result<BTreeMap<usize, Levels>, Error> {
     let mut levels = BTreeMap::new();
     for (place, col) in used(frame.columns.len(), skipped).enumerate() {
         if is_text(frame, col, rows)? {
             let labels = distinct(frame, col, rows, "leave it out with --ignore-column", notes)?;
-            let (title, count) = (frame.title(col), counted(labels.len(), "column"));
-            notes.push(format!("one-hot encoded {title} as {count}: {}", listed(&labels)));
+            let (title, count) = (frame.title(col), counted(labels.names().len(), "column"));
+            notes.push(format!("one-hot encoded {title} as {count}: {}", listed(labels.names())));
             levels.insert(place, labels);
         }
     }
@@ -75,7 +75,7 @@ fn check_kinds(
         match (schema.levels.get(&place), first_text(frame, col, rows)) {
             (None, Some(row)) => return Err(frame.cell_error(row, col, NOT_A_NUMBER)),
             (Some(labels), None) => {
-                let (title, example) = (frame.title(col), quoted(&labels[0]));
+                let (title, example) = (frame.title(col), quoted(&labels.names()[0]));
                 return Err(frame.error(format!("{title} holds numbers, but in the training data it holds text such as {example}; save both files alike")));
             }
             _ => {}
@@ -99,7 +99,7 @@ fn dense(
             Some(labels) => texts.push((col, width, labels)),
             None => numbers.push((col, width)),
         }
-        width += labels.map_or(1, Vec::len);
+        width += labels.map_or(1, |labels| labels.names().len());
     }
     let mut matrix = Dense::zeros(rows.len(), width)?;
     for (out, &row) in matrix.entries_mut().chunks_mut(width).zip(rows) {
@@ -107,7 +107,7 @@ fn dense(
         numbers.iter().for_each(|&(col, start)| out[start] = cells[col]);
     }
     for (col, start, labels) in texts {
-        let places = places(frame, col, rows, labels);
+        let places = labels.places(frame.bits(col, rows), |bits| frame.label(bits));
         for (out, place) in matrix.entries_mut().chunks_mut(width).zip(&places) {
             place.inspect(|place| out[start + place] = 1.0);
         }

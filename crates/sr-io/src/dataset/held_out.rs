@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::columns::{Names, describe};
+use super::columns::{Names, describe, match_columns};
 use super::features::used;
 use super::rows::Limit;
 use super::{Dataset, Schema, features, targets};
@@ -10,7 +10,7 @@ use crate::format::open;
 use crate::frame::{Frame, Hints, contains_sorted};
 use crate::source::check_stdin;
 use crate::text::{counted, listed, quoted};
-use crate::{Error, Matrix};
+use crate::{Error, Levels, Matrix};
 
 /// Reads held-out data with the training data's columns, levels, classes and index base.
 ///
@@ -28,9 +28,8 @@ pub fn read_held_out(
 ) -> Result<Dataset, Error> {
     check_stdin(path, target)?;
     let limit = Limit { rows, flag: "--test-rows", drop_missing: schema.drop_missing };
-    let classes = schema.target_names.iter().filter(|_| schema.classes);
-    let levels: Vec<&str> =
-        schema.levels.values().flatten().chain(classes).map(String::as_str).collect();
+    let levels = schema.levels.values().chain(&schema.classes).flat_map(Levels::names);
+    let levels: Vec<&str> = levels.map(String::as_str).collect();
     let hints = Hints {
         several_columns: schema.width - schema.skipped.len() > 1
             || (schema.width > 1 && target.is_none()),
@@ -155,15 +154,9 @@ fn matching<'a>(
     frame: &Frame,
     wanted: impl Iterator<Item = &'a String>,
 ) -> Result<Vec<usize>, Error> {
-    let (names, mut taken) = (frame.names(), vec![false; frame.width()]);
-    let names = Names::new(&names);
-    let find = |name: &String| {
-        match names.find(name)[..] {
-        [col] if !std::mem::replace(&mut taken[col], true) => Ok(col),
-        _ => Err(frame.error(format!("exactly one column must be named {}, as in the training data, but {}; give both files the same header", quoted(name), describe(frame)))),
-    }
-    };
-    wanted.map(find).collect()
+    match_columns(&frame.names(), wanted).map_err(|name| {
+        frame.error(format!("exactly one column must be named {}, as in the training data, but {}; give both files the same header", quoted(name), describe(frame)))
+    })
 }
 
 /// The columns of a target file in the order of the training targets.

@@ -6,13 +6,13 @@ use sr_operator::memory;
 
 use super::Schema;
 use super::align::align;
-use super::levels::{distinct, first_text, is_text, places};
+use super::levels::{distinct, first_text, is_text};
 use crate::error::Fault;
 use crate::format::open;
 use crate::frame::{Column, Frame, Hints, NOT_FINITE};
 use crate::matrix::gather;
 use crate::text::listed;
-use crate::{Error, Matrix};
+use crate::{Error, Levels, Matrix};
 
 /// Reads the targets of `data` as dense columns. `levels` are the classes that are known.
 pub(super) fn read(
@@ -51,7 +51,7 @@ pub(super) fn classes(
     rows: &[usize],
     one_hot: bool,
     notes: &mut Vec<String>,
-) -> Result<Option<Vec<String>>, Error> {
+) -> Result<Option<Levels>, Error> {
     let width = target.width();
     let mut text = None;
     for col in 0..target.columns.len() {
@@ -65,7 +65,7 @@ pub(super) fn classes(
         Some(_) => "choose a target of numbers or of a few classes",
     };
     let labels = distinct(target, 0, rows, remedy, notes)?;
-    notes.push(format!("one-hot encoded the target's classes: {}", listed(&labels)));
+    notes.push(format!("one-hot encoded the target's classes: {}", listed(labels.names())));
     Ok(Some(labels))
 }
 
@@ -74,27 +74,22 @@ pub(super) fn encode(
     rows: &[usize],
     schema: &Schema,
 ) -> Result<Vec<Vec<f64>>, Error> {
-    let labels = &schema.target_names;
-    let width = if schema.classes { labels.len() } else { target.width() };
+    let labels = schema.target_names();
+    let width = if schema.has_classes() { labels.len() } else { target.width() };
     memory::check("the target", 8.0 * (rows.len() + 3) as f64 * width as f64)
         .map_err(|error| target.error(error))?;
-    if !schema.classes {
+    let Some(classes) = &schema.classes else {
         let column = |col| match first_text(target, col, rows) {
             Some(row) => Err(target.cell_error(row, col, NOT_FINITE)),
             None => Ok(rows.iter().map(|&row| target.row(row)[col]).collect()),
         };
         return (0..width).map(column).collect();
-    }
-    let mut columns = vec![vec![0.0; rows.len()]; width];
-    for (at, place) in places(target, 0, rows, labels).into_iter().enumerate() {
-        let class = place.ok_or_else(|| {
-            let complaint = format!(
-                ", but the classes of the training data are {}; remove such rows, or train on some",
-                listed(labels)
-            );
-            target.cell_error(rows[at], 0, &complaint)
-        })?;
-        columns[class][at] = 1.0;
-    }
-    Ok(columns)
+    };
+    classes.one_hot(target.bits(0, rows), |bits| target.label(bits)).map_err(|at| {
+        let complaint = format!(
+            ", but the classes of the training data are {}; remove such rows, or train on some",
+            listed(labels)
+        );
+        target.cell_error(rows[at], 0, &complaint)
+    })
 }

@@ -42,6 +42,14 @@ impl Float {
         }
     }
 
+    /// That of a matrix which is stored so.
+    pub fn precision(self) -> Precision {
+        match self {
+            Self::Single => Precision::SINGLE_ENTRIES,
+            Self::Double => Precision::DOUBLE,
+        }
+    }
+
     fn bytes(self) -> usize {
         match self {
             Self::Single => 4,
@@ -83,13 +91,6 @@ impl Format {
             pulp::Arch::new().dispatch(|| {
                 values.iter_mut().for_each(|value| *value = f64::from((*value * inverse) as f32))
             });
-        }
-    }
-
-    pub fn precision(self) -> Precision {
-        match self.float {
-            Float::Single => Precision::SINGLE_ENTRIES,
-            Float::Double => Precision::DOUBLE,
         }
     }
 }

@@ -114,7 +114,7 @@ impl Operator for Symmetric {
     }
 
     fn precision(&self) -> Precision {
-        self.band.format.precision()
+        self.band.format.float.precision()
     }
 
     fn diagonal(&self) -> Option<Vec<f64>> {

@@ -94,7 +94,7 @@ impl Operator for Tiled {
     }
 
     fn precision(&self) -> Precision {
-        self.stored.format.precision()
+        self.stored.format.float.precision()
     }
 
     fn diagonal(&self) -> Option<Vec<f64>> {

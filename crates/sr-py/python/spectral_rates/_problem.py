@@ -1,6 +1,7 @@
 """The keywords that name a problem."""
 
 import difflib
+import numbers
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _native
 from ._arrays import Array, as_array, as_real, doubles, is_tensor, listed, number, text, whole
 from ._operators import Tagged, callback, is_operator, stored
 
@@ -46,7 +48,8 @@ class ProblemArguments(TypedDict, total=False):
     one_hot: bool
     """The target holds classes: fit a 0/1 column for each, in sorted order."""
     test_data: Any
-    """Held-out rows. For `gram`, their kernel with the training samples."""
+    """Held-out rows. For `gram`, their kernel with the training samples. For `design` and `data`,
+    the columns of two data frames are matched by name."""
     test_target: ArrayLike
     """Their targets."""
     ridge: ArrayLike
@@ -168,14 +171,18 @@ def _add_matrix(result: Problem, matrix: Any, given: dict[str, Any]) -> None:
     result.scale = text(given.get("scale"), "scale", "standard")
     if "lengthscale" in given:
         result.lengthscale = number(given["lengthscale"], "lengthscale")
-    if given.get("one_hot"):
-        result.classes = np.unique(as_array(target, "target"))
-    result.targets, result.columns = _targets(target, "target", result.classes)
+    classes = _labels(target, "target") if given.get("one_hot") else None
+    result.targets, result.columns = _targets(target, "target", classes)
+    if classes is not None:
+        result.classes = as_array(target, "target").ravel()[result.targets.argmax(axis=1)]
     if "test_target" in given:
-        result.test_targets, _ = _targets(given["test_target"], "test_target", result.classes)
+        test_target = _in_order(given["test_target"], "test_target", target)
+        result.test_targets, _ = _targets(test_target, "test_target", classes)
 
     result.like = target if is_tensor(target) else None
     test_data = given.get("test_data")
+    if result.source in ("design", "data"):
+        test_data = _in_order(test_data, "test_data", matrix)
     if result.source == "data":
         matrix = as_real(matrix, "data")
         result.images, matrix = matrix.ndim > 2, _flattened(matrix)
@@ -193,17 +200,37 @@ def _flattened(samples: NDArray[Any]) -> NDArray[Any]:
     return samples.reshape(len(samples), -1) if samples.size and samples.ndim else samples
 
 
-def _targets(value: Any, name: str, classes: NDArray[Any] | None) -> tuple[Array, int | None]:
+def _in_order(table: Any, name: str, training: Any) -> Any:
+    """A held-out data frame with its columns in the training order. Anything else goes by place."""
+    wanted, names = (list(getattr(frame, "columns", ())) for frame in (training, table))
+    is_named = len(names) == len(wanted) > 1 and all(isinstance(x, str) for x in wanted + names)
+    if not is_named or names == wanted:
+        return table
+    return as_array(table, name)[:, _native.match_columns(wanted, names, name)]
+
+
+def _labels(value: Any, name: str) -> list[float | str]:
+    """A column of classes, each as a number or as text. A missing one is NaN."""
+    labels = as_array(value, name)
+    if labels.size != len(np.atleast_1d(labels)):
+        raise ValueError(f"with one_hot, {name} must be one column of classes")
+    if labels.dtype.kind in "biufU":
+        return list(labels.ravel().tolist())
+    return [_label(item) for item in labels.flat]
+
+
+def _label(item: Any) -> Any:
+    if isinstance(item, str | numbers.Real):
+        return item
+    # A missing date is not equal to itself, and pandas' NA does not say.
+    is_present = item is not None and ((equal := item == item) is True or equal is np.True_)
+    return str(item) if is_present else np.nan
+
+
+def _targets(value: Any, name: str, classes: list[float | str] | None) -> tuple[Array, int | None]:
     """The targets, one to a row, and their number unless they came as a vector."""
     if classes is not None:
-        labels = as_array(value, name)
-        if labels.size != len(np.atleast_1d(labels)) or len(classes) > 1000:
-            raise ValueError(f"with one_hot, {name} must be one column of at most 1000 classes")
-        value = labels.reshape(-1, 1) == classes
-        for row in np.flatnonzero(~value.any(axis=1)):
-            raise ValueError(
-                f"entry {row + 1} of {name}, {labels.flat[row]}, is no training class; drop it"
-            )
+        value = _native.one_hot(classes, _labels(value, name), name).T
     array = as_real(value, name)
     if array.ndim not in (1, 2) or array.size == 0:
         raise ValueError(

@@ -171,17 +171,10 @@ impl Triangle {
         let size = self.size();
         let below = |row: usize| &self.indices[self.places(row).0];
         // The pattern's other triangle, by rows.
-        let mut ends = vec![0; size + 1];
-        (0..size).flat_map(below).for_each(|&col| ends[col as usize + 1] += 1);
-        (0..size).for_each(|row| ends[row + 1] += ends[row]);
-        let (starts, mut above) = (ends.clone(), vec![0; ends[size]]);
-        for row in 0..size {
-            for &col in below(row) {
-                above[ends[col as usize]] = row as u32;
-                ends[col as usize] += 1;
-            }
-        }
-        let neighbours = |row: usize| below(row).iter().chain(&above[starts[row]..ends[row]]);
+        let mirrored = |row: usize| below(row).iter().map(move |&col| (col, row as u32, 0.0));
+        let Compressed { starts, indices: above, .. } =
+            Compressed::gather(size, size, (0..size).flat_map(mirrored));
+        let neighbours = |row: usize| below(row).iter().chain(&above[starts[row]..starts[row + 1]]);
         let dense = 10 * size.isqrt();
         let mut seen: Vec<bool> =
             (0..size).map(|row| neighbours(row).size_hint().0 > dense).collect();
