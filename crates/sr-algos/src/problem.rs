@@ -33,6 +33,9 @@ impl Matrix<'_> {
 }
 
 /// An operator with its target. It owns the operator, or borrows it if given a reference.
+///
+/// An operator need not be `Send` or `Sync`, so a problem is neither. Move the operator to the thread that
+/// needs it, and make the problem there.
 pub struct Problem<'a> {
     pub(crate) matrix: Matrix<'a>,
     /// Shared with the problem's views.

@@ -205,9 +205,7 @@ pub fn solve_observed(
             diagonal = Problem::gram(Diagonal::new(eigenvalues)?, target)?;
             &diagonal
         }
-        Source::Saved(_) => {
-            return Err(Refusal::SolveWithoutMatrix.into());
-        }
+        Source::Saved(_) => return Err(Refusal::SolveWithoutMatrix.into()),
     };
     let task = leg::Task { subject, problem, request, given, goal };
     let mut solution = driver::run(task, observer, callback)?;

@@ -141,8 +141,7 @@ fn training_target(
     match (&selection.target, cols) {
         (Some(path), []) => targets::read(path, frame, &[], notes),
         (Some(_), _) => {
-            Err(frame
-                .error("--target and --target-column both name the target; keep one".to_owned()))
+            Err(frame.error("--target and --target-column both name the target; keep one"))
         }
         (None, []) => {
             notes.push("the target is the label of each line".to_owned());

@@ -58,3 +58,9 @@ impl From<String> for Cause {
         Self::Format(message)
     }
 }
+
+impl From<&str> for Cause {
+    fn from(message: &str) -> Self {
+        Self::Format(message.into())
+    }
+}

@@ -32,17 +32,14 @@ fn read(path: &Path, rows: usize, hints: Hints) -> Result<Frame, Fault> {
             None => npz::read(Cursor::new(source.into_bytes()?), name, rows),
         },
         _ if name.is_some() => {
-            Err("only an .npz archive has named arrays; drop the colon and the name"
-                .to_owned()
-                .into())
+            Err("only an .npz archive has named arrays; drop the colon and the name".into())
         }
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
             npy::array(&mut source.input)?.read(source.input, rows)
         }
         [0, 0, 0x08..=0x0e, ..] => idx::read(source.input, rows),
         _ if text::decode(&source.head).contains(|c| c < '\u{8}') => {
-            let message = "this is neither UTF-8 text nor IDX, .npy or .npz; save the data as CSV or .npy, compressed with gzip if at all";
-            Err(message.to_owned().into())
+            Err("this is neither UTF-8 text nor IDX, .npy or .npz; save the data as CSV or .npy, compressed with gzip if at all".into())
         }
         _ => parse_text(&text::decode(&source.into_bytes()?), hints),
     }
@@ -50,7 +47,7 @@ fn read(path: &Path, rows: usize, hints: Hints) -> Result<Frame, Fault> {
 
 fn parse_text(text: &str, hints: Hints) -> Result<Frame, Fault> {
     if text.trim_start().is_empty() {
-        Err("the file is empty; save or copy it again".to_owned().into())
+        Err("the file is empty; save or copy it again".into())
     } else if market::recognises(text) {
         market::read(text).map(Frame::new)
     } else if libsvm::recognises(text) {

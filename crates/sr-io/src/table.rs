@@ -156,9 +156,7 @@ fn body(text: &str, sample: &Sample, header: &Header) -> Result<Frame, Fault> {
         lines.push(line);
     }
     if lines.is_empty() {
-        return Err("the table has no rows of data; check that the whole file was saved"
-            .to_owned()
-            .into());
+        return Err("the table has no rows of data; check that the whole file was saved".into());
     }
     let finite = matrix.check_finite().is_ok();
     let frame = Frame::new(Matrix::Dense(matrix).first_rows(lines.len())?);

@@ -174,9 +174,4 @@ impl Rescaling {
         ];
         rows.map(|(quantity, matrix, target)| Self { quantity, matrix, target })
     }
-
-    /// The quantity's factor when `J` is multiplied by `matrix` and the target by `target`.
-    pub fn factor(self, matrix: f64, target: f64) -> f64 {
-        matrix.powf(self.matrix) * target.powf(self.target)
-    }
 }

@@ -76,12 +76,7 @@ impl Probe {
 
     /// The result of Lanczos steps from a vector of squared norm `mass`, on a positive semidefinite
     /// operator with no eigenvalue above `lambda_max`. A last coupling of 0 says that the run
-    /// exhausted the measure.
-    pub fn lanczos(recurrence: &Recurrence, mass: f64, lambda_max: f64) -> Result<Self, Error> {
-        Self::with_precision(recurrence, mass, lambda_max, f64::EPSILON)
-    }
-
-    /// [`Self::lanczos`] for an operator whose products are rounded by this share of `lambda_max`.
+    /// exhausted the measure. Products are rounded by the share `precision` of `lambda_max`.
     pub fn with_precision(
         recurrence: &Recurrence,
         mass: f64,

@@ -340,6 +340,28 @@ fn an_operator_that_ignores_blocks_is_told_so() {
 }
 
 #[test]
+fn zeroing_the_rest_of_a_block_is_told_from_a_null_vector() {
+    struct ZeroesTheRest;
+    impl Operator for ZeroesTheRest {
+        fn shape(&self) -> (usize, usize) {
+            (3, 3)
+        }
+
+        fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
+            y.fill(0.0);
+            FirstOnly.apply(x, y)
+        }
+    }
+    let (lazy, y): (Box<dyn Operator>, _) = (Box::new(ZeroesTheRest), &mut [0.0; 6]);
+    let want = Error::BlockIgnored { vectors: 2, len: 3 };
+    assert_eq!(lazy.apply(&[1.0; 6], y).unwrap_err().downcast_ref(), Some(&want));
+
+    let singular: Box<dyn Operator> = Box::new(Diagonal::new(vec![2.0, 0.0, 0.0]).unwrap());
+    singular.apply(&[1.0, 1.0, 1.0, 0.0, 1.0, 1.0], y).unwrap();
+    assert_eq!(*y, [2.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+}
+
+#[test]
 fn matrices_and_preconditioners_can_move_to_another_thread() {
     use sr_operator::{Between, Checked, Findings, IncompleteCholesky, Jacobi, Nystrom};
     fn movable<T: Send + std::fmt::Debug>() {}

@@ -3,7 +3,7 @@
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use sr_analysis::Error;
+use sr_analysis::{Error, Refusal};
 use sr_poly::{Family, Jacobi, Laguerre, require};
 
 use crate::work::work;
@@ -27,9 +27,8 @@ fn family(name: &str, a: f64, b: f64, degree: usize) -> Result<Family, Error> {
             }
         }
         _ => {
-            return Err(Error::other(format!(
-                "the family {name:?} is unknown; choose from jacobi, legendre, chebyshev-t, chebyshev-u, laguerre"
-            )));
+            let choices = "jacobi, legendre, chebyshev-t, chebyshev-u, laguerre".into();
+            return Err(Refusal::Unknown { what: "family", name: name.into(), choices }.into());
         }
     })
 }

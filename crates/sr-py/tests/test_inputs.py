@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import mypy.api
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.linalg
 import scipy.sparse
@@ -316,3 +317,44 @@ def test_results_name_keywords_and_not_flags():
     assert "raise products=" in str(report)
     for result in report, sr.solve(hessian=np.eye(2), target=[1, 2]), sr.schedule("gd:lr=1", 3):
         assert "method=" in str(result) and "--" not in str(result)
+    conditions = sr.conditions(gram=np.diag([1, 2]), target=[1, 2])
+    assert "give source_zeta=" in str(conditions) and "--" not in str(conditions)
+    assert 'bound("4.4", zeta=0.5' in str(sr.theorems()) and "--" not in str(sr.theorems())
+    with pytest.raises(ValueError, match=r"conditions\(zeta=1, source_zeta=0.5\)"):
+        sr.bound("2.1")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [10, 9, -1, 10],
+        [2.5, 0.0, -0.0, -7.0],
+        [True, False, True, True],
+        ["b", "B", "a", "b"],
+        np.array(["b", "B", "a", "b"], dtype=object),
+        np.array([b"y", b"x", b"y", b"z"]),
+        np.array([2**60 + 1, 2**60, 3, 3]),
+        np.array(["2021-03-01", "2020-11-01", "2021-03-01", "2020-01-01"], dtype="datetime64[D]"),
+    ],
+)
+def test_classes_of_any_type_are_sorted(labels):
+    run = sr.solve(gram=np.eye(4), target=labels, one_hot=True)
+    assert np.array_equal(run.classes, np.unique(labels))
+    assert_allclose(run.solution, np.asarray(labels)[:, None] == run.classes, atol=1e-12)
+
+
+@pytest.mark.parametrize("labels", [[1, np.nan], ["a", None], ["a", pd.NA]])
+def test_a_missing_class_is_refused(labels):
+    with pytest.raises(ValueError, match="entry 2 of target, NaN, is no training class"):
+        sr.solve(gram=np.eye(2), target=labels, one_hot=True)
+
+
+def test_held_out_frames_are_matched_by_name(rng):
+    table = pd.DataFrame(rng.normal(size=(9, 3)), columns=["a", "b", "c"])
+    targets = pd.DataFrame({"u": table.a + 2 * table.b, "v": table.c})
+    held_out = {"test_data": table[["c", "a", "b"]], "test_target": targets[["v", "u"]]}
+    run = sr.solve(design=table, target=targets, **held_out)
+    assert_allclose(run.predictions, targets, atol=1e-12)
+    assert run.held_out.loss < 1e-20
+    with pytest.raises(ValueError, match='one column of test_data must be named "b"'):
+        sr.solve(design=table, target=targets, test_data=table.rename(columns={"b": "x"}))

@@ -123,10 +123,10 @@ impl<'a> LazyProbe<'a> {
     /// Whether `survey` is free of the rounding of single precision: that of products, held-out ones
     /// included, and the negative eigenvalues that rounded entries give a null space.
     pub fn is_precise(&self, survey: &Survey) -> bool {
-        let Source::Matrix(problem) = &self.subject.source else { return true };
+        let Some(problem) = self.subject.problem() else { return true };
         let maps = self.subject.held_out.iter().map(|held_out| &*held_out.map);
         maps.chain([problem.operator()]).all(|map| map.precision().products <= f64::EPSILON)
-            && (problem.operator().precision().entries <= f64::EPSILON
+            && (!problem.operator().precision().has_single_entries()
                 || survey.target().null_share() < 1e-12)
     }
 

@@ -104,7 +104,7 @@ fn by_place(frame: &Frame, schema: &Schema) -> Result<(Vec<usize>, Vec<usize>), 
     if (index_here && fits(frame.width() - 1))
         || (index_there && frame.width() != features && fits(frame.width() + 1))
     {
-        Err(frame.error("of this file and the training data, one begins with an unnamed index and the other has no header to show if it does; give both the same header".to_owned()))
+        Err(frame.error("of this file and the training data, one begins with an unnamed index and the other has no header to show if it does; give both the same header"))
     } else if frame.width() == *width {
         Ok((targets.clone(), skipped.clone()))
     } else if frame.width() == features {

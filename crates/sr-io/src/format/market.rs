@@ -42,7 +42,7 @@ pub(super) fn read(text: &str) -> Result<Matrix, Fault> {
     let banner = banner(line).map_err(at(first))?;
     let mut lines = lines.filter(|(_, line)| !line.starts_with('%'));
     let (mut last, line) = lines.next().ok_or_else(|| {
-        at(first)("no line of sizes follows the banner; the file is cut short".to_owned().into())
+        at(first)("no line of sizes follows the banner; the file is cut short".into())
     })?;
     let mut body = Body::new(banner, line).map_err(at(last))?;
     for (number, line) in lines {
@@ -76,9 +76,7 @@ fn banner(line: &str) -> Result<Banner, Cause> {
         mirror: [None, Some(1.0), Some(1.0), Some(-1.0)][symmetry],
     };
     if banner.pattern && !banner.coordinate {
-        return Err("an array has values, so it cannot be a pattern; correct the banner"
-            .to_owned()
-            .into());
+        return Err("an array has values, so it cannot be a pattern; correct the banner".into());
     }
     Ok(banner)
 }
@@ -183,9 +181,9 @@ impl Body {
         );
         let value = if pattern { 1.0 } else { real(words[axes])? };
         if mirror == Some(-1.0) && row == col && value != 0.0 {
-            return Err("a skew-symmetric matrix has zeros on its diagonal; correct the banner"
-                .to_owned()
-                .into());
+            return Err(
+                "a skew-symmetric matrix has zeros on its diagonal; correct the banner".into()
+            );
         }
         self.entries.push((row, col, value));
         if mirror.is_some() && row != col { self.check_one_sided(row, col) } else { Ok(()) }

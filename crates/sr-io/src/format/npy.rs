@@ -24,8 +24,9 @@ pub(super) fn header(mut input: impl Read) -> Result<NpyHeader, Fault> {
     let start = bytes.len();
     input.take(length).read_to_end(&mut bytes)?;
     if bytes[start..].iter().filter(|byte| b"([{".contains(byte)).count() > 5 {
-        let message = "the array holds records, not real numbers; save a plain array of floats";
-        return Err(message.to_owned().into());
+        return Err(
+            "the array holds records, not real numbers; save a plain array of floats".into()
+        );
     }
     Ok(NpyHeader::from_reader(&bytes[..]).map_err(|error| {
         // A syntax error draws the header over several lines.

@@ -16,7 +16,7 @@ pub(super) fn read(
 ) -> Result<Frame, Fault> {
     let mut archive = Archive::new(input)?;
     let name = match (name, &archive.names[..]) {
-        (_, []) => return Err("this zip archive holds no .npy array; unpack it, or if it is a spreadsheet, save it as CSV".to_owned().into()),
+        (_, []) => return Err("this zip archive holds no .npy array; unpack it, or if it is a spreadsheet, save it as CSV".into()),
         (Some(name), _) => name.to_owned(),
         (None, [only]) => only.clone(),
         _ if ["format", "shape", "data"].iter().all(|part| archive.has(part)) => {

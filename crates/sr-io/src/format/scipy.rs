@@ -153,7 +153,7 @@ pub(super) fn read(archive: &mut Archive<impl Read + Seek>) -> Result<Matrix, Fa
     let (rows, cols, one_axis) = match *shape.values() {
         [rows] => (check_side(rows as u64)?, 1, true),
         [rows, cols] => (check_side(rows as u64)?, check_side(cols as u64)?, false),
-        _ => return Err("a sparse array must have one or two axes; reshape it".to_owned().into()),
+        _ => return Err("a sparse array must have one or two axes; reshape it".into()),
     };
     if rows == 0 || cols == 0 {
         return Err(Error::Empty { rows, cols }.into());

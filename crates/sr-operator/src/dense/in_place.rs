@@ -2,7 +2,7 @@
 
 use super::band::equal_area;
 use super::piece::Piece;
-use crate::operator::block_width;
+use crate::operator::{block_width, delegate};
 use crate::parallel::{Scratch, parts, stretches};
 use crate::{ApplyError, Dense, Error, Operator, Stored, Symmetric, vector};
 
@@ -38,9 +38,7 @@ impl<'a> Dense<&'a [f64]> {
 }
 
 impl Operator for Lower<'_> {
-    fn shape(&self) -> (usize, usize) {
-        self.matrix.shape()
-    }
+    delegate!(self, self.matrix => shape, diagonal, stored);
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
         let (size, parts) = (self.shape().0, parts(self.cost() * block_width(self.shape(), x, y)?));
@@ -59,14 +57,6 @@ impl Operator for Lower<'_> {
 
     fn cost(&self) -> usize {
         self.shape().0 * (self.shape().0 + 1) / 2
-    }
-
-    fn diagonal(&self) -> Option<Vec<f64>> {
-        self.matrix.diagonal()
-    }
-
-    fn stored(&self) -> Option<Stored<'_>> {
-        self.matrix.stored()
     }
 
     fn columns(&self, indices: &[usize], out: &mut [f64]) -> Result<(), ApplyError> {

@@ -26,9 +26,16 @@ struct Quantity<'a> {
     survey: &'a Survey,
     goal: Goal,
     problem: &'a Description,
+    /// The step after which stable CG starts afresh.
+    restart: u64,
 }
 
-impl Quantity<'_> {
+impl<'a> Quantity<'a> {
+    fn of(report: &'a Report) -> Self {
+        let Evidence { survey, restart, .. } = report.evidence();
+        Self { survey, goal: report.goal, problem: &report.problem, restart: *restart }
+    }
+
     fn is_loss(self) -> bool {
         self.survey.form().loss_is_residual() || matches!(self.goal, Goal::Loss(_))
     }
@@ -72,37 +79,30 @@ impl Quantity<'_> {
         let batch = if matches!(method, Method::Scheduled(_)) { 1 } else { steps.len().max(1) };
         let estimates =
             steps.par_chunks(batch).map(estimates).collect::<Result<Vec<_>, _>>()?.concat();
-        let datum = |(&step, Estimate { loss, lower, upper, basis }): (&u64, Estimate)| Datum {
-            x: step as f64,
-            y: loss.unwrap_or(f64::INFINITY),
-            lower: lower.or(Some(0.0)),
-            upper: upper.or(Some(f64::INFINITY)),
-            basis: Some(basis),
+        let datum = |(&step, Estimate { loss, lower, upper, basis }): (&u64, Estimate)| {
+            // Past its restart, stable CG falls behind the exact curve.
+            let is_behind = *method == Method::StableCg && step > self.restart;
+            Datum {
+                x: step as f64,
+                y: loss.unwrap_or(f64::INFINITY),
+                lower: lower.or(Some(0.0)),
+                upper: upper.filter(|_| !is_behind).or(Some(f64::INFINITY)),
+                basis: Some(if is_behind { Basis::Extrapolated } else { basis }),
+            }
         };
         Ok(Series::new(label, steps.iter().zip(estimates).map(datum)))
     }
 }
 
-/// Past its restart, stable CG falls behind the exact curve.
-fn loosen(series: &mut Series, method: &Method, restart: u64) {
-    for datum in series
-        .points
-        .iter_mut()
-        .filter(|datum| *method == Method::StableCg && datum.x > restart as f64)
-    {
-        (datum.upper, datum.basis) = (Some(f64::INFINITY), Some(Basis::Extrapolated));
-    }
+/// The curve of one of a report's forecasts.
+fn forecast(report: &Report, index: usize, label: String) -> Result<Series, Error> {
+    let steps = spaced(last_step(report, index), POINTS);
+    Quantity::of(report).curve(label, &report.evidence().methods[index], &steps)
 }
 
 pub(super) fn forecasts(report: &Report, shown: &[usize]) -> Result<Vec<Chart>, Error> {
-    let Evidence { survey, methods, restart, .. } = report.evidence();
-    let quantity = Quantity { survey, goal: report.goal, problem: &report.problem };
-    let curve = |&i: &usize| {
-        let mut series =
-            quantity.curve(label(report, i), &methods[i], &spaced(last_step(report, i), POINTS))?;
-        loosen(&mut series, &methods[i], *restart);
-        Ok(series)
-    };
+    let quantity = Quantity::of(report);
+    let curve = |&i: &usize| forecast(report, i, label(report, i));
     let curves = shown.par_iter().map(curve).collect::<Result<Vec<_>, Error>>()?;
     let chart = |(i, curves): (usize, &[Series])| {
         let name = if i == 0 { "forecast".into() } else { format!("forecast-{}", i + 1) };
@@ -124,19 +124,13 @@ pub(super) fn forecasts(report: &Report, shown: &[usize]) -> Result<Vec<Chart>, 
 
 /// One method's forecast at each ridge.
 pub(super) fn ridges(report: &Report, index: usize) -> Result<Chart, Error> {
-    fn quantity(report: &Report) -> Quantity<'_> {
-        Quantity { survey: &report.evidence().survey, goal: report.goal, problem: &report.problem }
-    }
-    let mut chart = quantity(report)
-        .chart("ridges".into(), format!("Each ridge under {}", label(report, index)));
+    let quantity = Quantity::of(report);
+    let mut chart =
+        quantity.chart("ridges".into(), format!("Each ridge under {}", label(report, index)));
     for (pen, report) in report.ridges.iter().take(CURVES).enumerate() {
-        let (method, steps) =
-            (&report.evidence().methods[index], spaced(last_step(report, index), POINTS));
-        let mut series = quantity(report).curve(ridge_label(report), method, &steps)?;
-        loosen(&mut series, method, report.evidence().restart);
-        chart.series.push(series.drawn(Style::Line, pen));
+        chart.series.push(forecast(report, index, ridge_label(report))?.drawn(Style::Line, pen));
     }
-    Ok(quantity(report).with_goal(chart))
+    Ok(quantity.with_goal(chart))
 }
 
 /// A real run, drawn over the forecast of its method if it has one.
@@ -146,16 +140,15 @@ pub(crate) fn run(solution: &Solution, trajectory: &Trajectory) -> Result<Chart,
         return Ok(refinement(history));
     };
     let (title, method) = (solution.spec.name().title(), &methods[0]);
-    let (quantity, steps) =
-        (Quantity { survey, goal: solution.goal, problem }, history.len() as u64 - 1);
+    let quantity = Quantity { survey, goal: solution.goal, problem, restart: *restart };
+    let steps = history.len() as u64 - 1;
     let known = match method {
         Method::StableCg => survey.target().exact_steps(),
         Method::Scheduled(schedule) => sr_analysis::measure::step_limit(schedule),
         _ => u64::MAX,
     };
-    let mut forecast =
-        quantity.curve("forecast".into(), method, &spaced(steps.min(known), POINTS))?;
-    loosen(&mut forecast, method, *restart);
+    let forecast = quantity.curve("forecast".into(), method, &spaced(steps.min(known), POINTS))?;
+
     let values: Vec<f64> = history
         .iter()
         .map(|record| match survey.form() {
