@@ -44,6 +44,9 @@ def command(arguments):
 def test_a_result_is_the_commands(arguments, call):
     assert call().to_dict() == json.loads(command(f"{arguments} --json"))
     text = re.sub(r"\(--method (\S+)\)", r'(method="\1")', command(arguments))
+    text = text.replace("see sr conditions.", "see conditions().").replace(
+        "sr bound 4.4 --zeta 0.5 --at 10,1e6", 'bound("4.4", zeta=0.5, at=[10, 1e6])'
+    )
     assert str(call()) == text.rstrip()
 
 
