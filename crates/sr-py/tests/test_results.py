@@ -82,12 +82,17 @@ def test_results_survive_pickling(system):
     )
 
 
-@pytest.mark.parametrize("index", range(4))
-def test_the_examples_in_the_docs(index):
+EXAMPLES = {"python.md": 3, "pytorch.md": 3}
+
+
+@pytest.mark.parametrize(
+    "page, index", [(page, index) for page, count in EXAMPLES.items() for index in range(count)]
+)
+def test_the_examples_in_the_docs(page, index):
     examples = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL
+        r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL
     )
-    assert len(examples) == 4 and "assert" in examples[index]
+    assert len(examples) == EXAMPLES[page] and "assert" in examples[index]
     exec(examples[index], {})
 
 

@@ -78,7 +78,9 @@ def test_a_groups_own_learning_rate_is_refused():
     with pytest.raises(ValueError, match="has 'lr'"):
         Scheduled([{"params": [torch.ones(1)], "lr": 0.0}], rates)
     optimiser = Scheduled([torch.ones(1)], rates)
-    optimiser.param_groups[0]["lr"] = 0.1
+    with pytest.raises(ValueError, match="'lr' was set to 0.1"):
+        optimiser.param_groups[0]["lr"] = 0.1
+    optimiser.param_groups[0].update(lr=0.1)
     with pytest.raises(ValueError, match="has 'lr'"):
         optimiser.step()
 
