@@ -17,6 +17,29 @@ pub enum Sampling {
     Independent,
 }
 
+impl Sampling {
+    /// Each kind.
+    pub const ALL: [Self; 2] = [Self::Shuffle, Self::Independent];
+
+    /// Its name in options and results.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Shuffle => "shuffle",
+            Self::Independent => "independent",
+        }
+    }
+}
+
+impl std::str::FromStr for Sampling {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let known =
+            Self::ALL.into_iter().find(|known| known.key().eq_ignore_ascii_case(name.trim()));
+        known.ok_or_else(|| Error::Sampling(name.into()))
+    }
+}
+
 /// A step uses this many samples, and scales their gradient up to that of all. A ridge is not sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Batch {
@@ -74,6 +97,11 @@ impl Population {
             let samples = samples as f64;
             samples * (samples - batch) / (batch * (samples - 1.0).max(1.0))
         })
+    }
+
+    /// The steps of an epoch, if the samples are shuffled.
+    pub fn epoch_steps(self, batch: Batch) -> Option<u64> {
+        self.epoch(batch).map(|batches| batches as u64)
     }
 
     /// The batches that the samples would fill, if they are shuffled and there is any noise to cancel.

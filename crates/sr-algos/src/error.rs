@@ -42,6 +42,8 @@ pub enum Error {
         "the matrix's {rows} rows do not divide into samples of {outputs} outputs each; correct the outputs"
     )]
     Outputs { outputs: usize, rows: usize },
+    #[error("the sampling {0:?} is unknown; choose shuffle or independent")]
+    Sampling(String),
     #[error("the work was stopped")]
     Interrupted,
     #[error(transparent)]

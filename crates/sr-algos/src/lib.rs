@@ -39,7 +39,7 @@ pub use sr_poly as poly;
 pub use batch::{Batch, Population, Sampling};
 pub use ensemble::random_problem;
 pub use error::Error;
-pub use forecast::batch::{Expected, Modes, NoiseModel, PlainRun, Walk};
+pub use forecast::batch::{Expected, HeldOutLoss, Modes, NoiseModel, PlainRun, Walk};
 pub use method::Method;
 pub use probe::{LanczosCoefficients, Prober, Readout, eigenvalue_density, mean_eigenvalue};
 pub use problem::Problem;

@@ -119,6 +119,13 @@ pub struct Record {
     pub preconditioned: f64,
 }
 
+impl Record {
+    /// The same for a multiple of the loss.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { loss: factor * self.loss, ..self }
+    }
+}
+
 /// What a run returns.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -159,7 +166,12 @@ pub struct Step<'a> {
     unit: f64,
 }
 
-impl Step<'_> {
+impl<'a> Step<'a> {
+    /// A step of a run that has one job.
+    pub fn new(step: u64, record: Record, iterate: &'a [f64]) -> Self {
+        Self { job: 0, step, record, iterate, unit: 1.0 }
+    }
+
     /// The iterate now.
     pub fn solution(&self) -> impl Iterator<Item = f64> + '_ {
         self.iterate.iter().map(|entry| self.unit * entry)

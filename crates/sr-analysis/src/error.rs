@@ -17,6 +17,14 @@ pub enum Error {
         /// What is wrong with it, and the remedy.
         cause: String,
     },
+    /// A table of rates that cannot be used.
+    #[error("{name}: {cause}")]
+    Schedule {
+        /// The table's name.
+        name: String,
+        /// What is wrong with it, and the remedy.
+        cause: String,
+    },
     /// Options or inputs that do not go together.
     #[error(transparent)]
     Options(#[from] Refusal),
@@ -85,6 +93,26 @@ pub enum Refusal {
     GoalAndNoise,
     #[error("a goal of 0 is never reached; give the number of steps too")]
     Endless,
+    #[error(
+        "a mean squared error needs the samples, and a Hessian or a saved probe has none; give the loss scale as a number"
+    )]
+    MeanWithoutSamples,
+    #[error(
+        "rates for a batch, or for the mean squared error, depend on the samples; name the problem"
+    )]
+    RatesWithoutProblem,
+    #[error("batches need the matrix's rows, and a saved probe has none; name the problem itself")]
+    BatchWithoutMatrix,
+    #[error("a saved probe holds nothing of batches; save it from an analysis that has none")]
+    SavingBatches,
+    #[error("mini-batch steps take no preconditioner; drop it, or scale the features instead")]
+    BatchUnderPreconditioner,
+    #[error("mini-batch forecasts take one ridge at a time; give one")]
+    BatchWithRidges,
+    #[error("{}", self.words(Interface::Command))]
+    BatchGoal,
+    #[error("{}", self.words(Interface::Command))]
+    EndlessBatches,
     #[error("this is no intact saved probe ({0}); save it again")]
     DamagedProbe(String),
     #[error(
@@ -168,6 +196,15 @@ impl Wording for Refusal {
                 duration(seconds),
                 interface.pick(" with --rows", ""),
                 option("memory")
+            ),
+            Self::BatchGoal => format!(
+                "on batches, the goal is a share of the initial loss; give it as {}",
+                option("goal")
+            ),
+            Self::EndlessBatches => format!(
+                "a run on batches never converges by itself; give {} or {}",
+                option("steps"),
+                option("goal")
             ),
             Self::LemmaHasNoValue => format!(
                 "Lemma 2.1 relates two conditions, and has no value at a step; check it with {}",

@@ -11,7 +11,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use sr_algos::Method;
+use sr_algos::{Method, Sampling};
 use sr_measure::{Basis, Effort, Goal, Outlook, Steps, Survey, TargetFit, step_limit};
 use sr_operator::Scales;
 
@@ -44,6 +44,11 @@ pub struct Request {
     pub goal: Option<Goal>,
     /// In place of a goal, the noise in the target as a share of its norm: see [`Subject::goal_at_noise`].
     pub noise: Option<f64>,
+    /// Batch sizes. With any, each method gets its expected loss at each size, the default methods are `sgd` and
+    /// `tuned`, and the default goal is 99% of the way to the least loss.
+    pub batches: Vec<usize>,
+    /// How those batches are drawn.
+    pub sampling: Sampling,
     /// The preconditioner. The default is none.
     pub precondition: Option<Preconditioning>,
     /// Whether to return the probe in [`Report::probe`]. It then takes all of `products`, if that is given.
@@ -65,6 +70,11 @@ pub fn log_spaced(last: u64) -> Vec<u64> {
 /// Forecasts each method's loss and its steps to the goal. The probe goes on until all of these are
 /// measured or its budget ends.
 pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Result<Report, Error> {
+    if subject.held_out.as_ref().is_some_and(|held_out| !held_out.has_targets()) {
+        return Err(Refusal::NoHeldOutTargets.into());
+    } else if !request.batches.is_empty() {
+        return crate::batch::report::analyze(subject, request, observer);
+    }
     let negated = subject.with_positive_sign()?;
     let subject = negated.as_ref().unwrap_or(subject);
     let for_noise = subject.for_noise(request.noise);
@@ -74,9 +84,6 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         preconditioner.as_ref().map(|built| subject.preconditioned(built)).transpose()?;
     if preconditioned.is_some() || subject.description.preconditioner.is_some() {
         subject.check_one_ridge()?;
-    }
-    if subject.held_out.as_ref().is_some_and(|held_out| !held_out.has_targets()) {
-        return Err(Refusal::NoHeldOutTargets.into());
     }
     let errors = EntryErrors::of(subject)?;
     let subject = preconditioned.as_ref().unwrap_or(subject);
@@ -90,21 +97,19 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         return Err(sr_measure::Error::ErrorGoal.into());
     }
     let methods: Vec<Spec> = if request.methods.is_empty() {
-        // The ν-method is a Jacobi schedule by another name, which only inverse problems use.
+        // The ν-method is a Jacobi schedule by another name, which only inverse problems use. At full
+        // batch, `sgd` is heavy ball.
         Name::all()
-            .filter(|&name| name != Name::NuMethod || request.noise.is_some())
+            .filter(|&name| {
+                name != Name::Sgd && (name != Name::NuMethod || request.noise.is_some())
+            })
             .map(Spec::from)
             .collect()
     } else {
         request.methods.clone()
     };
 
-    for method in &methods {
-        let limit = method.name().step_limit();
-        if let Some(step) = last.filter(|&step| step > limit) {
-            return Err(method.refusal(sr_measure::Error::TooManySteps { step, limit }));
-        }
-    }
+    methods.iter().try_for_each(|method| method.check_steps(last, method.step_limit()))?;
 
     let mut observer = |progress| observer(progress);
     let mut probing =
@@ -137,7 +142,9 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
             schema: 1,
             problem,
             ridge: at.ridge,
+            loss_scale: subject.description.loss_scale,
             lambda_max: survey.lambda_max(),
+            largest_stable_lr: 2.0 / (survey.lambda_max() * subject.loss_scale()),
             low_end: LowEnd::new(subject, survey, extremes, at.ridge - subject.ridge)?,
             initial_loss: survey.initial_loss(),
             loss_floor: survey.loss_floor(),
@@ -155,6 +162,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
             fit: Exponents { fit, loss_slope },
             recommendation: recommend(subject, request, purpose.goal, at),
             forecasts: at.forecasts.clone(),
+            batching: None,
             ridges,
             probe,
             evidence: at.evidence.clone(),
@@ -208,11 +216,11 @@ impl AtRidge {
             _ => None,
         };
 
-        let products = probing.products().0;
+        let (products, scale) = (probing.products().0, subject.loss_scale());
         let survey = probing.survey()?;
         let jobs = methods.par_iter().cloned().zip(&plans).with_max_len(1);
         let mut forecasts = jobs
-            .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal))
+            .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal, scale))
             .collect::<Result<Vec<_>, _>>()?;
         let capacity = subject.restart();
         forecasts
@@ -339,6 +347,7 @@ fn forecast(
     plan: &Plan,
     steps: &[u64],
     goal: Goal,
+    scale: f64,
 ) -> Result<Forecast, Error> {
     let steps_to_goal = plan.method.steps_to_goal(survey, goal, Effort::Thorough)?;
     let steps = if steps.is_empty() {
@@ -348,7 +357,8 @@ fn forecast(
         } else {
             1001
         });
-        (0..16).map(|power| 10_u64.pow(power)).take_while(|&step| step < end).collect()
+        let (own_end, powers) = (plan.spec.end(), (0..16).map(|power| 10_u64.pow(power)));
+        powers.take_while(|&step| step < own_end.unwrap_or(end)).chain(own_end).collect()
     } else {
         steps.to_vec()
     };
@@ -358,7 +368,23 @@ fn forecast(
         .zip(estimates)
         .map(|(step, estimate)| Point { step, estimate, bounds: None })
         .collect();
-    Ok(Forecast { method, spec: plan.spec.clone(), points, steps_to_goal, held_out: None })
+    let limit = match &plan.method {
+        Method::Scheduled(schedule) => {
+            schedule.peak_rates().map(|peak| schedule.update().stability_limit(peak.beta))
+        }
+        Method::SteepestDescent | Method::Cg | Method::StableCg => None,
+    };
+    Ok(Forecast {
+        method,
+        spec: plan.spec.clone(),
+        batch: None,
+        largest_stable_lr: limit.map(|limit| limit / (survey.lambda_max() * scale)),
+        noise_floor: None,
+        points,
+        steps_to_goal,
+        held_out: None,
+        curve: Vec::new(),
+    })
 }
 
 /// The slope of gradient descent's loss over the steps that work on the window of ζ.

@@ -2,6 +2,7 @@
 
 pub(crate) mod builder;
 pub(crate) mod held_out;
+pub(crate) mod loss_scale;
 pub(crate) mod precondition;
 pub(crate) mod samples;
 pub(crate) mod saved;

@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch;
 mod error;
 mod forecast;
 mod input;
@@ -34,6 +35,7 @@ pub use sr_measure as measure;
 pub use sr_operator as operator;
 pub use sr_poly as poly;
 
+pub use batch::report::Batching;
 pub use error::{Error, Refusal};
 pub use forecast::held_out::{HeldOutForecast, HeldOutPoint};
 pub use forecast::low_end::LowEnd;
@@ -45,16 +47,19 @@ pub use forecast::rounding::Rounding;
 pub use forecast::{Request, analyze, log_spaced};
 pub use input::builder::{Builder, Entries, Input, Rows};
 pub use input::held_out::Score;
+pub use input::loss_scale::{LossFactors, LossScale};
 pub use input::precondition::Preconditioning;
 pub use input::samples::{KernelName, KernelOptions, Normalization, Samples};
 pub use input::saved::SavedProbe;
 pub use input::storage::{Host, PrecisionName, ThisProcess};
 pub use input::subject::{Description, Subject};
+pub use method::own::OwnSchedule;
 pub use method::schedule::{RateScale, RateTable, schedule};
 pub use method::spec::{Name, Parameter, Spec};
 pub use note::{Note, Picked};
 pub use solve::{
-    Accuracy, Cause, Shortfall, Solution, SolveRequest, Trajectory, Warning, solve, solve_observed,
+    Accuracy, Callback, Cause, Shortfall, Solution, SolveRequest, Trajectory, Warning, solve,
+    solve_observed,
 };
 pub use theory::bound::{Bound, BoundPoint, BoundRequest, Catalogue, StepsForLoss, bound};
 pub use theory::conditions::{

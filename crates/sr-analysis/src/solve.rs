@@ -13,17 +13,18 @@ mod work;
 use std::ops::ControlFlow;
 
 use serde::Serialize;
-use sr_algos::{Problem, Record, Step, Stop};
+use sr_algos::{Batch, Problem, Record, Sampling, Step, Stop};
 use sr_measure::Goal;
 use sr_operator::Diagonal;
 
+pub(crate) use self::leg::Task;
 pub use self::shortfall::{Cause, Shortfall};
 use crate::forecast::rounding::EntryErrors;
 use crate::input::subject::Source;
 use crate::text::Worded;
 use crate::{
-    Description, Error, Evidence, Observer, Preconditioning, Refusal, Rounding, Score, Spec,
-    Subject,
+    Description, Error, Evidence, LossFactors, Observer, Preconditioning, Refusal, Rounding, Score,
+    Spec, Subject,
 };
 
 /// What to run.
@@ -40,6 +41,9 @@ pub struct SolveRequest {
     pub noise: Option<f64>,
     /// With no method named, the default is the one that should be fastest, which may be a factorisation.
     pub precondition: Option<Preconditioning>,
+    /// Has each step use a mini-batch. The default method is then `tuned`, and with no goal the run takes exactly
+    /// its steps. A goal is checked after each epoch.
+    pub batch: Option<Batch>,
     /// Where to start, in place of 0: a vector for each target, end to end.
     pub start: Option<Vec<f64>>,
     /// Whether to record every step.
@@ -48,7 +52,7 @@ pub struct SolveRequest {
     pub forecast: bool,
     /// The most products that a probe may take from the target, if the method needs one.
     pub products: Option<usize>,
-    /// Picks the random vector that finds `λ_max`.
+    /// Picks the random vector that finds `λ_max`, and the batches.
     pub seed: u64,
 }
 
@@ -90,6 +94,12 @@ pub struct Solution {
     pub method: Spec,
     /// The same, with the omitted parameters filled in.
     pub spec: Spec,
+    /// The batch size.
+    pub batch: Option<usize>,
+    /// How batches were drawn from the rows.
+    pub sampling: Option<Sampling>,
+    /// The multiple of the loss that losses and learning rates are for.
+    pub loss_scale: LossFactors,
     /// Why the method or the preconditioner was chosen, if it was not asked for.
     pub chosen_because: Option<String>,
     /// What the run aimed for.
@@ -143,6 +153,8 @@ pub struct Trajectory {
     pub history: Vec<Record>,
     /// What forecasts it. There is none if a factorisation ended the run, since rounding decides those steps.
     pub evidence: Option<Evidence>,
+    /// On batches, in place of those two, the loss at some steps of the run, and the expected loss.
+    pub on_batches: Option<[Vec<(u64, f64)>; 2]>,
 }
 
 impl Subject<'_> {
@@ -169,17 +181,48 @@ pub fn solve(
     request: &SolveRequest,
     observer: Observer,
 ) -> Result<Solution, Error> {
-    solve_observed(subject, request, observer, &mut |_| ControlFlow::Continue(()))
+    solve_calling(subject, request, observer, None)
 }
 
 /// [`solve()`] with a `callback` that sees each target's iterate after each step, and can stop the run.
+/// On batches it costs a pass over the matrix at every step, for the loss.
 pub fn solve_observed(
     subject: &Subject,
     request: &SolveRequest,
     observer: Observer,
-    callback: &mut dyn FnMut(&Step) -> ControlFlow<()>,
+    callback: Callback,
+) -> Result<Solution, Error> {
+    solve_calling(subject, request, observer, Some(callback))
+}
+
+/// Sees each step of a run, and can stop it.
+pub type Callback<'a> = &'a mut dyn FnMut(&Step) -> ControlFlow<()>;
+
+/// A full-batch request whose method has an end: that limits the steps, and with no goal they are all taken.
+fn to_its_end(request: &SolveRequest) -> Result<Option<SolveRequest>, Error> {
+    let method = request.method.clone().map(|method| method.lasting(request.steps)).transpose()?;
+    Ok(method.as_ref().and_then(Spec::end).filter(|_| request.batch.is_none()).map(|end| {
+        SolveRequest {
+            steps: Some(request.steps.map_or(end, |steps| steps.min(end))),
+            goal: request.goal.or(request.noise.is_none().then_some(Goal::Residual(0.0))),
+            ..request.clone()
+        }
+    }))
+}
+
+fn solve_calling(
+    subject: &Subject,
+    request: &SolveRequest,
+    observer: Observer,
+    mut callback: Option<Callback>,
 ) -> Result<Solution, Error> {
     subject.check_one_ridge()?;
+    let finite = to_its_end(request)?;
+    let request = finite.as_ref().unwrap_or(request);
+    if request.batch.is_some() {
+        // This comes before a Hessian can pass for a Gram matrix.
+        subject.population(&[], false)?;
+    }
     let negated = subject.with_positive_sign()?;
     let subject = negated.as_ref().unwrap_or(subject);
     let for_noise = subject.for_noise(request.noise);
@@ -191,7 +234,7 @@ pub fn solve_observed(
         if is_adaptive && !form.loss_is_residual() { Goal::Error } else { Goal::Residual };
     let goal = given.unwrap_or(default(subject.default_tolerance())).check(form)?;
     let preconditions = request.precondition.is_some_and(|kind| kind != Preconditioning::None);
-    if goal.is_zero() && request.steps.is_none() {
+    if goal.is_zero() && request.steps.is_none() && request.batch.is_none() {
         return Err(Refusal::Endless.into());
     } else if request.noise.is_some() && (preconditions || subject.preconditioner.is_some()) {
         return Err(Refusal::RegularisedTwice.into());
@@ -208,7 +251,15 @@ pub fn solve_observed(
         Source::Saved(_) => return Err(Refusal::SolveWithoutMatrix.into()),
     };
     let task = leg::Task { subject, problem, request, given, goal };
-    let mut solution = driver::run(task, observer, callback)?;
+    let mut solution = match request.batch {
+        Some(batch) => crate::batch::run::run(task, batch, observer, callback)?,
+        None => driver::run(task, observer, &mut |step| {
+            let Some(callback) = &mut callback else { return ControlFlow::Continue(()) };
+            let mut step = *step;
+            step.record = step.record.scaled(subject.loss_scale());
+            callback(&step)
+        })?,
+    };
     solution.rounding =
         EntryErrors::of(subject)?.map(|errors| errors.after_solving(&solution.solution));
     if let Some(held_out) = subject.held_out.as_ref().filter(|_| solution.stop != Stop::Diverged) {

@@ -1,5 +1,6 @@
 //! Results as text for people, and the pieces of it that a page reuses.
 
+mod batch;
 mod command;
 mod held_out;
 mod interface;
@@ -11,12 +12,14 @@ mod theory;
 use std::fmt;
 
 use comfy_table::{CellAlignment, Table};
-use sr_measure::{Form, Goal, Outlook, Steps};
+use sr_measure::{Basis, Form, Goal, Outlook, Steps};
+use sr_poly::Update;
 
+pub use self::batch::batch_in_words;
 pub use self::command::CommandLine;
 pub use self::held_out::score_in_words;
 pub use self::interface::{Interface, Worded, Wording};
-use crate::Description;
+use crate::{Description, LossScale};
 
 /// Lines of text under their headings.
 pub type Facts = Vec<(&'static str, Vec<String>)>;
@@ -98,6 +101,26 @@ fn table(
     writeln!(f, "{}", table.trim_fmt())
 }
 
+/// The same for rows whose first is the header.
+fn headed(f: &mut fmt::Formatter<'_>, right: &[usize], rows: Vec<Vec<String>>) -> fmt::Result {
+    let Some((header, rows)) = rows.split_first() else { return Ok(()) };
+    table(f, &header.iter().map(String::as_str).collect::<Vec<_>>(), right, rows.to_vec())
+}
+
+/// One step of a rule.
+pub fn update_in_words(update: Update) -> &'static str {
+    match update {
+        Update::HeavyBall => "v <- momentum * v - learning_rate * gradient(w);  w <- w + v",
+        Update::Nesterov => {
+            "v <- momentum * v - learning_rate * gradient(w + momentum * v);  w <- w + v"
+        }
+        Update::Sgd => "b <- momentum * b + gradient(w);  w <- w - learning_rate * b",
+        Update::SgdNesterov => {
+            "b <- momentum * b + gradient(w);  w <- w - learning_rate * (gradient(w) + momentum * b)"
+        }
+    }
+}
+
 fn describe(problem: &Description) -> Vec<String> {
     [problem.summary.clone()].into_iter().chain(problem.notes_in_words()).collect()
 }
@@ -112,12 +135,19 @@ pub fn residual_name(problem: &Description) -> &'static str {
 }
 
 /// What a probe's loss is.
-pub fn loss_formula(problem: &Description) -> &'static str {
-    match problem.form {
+pub fn loss_formula(problem: &Description) -> String {
+    let formula = match problem.form {
         Form::Gram if problem.preconditioned_norm => "|M^-1/2 (Kc - y)|^2 / 2",
         Form::Design => "|Jw - y|^2 / 2",
         Form::Gram => "|Kc - y|^2 / 2",
         Form::Hessian => "x'Hx/2 - b'x",
+    };
+    match problem.loss_scale.given {
+        None => formula.into(),
+        Some(LossScale::MeanSquare) if !problem.preconditioned_norm => {
+            "(the mean squared error)".into()
+        }
+        Some(_) => format!("{} ({formula})", number(problem.loss_scale.training, 6)),
     }
 }
 
@@ -137,6 +167,16 @@ pub fn goal_in_words(goal: Goal, noise: Option<f64>) -> String {
 pub fn steps_in_words(steps: Steps) -> [String; 2] {
     let (lower, upper) = (count(steps.lower.unwrap_or(0)), count(steps.upper.unwrap_or(0)));
     match (steps.outlook, steps.step) {
+        (Outlook::LevelsOff, _) if steps.basis == Basis::Estimated => {
+            ["never".into(), "levels off, above the goal".into()]
+        }
+        (_, Some(step)) if steps.basis == Basis::Estimated => {
+            [format!("about {}", count(step)), "estimated".into()]
+        }
+        (Outlook::Distant, _) if steps.basis == Basis::Estimated => {
+            [format!("at least {lower}"), "estimated".into()]
+        }
+        (Outlook::Ends, _) => ["never".into(), "ends first".into()],
         (Outlook::LevelsOff, _) => ["never".into(), "levels off above the goal".into()],
         (Outlook::Diverges, _) => ["never".into(), "diverges: lower the rate".into()],
         (Outlook::Rounding, Some(step)) => {

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use sr_algos::Sampling;
 use sr_analysis::{Preconditioning, Request, Spec, analyze, log_spaced};
 use sr_io::Destination;
 
 use crate::load::explain;
-use crate::options::{GoalArgs, METHODS, ProbeArgs, whole};
+use crate::options::{GoalArgs, METHODS, ProbeArgs, SCHEDULE, read_schedule, whole};
 use crate::output::print;
 use crate::pictures::PictureArgs;
 use crate::problem::ProblemArgs;
@@ -20,14 +21,24 @@ Examples:
   sr analyze --hessian A.mtx --rhs b.npy --rtol 1e-8
   sr analyze --data wine.csv --target-column quality --test-data new.csv --ridge 0.1,1,10
   sr analyze --design blur.npy --target photo.npy --noise 0.01 --save-probe probe.json
+  sr analyze --design features.npy --target y.npy --batch 32,128 --steps 5000 --loss-scale mse
   sr analyze --probe probe.json --method nu-method --noise 0.01
   sr analyze --data images.gz --target labels.gz --rows 10000 --method gd:lr=5e-4 --at 100,1e4";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A method to forecast. Repeat it for several [default: all]
+    /// A method to forecast. Repeat it for several [default: all, or with --batch, sgd and tuned]
     #[arg(long, value_name = "SPEC", long_help = METHODS)]
     method: Vec<Spec>,
+    /// A file of your own rates to forecast. Repeat it for several
+    #[arg(long, value_name = "FILE.csv", long_help = SCHEDULE)]
+    schedule: Vec<PathBuf>,
+    /// Forecast the expected loss on mini-batches of these sizes
+    #[arg(long, value_name = "B,B,...", value_delimiter = ',', value_parser = whole::<usize>)]
+    batch: Vec<usize>,
+    /// shuffle (each epoch) or independent [default: shuffle]
+    #[arg(long, value_name = "HOW", requires = "batch")]
+    sampling: Option<Sampling>,
     /// Forecast the loss at steps 0, 1, 2, 5, 10, ... up to N
     #[arg(long, value_name = "N", value_parser = whole::<u64>, conflicts_with = "at")]
     steps: Option<u64>,
@@ -55,7 +66,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     args.pictures.make_folder()?;
-    let inputs = args.problem.inputs();
+    let inputs = [args.problem.inputs(), args.schedule.clone()].concat();
     let keep: Vec<_> = inputs.iter().map(PathBuf::as_path).collect();
     let probe = args
         .save_probe
@@ -64,8 +75,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .transpose()?;
     let pictures = args.pictures.check(&keep)?;
     let steps = args.steps.map_or(args.at.clone(), log_spaced);
+    let own = args.schedule.iter().map(|path| read_schedule(path));
     let request = Request {
-        methods: args.method.clone(),
+        methods: args.method.iter().cloned().map(Ok).chain(own).collect::<Result<_>>()?,
+        batches: args.batch.clone(),
+        sampling: args.sampling.unwrap_or_default(),
         noise: args.goal.noise,
         precondition: args.precondition,
         save_probe: probe.is_some(),

@@ -49,6 +49,8 @@ impl ProblemArgs {
             lengthscale: self.lengthscale,
             scaling: self.scale,
             precision: self.precision.map(|name| name.0),
+            loss_scale: self.loss_scale,
+            outputs: None,
             interface: Interface::Command,
         }
     }

@@ -1,11 +1,17 @@
 //! Flags that several commands share.
 
+use std::path::Path;
+
+use sr_algos::{Batch, Sampling};
+use sr_analysis::{OwnSchedule, Spec};
 use sr_measure::Goal;
 
 /// The long help of `--method`.
 pub const METHODS: &str = "\
 NAME or NAME:KEY=VALUE,... Omitted parameters come from the problem.
 
+sgd                          lr, momentum, nesterov (0 or 1), warmup, decay (none, cosine or linear), steps:
+                             PyTorch's SGD under that scheduler
 gd, hb, nag                  alpha (in units of 1/lambda_max) or lr (absolute); beta
 jacobi, jacobi-asymptotic    a, b, r
 scheduled-gd                 a, b, r
@@ -16,18 +22,46 @@ marchenko-pastur             mean, lambda_max
 tuned                        steps: designed for this problem, and that step or else the goal
 sd, cg, stable-cg            adaptive, with no parameters";
 
+/// The long help of `--schedule`.
+pub const SCHEDULE: &str = "\
+Your own rates: a table with a row for each step, as `sr schedule --csv` writes it
+
+It has the column learning_rate, and may have step and momentum. The rule is heavy ball, unless a
+column sgd (PyTorch's rule) or nesterov is all 1.";
+
+pub fn read_schedule(path: &Path) -> anyhow::Result<Spec> {
+    Ok(OwnSchedule::from_columns(path.display().to_string(), &sr_io::read_columns(path)?)?.into())
+}
+
+/// The mini-batches of a run or of a schedule.
+#[derive(clap::Args)]
+pub struct BatchArgs {
+    /// Use this many samples in each step
+    #[arg(long, value_name = "B", value_parser = whole::<usize>)]
+    batch: Option<usize>,
+    /// shuffle (each epoch) or independent [default: shuffle]
+    #[arg(long, value_name = "HOW", requires = "batch")]
+    sampling: Option<Sampling>,
+}
+
+impl BatchArgs {
+    pub fn get(&self) -> Option<Batch> {
+        self.batch.map(|size| Batch { size, sampling: self.sampling.unwrap_or_default() })
+    }
+}
+
 /// How to probe.
 #[derive(clap::Args)]
 pub struct ProbeArgs {
     /// The most matrix products to probe with [default: 300 to 2500, by the matrix's size]
     #[arg(long, value_name = "M", value_parser = whole::<usize>)]
     pub products: Option<usize>,
-    /// Picks the random vector that finds lambda_max
+    /// Picks the random vector that finds lambda_max, and the batches of a run
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
 }
 
-pub const GOALS: &str = "Goal (default: --rtol 1e-6, but --goal 1e-3 when analysing a kernel problem, and --error 1e-6 when solving a design or a Hessian)";
+pub const GOALS: &str = "Goal (default: --rtol 1e-6, but --goal 1e-3 when analysing a kernel problem, and --error 1e-6 when solving a design or a Hessian; with --batch, 99% of the way to the least loss)";
 
 /// When a run is done.
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ArgGroup;
 use sr_analysis::text::CommandLine;
-use sr_analysis::{KernelName, Normalization, PrecisionName};
+use sr_analysis::{KernelName, LossScale, Normalization, PrecisionName};
 
 use crate::options::whole;
 
@@ -66,6 +66,9 @@ pub struct ProblemArgs {
     /// Add X to the diagonal, or X |w|^2 / 2 to a least-squares loss. analyze takes a list
     #[arg(long, value_name = "X,...", value_delimiter = ',', allow_negative_numbers = true)]
     pub ridge: Vec<f64>,
+    /// Type rates and read losses as those of S times the loss, or of the mean squared error
+    #[arg(long, value_name = "S|mse", allow_negative_numbers = true)]
+    pub loss_scale: Option<LossScale>,
     /// For --data: ntk, rbf, laplace, matern32, matern52 or linear [default: ntk for images, else rbf]
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<KernelName>,
@@ -145,13 +148,17 @@ impl ProblemArgs {
     pub fn command_line(&self) -> Option<CommandLine> {
         self.probe.is_none().then(|| CommandLine {
             start: self.switches().fold("sr solve".into(), |line, switch| line + " " + switch),
-            flags: self.flags(),
+            flags: [
+                self.flags(),
+                vec![("--loss-scale", self.loss_scale.map(|scale| scale.to_string()))],
+            ]
+            .concat(),
             has_ridge: !self.ridge.is_empty(),
             memory: self.memory,
         })
     }
 
-    /// Every flag that takes a value, but `--ridge`, with that value if it was given.
+    /// Every flag that takes a value, but `--ridge` and `--loss-scale`, with that value if it was given.
     fn flags(&self) -> Vec<(&'static str, Option<String>)> {
         let mut flags: Vec<_> =
             self.files().map(|(flag, path)| (flag, Some(path.display().to_string()))).collect();

@@ -11,7 +11,9 @@ use sr_measure::Goal;
 use sr_operator::Operator;
 
 use crate::load::{Loaded, explain};
-use crate::options::{GOALS, GoalArgs, METHODS, ProbeArgs, share, whole};
+use crate::options::{
+    BatchArgs, GOALS, GoalArgs, METHODS, ProbeArgs, SCHEDULE, read_schedule, share, whole,
+};
 use crate::output::print;
 use crate::pictures::PictureArgs;
 use crate::problem::ProblemArgs;
@@ -19,20 +21,27 @@ use crate::progress::Status;
 
 pub const EXAMPLES: &str = "\
 With no options, a design or a Hessian is solved to a relative error of 1e-6, by a factorisation
-or by iterating, whichever is faster. Exits with 1 if the goal is not reached. --rtol 0 takes exactly --steps steps.
+or by iterating, whichever is faster. Exits with 1 if the goal is not reached. --rtol 0 takes exactly --steps steps,
+and so does a run on batches, or of a schedule that ends, if it has no goal.
 
 Examples:
   sr solve --design table.csv --target-column price --out w.csv
   sr solve --hessian A.mtx --rhs b.npy --rtol 1e-8 --out x.npy
   sr solve --data wine.csv --target-column quality --ridge 1 --test-data new.csv --predictions p.csv
   sr solve --design blur.npy --target photo.npy --noise 0.01 --out sharp.npy
+  sr solve --design features.npy --target y.npy --batch 128 --steps 5000 --out w.npy
   sr solve --demo --method tuned --goal 1e-3 --history losses.csv";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The method to run [default: cg or stable-cg, whichever should be faster]
+    /// The method to run [default: cg or stable-cg, whichever should be faster; with --batch, tuned]
     #[arg(long, value_name = "SPEC", long_help = METHODS)]
     method: Option<Spec>,
+    /// A file of your own rates to run
+    #[arg(long, value_name = "FILE.csv", long_help = SCHEDULE, conflicts_with = "method")]
+    schedule: Option<PathBuf>,
+    #[command(flatten)]
+    batch: BatchArgs,
     /// The most steps to take [default: 1e4 to 1e6, by the matrix's size]
     #[arg(long, value_name = "N", value_parser = whole::<u64>)]
     steps: Option<u64>,
@@ -98,7 +107,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     );
     ensure!(args.problem.ridge.len() < 2, "only analyze takes a list of ridges; give --ridge one");
     args.pictures.make_folder()?;
-    let inputs = args.problem.inputs();
+    let inputs: Vec<_> = args.problem.inputs().into_iter().chain(args.schedule.clone()).collect();
     let start = args.start.as_deref().map(sr_io::file_of);
     let mut keep: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
     let out = args.out.as_deref().map(|path| Output::new(path, &keep)).transpose()?;
@@ -113,7 +122,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let pictures = args.pictures.check(&keep)?;
     let ProbeArgs { products, seed } = args.probe;
     let mut request = SolveRequest {
-        method: args.method,
+        method: args.schedule.as_deref().map(read_schedule).transpose()?.or(args.method),
+        batch: args.batch.get(),
         steps: args.steps,
         goal: args.error.map(Goal::Error).or(args.goal.get()),
         start: None,

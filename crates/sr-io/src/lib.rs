@@ -34,6 +34,6 @@ pub use dataset::{Dataset, Schema, Selection, match_columns, read_dataset, read_
 pub use error::{Cause, Error};
 pub use levels::{Label, Levels};
 pub use matrix::{MAX_SIDE, Matrix};
-pub use read::{Contents, read_matrix, read_pairs, read_text, read_vector};
+pub use read::{Contents, read_columns, read_matrix, read_pairs, read_text, read_vector};
 pub use source::file_of;
 pub use write::{Destination, Output, write_csv};

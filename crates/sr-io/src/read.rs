@@ -41,6 +41,19 @@ pub fn read_pairs(path: &Path) -> Result<Vec<(f64, f64)>, Error> {
     pairs(frame.into_numbers(usize::MAX)?).map_err(|fault| fault.of(path))
 }
 
+/// Reads a table of numbers as its columns, each with its name, which is empty if there is no header.
+pub fn read_columns(path: &Path) -> Result<Vec<(String, Vec<f64>)>, Error> {
+    let frame = open(path, usize::MAX, Hints::default())?;
+    let names: Vec<String> = (0..frame.width()).map(|col| frame.column(col).name).collect();
+    let matrix = frame
+        .into_numbers(usize::MAX)?
+        .into_dense()
+        .map_err(|error| Fault::from(error).of(path))?;
+    let column =
+        |col: usize| matrix.entries()[col..].iter().step_by(names.len()).copied().collect();
+    Ok(names.iter().enumerate().map(|(col, name)| (name.clone(), column(col))).collect())
+}
+
 /// Reads a text file, such as JSON.
 pub fn read_text(path: &Path) -> Result<String, Error> {
     let read = || Ok(text::decode(&Source::open(path)?.into_bytes()?).into_owned());

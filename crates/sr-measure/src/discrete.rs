@@ -72,6 +72,15 @@ impl Discrete {
         self.mass
     }
 
+    /// The measure with every mass multiplied by `factor`, which is above 0.
+    pub fn scaled(&self, factor: f64) -> Result<Self, Error> {
+        require("the factor", factor, factor > 0.0, "above 0")?;
+        Ok(Self {
+            rule: self.rule.clone(),
+            mass: Error::check_range("the total mass", factor * self.mass)?,
+        })
+    }
+
     /// The mean eigenvalue, weighted by mass.
     pub fn mean(&self) -> f64 {
         self.rule.integrate(|lambda| lambda)

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
+use sr_algos::{Batch, Sampling};
 use sr_analysis::text::Interface;
 use sr_analysis::{
     BoundRequest, Catalogue, ConditionsRequest, RateScale, Request, SolveRequest, Spec, log_spaced,
@@ -11,6 +12,7 @@ use sr_analysis::{
 use sr_measure::Goal;
 
 use crate::callback::show;
+use crate::method::Method;
 use crate::output::Output;
 use crate::problem::{Given, parse};
 use crate::work::{raise, work};
@@ -25,11 +27,23 @@ pub struct Options {
     precondition: Option<String>,
     products: Option<usize>,
     seed: u64,
+    batches: Vec<usize>,
+    sampling: Option<String>,
 }
 
 impl Options {
     fn goal(&self) -> Option<Goal> {
         self.goal.map(Goal::Loss).or(self.rtol.map(Goal::Residual))
+    }
+
+    fn sampling(&self) -> PyResult<Sampling> {
+        self.sampling.as_deref().map_or(Ok(Sampling::default()), str::parse).map_err(raise)
+    }
+
+    /// The one batch of a run or a schedule.
+    fn batch(&self) -> PyResult<Option<Batch>> {
+        let sampling = self.sampling()?;
+        Ok(self.batches.first().map(|&size| Batch { size, sampling }))
     }
 }
 
@@ -38,16 +52,14 @@ pub fn analyze(
     py: Python,
     problem: Given,
     options: Options,
-    methods: Vec<String>,
+    methods: Vec<Method>,
     at: Vec<u64>,
     save_probe: bool,
 ) -> PyResult<Output> {
     let request = Request {
-        methods: methods
-            .iter()
-            .map(|method| method.parse::<Spec>())
-            .collect::<Result<_, _>>()
-            .map_err(raise)?,
+        methods: methods.iter().map(Method::spec).collect::<PyResult<_>>()?,
+        batches: options.batches.clone(),
+        sampling: options.sampling()?,
         steps: options.steps.map_or(at, log_spaced),
         goal: options.goal(),
         noise: options.noise,
@@ -68,7 +80,7 @@ pub fn analyze(
 /// The attributes of the Python side's `Run`.
 #[derive(FromPyObject)]
 pub struct Run<'py> {
-    method: Option<String>,
+    method: Option<Method<'py>>,
     error: Option<f64>,
     start: Option<PyReadonlyArray1<'py, f64>>,
     callback: Option<Py<PyAny>>,
@@ -81,7 +93,8 @@ pub fn solve(py: Python, problem: Given, options: Options, run: Run) -> PyResult
     let (Options { steps, noise, products, seed, .. }, Run { history, forecast, .. }) =
         (&options, &run);
     let request = SolveRequest {
-        method: parse(&run.method)?,
+        method: run.method.as_ref().map(Method::spec).transpose()?,
+        batch: options.batch()?,
         steps: *steps,
         goal: run.error.map(Goal::Error).or(options.goal()),
         noise: *noise,
@@ -94,9 +107,12 @@ pub fn solve(py: Python, problem: Given, options: Options, run: Run) -> PyResult
     };
     let callback = run.callback.as_ref();
     problem.with_subject_calling(py, callback.is_some(), |subject, observer| {
+        let Some(callback) = callback else {
+            return sr_analysis::solve(subject, &request, observer).map(Output::solution);
+        };
         let mut raised = None;
         let solution = sr_analysis::solve_observed(subject, &request, observer, &mut |step| {
-            match callback.map_or(Ok(false), |callback| show(callback, step)) {
+            match show(callback, step) {
                 Ok(false) => return ControlFlow::Continue(()),
                 Ok(true) => {}
                 Err(error) => raised = Some(error),
@@ -117,7 +133,9 @@ pub fn schedule(
     options: Options,
     method: &str,
     lambda_max: Option<f64>,
+    loss_scale: Option<String>,
 ) -> PyResult<Output> {
+    let (batch, loss_scale) = (options.batch()?, parse(&loss_scale)?);
     let (method, steps) = (method.parse::<Spec>().map_err(raise)?, options.steps.unwrap_or(0));
     let table = match problem {
         Some(problem) => problem.with_subject(py, |subject, observer| {
@@ -134,6 +152,7 @@ pub fn schedule(
                     goal,
                     products: options.products,
                     seed: options.seed,
+                    batch,
                 },
                 observer,
             )
@@ -142,7 +161,7 @@ pub fn schedule(
             sr_analysis::schedule(
                 &method,
                 steps,
-                lambda_max.map_or(RateScale::Absolute, RateScale::LambdaMax),
+                RateScale::without_problem(lambda_max, loss_scale, batch)?,
                 observer,
             )
         }),

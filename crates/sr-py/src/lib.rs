@@ -6,6 +6,7 @@ mod columns;
 mod commands;
 mod destination;
 mod matrix;
+mod method;
 mod output;
 mod polynomials;
 mod problem;

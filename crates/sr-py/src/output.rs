@@ -7,9 +7,10 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::Serialize;
 use sr_analysis::{RateTable, Report, Solution};
-use sr_poly::{Rates, Residual, Schedule, Update};
+use sr_poly::{Rates, Residual, Schedule};
 use sr_report::Page;
 
+use crate::method::update_named;
 use crate::work::{raise, work};
 
 enum Kind {
@@ -80,10 +81,9 @@ impl Output {
 pub fn table(
     rates: Vec<f64>,
     momenta: Vec<f64>,
-    nesterov: bool,
+    update: &str,
     lambda_max: Option<f64>,
 ) -> PyResult<Output> {
-    let update = if nesterov { Update::Nesterov } else { Update::HeavyBall };
     // The last is never used, but keeps the list from being empty.
     let steps = rates
         .iter()
@@ -91,7 +91,7 @@ pub fn table(
         .map(|(&alpha, beta)| Rates { alpha, beta })
         .chain([Rates { alpha: 1.0, beta: 0.0 }]);
     Ok(Output(Kind::Table(
-        Schedule::from_rates(update, steps.collect()).map_err(raise)?,
+        Schedule::finite(update_named(update)?, steps.collect()).map_err(raise)?,
         lambda_max,
         rates.len() as u64,
     )))
@@ -186,7 +186,7 @@ impl Output {
 
     fn roots<'py>(&self, py: Python<'py>, step: u64) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let roots = self.polynomial(py, step, |residual, _| match step {
-            0..=MAX_DEGREE => residual.roots().ok_or("Nesterov's polynomials follow no three-term recurrence, so their roots are not found; use a heavy-ball method"),
+            0..=MAX_DEGREE => residual.roots().ok_or("roots are found from a three-term recurrence, which needs the heavy-ball update and learning rates above 0; use such a method"),
             _ => Err("roots are found only up to step 100000; give an earlier step"),
         });
         Ok(PyArray1::from_vec(py, roots?))

@@ -34,6 +34,8 @@ pub struct Given<'py> {
     lengthscale: Option<f64>,
     scale: Option<String>,
     ridges: Vec<f64>,
+    loss_scale: Option<String>,
+    outputs: Option<usize>,
     power_law: Option<(f64, f64, usize)>,
     probe: Option<String>,
     /// The most that the call may add to the process.
@@ -80,6 +82,8 @@ impl Given<'_> {
             lengthscale: self.lengthscale,
             scaling: parse(&self.scale)?,
             precision: parse(&self.precision)?.map(|name: PrecisionName| name.0),
+            loss_scale: parse(&self.loss_scale)?,
+            outputs: self.outputs,
             interface: Interface::Python,
         };
         let (source, targets, ridges, power_law) =

@@ -1,5 +1,6 @@
 //! The charts of an analysis and of a run.
 
+mod batch;
 mod curves;
 mod held_out;
 mod schedule;
@@ -8,6 +9,7 @@ mod spectrum;
 use rayon::prelude::*;
 use sr_analysis::{Error, Evidence, Name, Report};
 
+pub(crate) use self::batch::run_on_batches;
 pub(crate) use self::curves::run;
 use crate::plot::Chart;
 
@@ -27,7 +29,11 @@ fn spaced(last: u64, count: u32) -> Vec<u64> {
 pub(crate) fn sections(report: &Report) -> Result<Sections, Error> {
     let Evidence { survey, methods, asked, .. } = report.evidence();
     let schedule = report.recommendation.as_ref().and_then(|best| best.schedule.as_ref());
-    let best = report.forecasts.iter().position(|forecast| Some(&forecast.spec) == schedule);
+    let batch = report.recommendation.as_ref().and_then(|best| best.batch);
+    let best = report
+        .forecasts
+        .iter()
+        .position(|forecast| Some(&forecast.spec) == schedule && forecast.batch == batch);
     let usual = [Name::Gd, Name::Hb, Name::Jacobi, Name::Cg, Name::StableCg];
     let shown: Vec<usize> = (0..methods.len())
         .filter(|&i| *asked || best == Some(i) || usual.contains(&report.forecasts[i].spec.name()))
@@ -40,6 +46,8 @@ pub(crate) fn sections(report: &Report) -> Result<Sections, Error> {
     let bounds = predefined
         .par_iter()
         .zip(["bounds", "bounds-2"])
+        // The theorems are for the full batch.
+        .filter(|_| report.batching.is_none())
         .map(|(&i, name)| curves::bounds(report, i, name))
         .collect::<Result<Vec<_>, _>>()?;
     let held_out: Vec<_> = shown
@@ -65,8 +73,13 @@ pub(crate) fn sections(report: &Report) -> Result<Sections, Error> {
         ridges.push(curves::ridges(report, index)?);
         ridges.extend(held_out::charts("ridges-held-out", &each));
     }
+    let (forecasts, sizes) = match &report.batching {
+        Some(batching) => (batch::forecasts(report, batching), batch::sizes(report, batching)),
+        None => (curves::forecasts(report, &shown)?, Vec::new()),
+    };
     let sections = [
-        ("Forecasts", curves::forecasts(report, &shown)?),
+        ("Forecasts", forecasts),
+        ("Batch size", sizes),
         ("Held-out data", held_out::charts("held-out", &held_out)),
         ("Ridges", ridges),
         ("Spectrum", spectrum::charts(survey, &report.fit.fit)),
@@ -88,21 +101,25 @@ fn last_step(report: &Report, index: usize) -> u64 {
     let limit = match forecast.spec.name() {
         // Beyond the probe, exact CG has no estimate.
         Name::StableCg => survey.target().exact_steps().min(20_000),
-        name if name.step_limit() > sr_analysis::measure::WALK_STEPS => name.step_limit(),
+        _ if forecast.spec.step_limit() > sr_analysis::measure::WALK_STEPS => {
+            forecast.spec.step_limit()
+        }
         // Each point of these costs as much as its step.
         _ => horizon.unwrap_or(200_000),
     };
-    horizon.or(steps.step).unwrap_or(steps.lower.unwrap_or(0).max(1000)).clamp(1, limit.max(1))
+    let walked = forecast.curve.last().map(|last| last.0);
+    walked
+        .or(*horizon)
+        .or(forecast.spec.end())
+        .or(steps.step)
+        .unwrap_or(steps.lower.unwrap_or(0).max(1000))
+        .clamp(1, limit.max(1))
 }
 
 fn ridge_label(report: &Report) -> String {
     format!("ridge {}", sr_analysis::text::number(report.ridge, 6))
 }
 
-/// A method's name in a legend: its title, unless another has the same.
 fn label(report: &Report, index: usize) -> String {
-    let spec = &report.forecasts[index].spec;
-    let namesakes =
-        report.forecasts.iter().filter(|other| other.spec.name() == spec.name()).count();
-    if namesakes > 1 { spec.to_string() } else { spec.name().title().to_owned() }
+    report.label(&report.forecasts[index])
 }

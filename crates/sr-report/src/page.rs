@@ -8,7 +8,7 @@ use crate::plot::Chart;
 use sr_analysis::text::{
     Facts, count, goal_in_words, number, score_in_words, steps_in_words, with_noun,
 };
-use sr_analysis::{Error, Report, Solution, Spec};
+use sr_analysis::{Batching, Error, Report, Solution, Spec};
 
 /// A result with its charts.
 #[derive(Debug, Default, Template)]
@@ -19,11 +19,8 @@ pub struct Page {
     pub source: String,
     answers: Vec<Answer>,
     command: Option<String>,
-    /// The header and the rows of the table of methods.
-    header: Vec<String>,
-    ranking: Vec<Vec<String>>,
-    /// The header and the rows of the table of ridges.
-    ridges: Vec<Vec<String>>,
+    /// The header and the rows of each table, under the heading of its section.
+    tables: Vec<(&'static str, Vec<Vec<String>>)>,
     sections: Sections,
     facts: Facts,
 }
@@ -37,10 +34,33 @@ struct Answer {
     spec: Option<String>,
 }
 
+impl Answer {
+    fn on_batches(report: &Report, goal: &str) -> Option<Self> {
+        let (best, steps) = (report.fastest()?, report.recommendation.as_ref()?.step_limit?);
+        let loss = report.last_loss(best).filter(|last| last.0 == steps);
+        Some(Self {
+            question: "Best to train with",
+            answer: format!(
+                "{}, batch {}: {}",
+                best.spec.name().title(),
+                count(best.batch? as u64),
+                with_noun(&count(steps), "step")
+            ),
+            detail: loss.map_or(format!("to reach {goal} (estimated)"), |(_, loss)| {
+                format!("to an expected loss of {} (estimated)", number(loss, 5))
+            }),
+            spec: Some(best.spec.option(report.problem.interface)),
+        })
+    }
+}
+
 impl Page {
     /// The names that charts have, apart from further ones of many methods' forecasts.
-    pub const CHARTS: [&str; 13] = [
+    pub const CHARTS: [&str; 16] = [
         "forecast",
+        "batch-cost",
+        "batch-rates",
+        "batch-floor",
         "held-out",
         "held-out-accuracy",
         "ridges",
@@ -83,10 +103,13 @@ impl Page {
                 question,
                 answer: format!("{}: {}", spec.name().title(), with_noun(&steps, "step")),
                 detail: format!("to reach {goal} ({basis})"),
-                spec: Some(report.problem.interface.option("method", spec)),
+                spec: Some(spec.option(report.problem.interface)),
             })
         };
         let mut answers = match &report.recommendation {
+            Some(_) if report.batching.is_some() => {
+                Vec::from_iter(Answer::on_batches(report, &goal))
+            }
             Some(best) => {
                 let schedule = best
                     .schedule
@@ -114,7 +137,10 @@ impl Page {
         {
             let falling =
                 if held_out.is_still_falling() { ", and still falling there" } else { "" };
-            let guess = if held_out.best.basis == Basis::Measured { "" } else { " (extrapolated)" };
+            let guess = match held_out.best.basis {
+                Basis::Measured => String::new(),
+                basis => format!(" ({})", basis.key()),
+            };
             answers.push(Answer {
                 question: "Best on the held-out data",
                 answer: format!(
@@ -127,17 +153,19 @@ impl Page {
                     score_in_words(held_out.best.score),
                     at(other)
                 ),
-                spec: Some(report.problem.interface.option("method", &forecast.spec)),
+                spec: Some(forecast.spec.option(report.problem.interface)),
             });
         }
         Ok(Page {
-            ridges: report.ridge_table(),
+            tables: vec![
+                ("Forecasts", report.ranking()),
+                ("Batch size", report.batching.as_ref().map_or(Vec::new(), Batching::table)),
+                ("Ridges", report.ridge_table()),
+            ],
             summary: report.problem.summary.clone(),
 
             answers,
             command: report.recommendation.as_ref().and_then(|best| best.command.clone()),
-            header: report.ranking_header().into(),
-            ranking: report.ranking(),
             sections: charts::sections(report)?,
             facts: report.facts(),
             ..Page::default()
@@ -150,9 +178,12 @@ impl Page {
             question: "Result",
             answer: solution.verdict(),
             detail: solution.shortfall.message.map(|cause| cause.to_string()).unwrap_or_default(),
-            spec: Some(solution.problem.interface.option("method", &solution.spec)),
+            spec: Some(solution.spec.option(solution.problem.interface)),
         };
-        let run = solution.trajectory.as_ref().map(|trajectory| charts::run(solution, trajectory));
+        let run = solution.trajectory.as_ref().map(|trajectory| match &trajectory.on_batches {
+            Some(curves) => Ok(charts::run_on_batches(solution, curves)),
+            None => charts::run(solution, trajectory),
+        });
         let sections = run
             .transpose()?
             .map(|chart| ("The run and its forecast", vec![chart]))

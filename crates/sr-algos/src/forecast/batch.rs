@@ -9,6 +9,7 @@
 //! computed from that model alone.
 
 mod design;
+mod held_out;
 mod mean;
 mod model;
 mod modes;
@@ -17,6 +18,7 @@ mod stability;
 mod steady;
 mod walk;
 
+pub use held_out::HeldOutLoss;
 pub use model::NoiseModel;
 pub use modes::Modes;
 pub use steady::PlainRun;

@@ -188,6 +188,12 @@ impl LanczosCoefficients {
         Ok(self)
     }
 
+    /// The coefficients that targets with `factor` times the loss would have given.
+    pub fn with_loss_times(mut self, factor: f64) -> Self {
+        self.runs.iter_mut().for_each(|run| run.norm *= factor.sqrt());
+        self
+    }
+
     /// The coefficients of [`Problem::as_gram`](crate::Problem::as_gram).
     pub fn into_gram(self) -> Self {
         Self { form: if self.form == Form::Hessian { Form::Gram } else { self.form }, ..self }

@@ -64,13 +64,16 @@ pub(crate) fn forecast(
     horizon: Option<u64>,
 ) -> Result<(), Error> {
     let last_step = |forecast: &Forecast| {
-        let limit = if forecast.spec.name().step_limit() > sr_measure::WALK_STEPS {
-            u64::MAX
-        } else {
-            WALK
-        };
+        let limit =
+            if forecast.spec.step_limit() > sr_measure::WALK_STEPS { u64::MAX } else { WALK };
         let steps = forecast.steps_to_goal;
-        horizon.unwrap_or(steps.step.unwrap_or(steps.lower.unwrap_or(0).max(1000)).min(limit))
+        horizon.unwrap_or(
+            steps
+                .step
+                .or(forecast.spec.length())
+                .unwrap_or(steps.lower.unwrap_or(0).max(1000))
+                .min(limit),
+        )
     };
     let fixable = forecasts
         .iter()
@@ -128,7 +131,11 @@ impl Reader<'_> {
                 let before = earlier.next().map_or(&[][..], Vec::as_slice);
                 let [moved] =
                     fused([], [&images.concat(), before], |[], [x, y]| ([], [(x - y).powi(2)]));
-                steady.push(moved <= STEADY * STEADY * 2.0 * self.held_out.score(images).loss);
+                steady.push(
+                    moved
+                        <= STEADY * STEADY * 2.0 * self.held_out.score(images).loss
+                            / self.held_out.scale,
+                );
             })?;
         }
         Ok(steady)

@@ -130,6 +130,10 @@ impl<'a> LazyProbe<'a> {
                 || survey.target().null_share() < 1e-12)
     }
 
+    pub fn loss_scale(&self) -> f64 {
+        self.subject.loss_scale()
+    }
+
     pub fn form(&self) -> Form {
         self.subject.description.form
     }
@@ -278,10 +282,19 @@ impl<'a> LazyProbe<'a> {
 
     fn look(&mut self, products: usize) -> Result<(Survey, usize), Error> {
         let products = products.min(self.budget);
+        let scale = self.subject.loss_scale();
         let survey = match &self.subject.source {
-            Source::Spectrum(measure) if self.shift == 0.0 => Survey::exact(measure)?,
-            Source::Spectrum(measure) => Survey::exact(&shifted(measure, self.shift)?)?,
-            _ => self.coefficients(products)?.with_ridge(self.shift)?.survey()?,
+            Source::Spectrum(measure) if self.shift == 0.0 => {
+                Survey::exact(&measure.scaled(scale)?)?
+            }
+            Source::Spectrum(measure) => {
+                Survey::exact(&shifted(measure, self.shift)?.scaled(scale)?)?
+            }
+            _ => self
+                .coefficients(products)?
+                .with_ridge(self.shift)?
+                .with_loss_times(scale)
+                .survey()?,
         };
         Ok((survey, products))
     }

@@ -50,6 +50,7 @@ pub(super) fn recommend(
         && fastest.spec.name().is_adaptive();
     let best = Recommendation {
         method: fastest.spec.clone(),
+        batch: None,
         step_limit: (steps > subject.default_step_limit()).then_some(steps),
         schedule: schedule.map(|forecast| forecast.spec.clone()),
         command: None,

@@ -7,7 +7,10 @@ use sr_algos::Method;
 use sr_bounds::BestBounds;
 use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, Survey, TargetFit};
 
-use crate::{Description, HeldOutForecast, LowEnd, Name, PowerLawEnd, Rounding, SavedProbe, Spec};
+use crate::{
+    Batching, Description, HeldOutForecast, LossFactors, LowEnd, Name, PowerLawEnd, Rounding,
+    SavedProbe, Spec,
+};
 
 /// Everything that an analysis found.
 #[derive(Clone, Debug, Serialize)]
@@ -19,8 +22,12 @@ pub struct Report {
     pub problem: Description,
     /// The ridge, which the loss includes.
     pub ridge: f64,
+    /// The multiple of the loss that losses and learning rates are for.
+    pub loss_scale: LossFactors,
     /// A safe upper estimate of the largest eigenvalue.
     pub lambda_max: f64,
+    /// The learning rate from which full-batch gradient descent diverges.
+    pub largest_stable_lr: f64,
     /// The least eigenvalue and the condition number.
     #[serde(flatten)]
     pub low_end: LowEnd,
@@ -49,10 +56,12 @@ pub struct Report {
     pub fit: Exponents,
     /// Where the fitted law stops applying.
     pub power_law_end: Option<PowerLawEnd>,
-    /// One for each method, in the order asked.
+    /// One for each method, in the order asked, at each batch size in turn.
     pub forecasts: Vec<Forecast>,
     /// What to run, if any of the methods is expected to reach the goal.
     pub recommendation: Option<Recommendation>,
+    /// What was found of batch sizes, if any were given.
+    pub batching: Option<Batching>,
     /// For a list of ridges, the report at each. This one is then that of the first.
     pub ridges: Vec<Report>,
     /// The probe, if the request asked for it.
@@ -88,8 +97,10 @@ impl Report {
 
     /// The forecast of the recommended method.
     pub fn fastest(&self) -> Option<&Forecast> {
-        let best = &self.recommendation.as_ref()?.method;
-        self.forecasts.iter().find(|forecast| forecast.spec == *best)
+        let best = self.recommendation.as_ref()?;
+        self.forecasts
+            .iter()
+            .find(|forecast| forecast.spec == best.method && forecast.batch == best.batch)
     }
 }
 
@@ -99,7 +110,9 @@ impl Report {
 pub struct Recommendation {
     /// The one that should take the least time.
     pub method: Spec,
-    /// The step limit that it needs, if the default is too low.
+    /// Its batch size.
+    pub batch: Option<usize>,
+    /// The step limit that it needs, if the default is too low. On batches, the steps to take.
     pub step_limit: Option<u64>,
     /// The predefined method with the fewest steps.
     pub schedule: Option<Spec>,
@@ -147,12 +160,22 @@ pub struct Forecast {
     pub method: Spec,
     /// The same, with the omitted parameters filled in.
     pub spec: Spec,
+    /// The batch size. With one, each loss is the mean over runs.
+    pub batch: Option<usize>,
+    /// The constant learning rate from which it would diverge at this batch size, with the momentum that it has
+    /// at its peak rate. Adaptive methods, and schedules that are made to fit a spectrum, have none.
+    pub largest_stable_lr: Option<f64>,
+    /// Under a batch and stable constant rates, the loss at which it settles.
+    pub noise_floor: Option<f64>,
     /// The loss at each step asked for.
     pub points: Vec<Point>,
     /// The first step that reaches the goal.
     pub steps_to_goal: Steps,
     /// The loss on held-out data, if there are any.
     pub held_out: Option<HeldOutForecast>,
+    /// Under a batch, the loss at enough steps to draw it.
+    #[serde(skip)]
+    pub curve: Vec<(u64, f64)>,
 }
 
 impl Forecast {

@@ -6,7 +6,8 @@ use sr_operator::{Dense, Float, Operator, Symmetric, Transpose, memory};
 
 use crate::text::Interface;
 use crate::{
-    Error, Host, KernelName, KernelOptions, Normalization, Refusal, Samples, SavedProbe, Subject,
+    Error, Host, KernelName, KernelOptions, LossScale, Normalization, Refusal, Samples, SavedProbe,
+    Subject,
 };
 
 /// A matrix as a front end holds it, before it is known what it is for.
@@ -81,6 +82,10 @@ pub struct Builder {
     pub scaling: Option<Normalization>,
     /// How a kernel or a symmetric matrix is held. A matrix keeps its own precision by default.
     pub precision: Option<Float>,
+    /// The multiple of the loss that rates and losses are for.
+    pub loss_scale: Option<LossScale>,
+    /// The consecutive rows that each sample owns. The default is 1.
+    pub outputs: Option<usize>,
     /// Whose names for options the results and errors use.
     pub interface: Interface,
 }
@@ -145,6 +150,10 @@ impl Builder {
             Input::Demo => Subject::demo()?,
         };
         subject.description.interface = self.interface;
-        Ok(subject)
+        let subject = subject.with_outputs(self.outputs.unwrap_or(1));
+        match self.loss_scale {
+            Some(scale) => subject.with_loss_scale(scale),
+            None => Ok(subject),
+        }
     }
 }

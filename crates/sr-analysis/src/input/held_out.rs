@@ -10,7 +10,7 @@ use crate::{Error, Refusal};
 /// How good some predictions are.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Score {
-    /// Half the sum of their squared errors.
+    /// Half the sum of their squared errors, times any loss scale.
     pub loss: f64,
     /// For classes, the share of the samples that get the right one.
     pub accuracy: Option<f64>,
@@ -48,6 +48,8 @@ pub(crate) struct HeldOut<'a> {
     /// What was subtracted from each of the problem's targets.
     offsets: Vec<f64>,
     classes: Option<Classes>,
+    /// The factor on the loss.
+    pub scale: f64,
 }
 
 impl<'a> HeldOut<'a> {
@@ -70,7 +72,7 @@ impl<'a> HeldOut<'a> {
             .iter()
             .try_for_each(|target| Problem::check_target(target, rows))
             .map_err(Error::in_held_out)?;
-        Ok(Self { map, classes: Classes::of(&targets), targets, offsets })
+        Ok(Self { map, classes: Classes::of(&targets), targets, offsets, scale: 1.0 })
     }
 
     /// The same, borrowed.
@@ -80,11 +82,20 @@ impl<'a> HeldOut<'a> {
             targets: self.targets.clone(),
             offsets: self.offsets.clone(),
             classes: self.classes.clone(),
+            scale: self.scale,
         }
     }
 
     pub fn has_targets(&self) -> bool {
         !self.targets.is_empty()
+    }
+
+    /// The targets that `map` is to match.
+    pub fn without_offsets(&self) -> Vec<Vec<f64>> {
+        let less = |(target, offset): (&Vec<f64>, &f64)| {
+            target.iter().map(|value| value - offset).collect()
+        };
+        self.targets.iter().zip(&self.offsets).map(less).collect()
     }
 
     /// Each target's predictions, end to end, and their score if there are targets.
@@ -120,6 +131,7 @@ impl<'a> HeldOut<'a> {
         };
         Score {
             loss: 0.5
+                * self.scale
                 * images.iter().zip(&self.targets).zip(&self.offsets).map(square).sum::<f64>(),
             accuracy: self.classes.as_ref().map(|classes| {
                 (0..rows).filter(|&row| right(classes, row)).count() as f64 / rows as f64

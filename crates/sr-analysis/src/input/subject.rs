@@ -9,7 +9,7 @@ use sr_poly::require;
 
 use crate::input::held_out::HeldOut;
 use crate::text::{Interface, Wording, count};
-use crate::{Error, Note, Refusal, SavedProbe};
+use crate::{Error, LossFactors, Note, Refusal, SavedProbe};
 
 /// What a problem is. Its notes serialise as their words.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -30,6 +30,9 @@ pub struct Description {
     /// Whose names for options its results use.
     #[serde(skip)]
     pub interface: Interface,
+    /// The multiple of the loss that its results are for.
+    #[serde(skip)]
+    pub loss_scale: LossFactors,
 }
 
 impl Description {
@@ -42,6 +45,7 @@ impl Description {
             preconditioner: None,
             preconditioned_norm: false,
             interface: Interface::default(),
+            loss_scale: LossFactors::default(),
         }
     }
 
@@ -101,6 +105,8 @@ pub struct Subject<'a> {
     pub(crate) preconditioner: Option<Box<dyn Preconditioner + 'a>>,
     /// Whether the solution is the coefficients of a kernel model, whose norm means little.
     pub(crate) is_model: bool,
+    /// The consecutive rows that each sample owns.
+    pub(crate) outputs: usize,
 }
 
 impl std::fmt::Debug for Subject<'_> {
@@ -119,6 +125,7 @@ impl<'a> Subject<'a> {
             held_out: None,
             preconditioner: None,
             is_model: false,
+            outputs: 1,
         }
     }
 

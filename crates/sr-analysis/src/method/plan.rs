@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use sr_algos::Method;
-use sr_measure::{Aim, Density, Discrete, Effort, Form, Goal};
+use sr_measure::{Aim, Density, Discrete, Effort, Goal};
 use sr_poly::Schedule;
 
 use crate::forecast::probing::LazyProbe;
@@ -23,6 +23,16 @@ pub(crate) struct Plan {
     pub method: Method,
 }
 
+impl Spec {
+    /// The method for a problem of which only `λ_max` and the loss scale are known.
+    fn scaled_method(&self, lambda_max: f64, scale: f64) -> Result<Method, Error> {
+        Ok(match self.method(lambda_max)? {
+            Method::Scheduled(schedule) => self.in_matrix_units(schedule, scale)?.into(),
+            adaptive => adaptive,
+        })
+    }
+}
+
 /// What is left of making a plan, once it needs no more of the probe.
 type Draft = Box<dyn FnOnce() -> Result<Plan, Error> + Send>;
 
@@ -32,6 +42,8 @@ pub(crate) struct Purpose {
     pub goal: Goal,
     /// The step at which `tuned` is to be best, if not at reaching the goal.
     pub horizon: Option<u64>,
+    /// The last step that was asked for, over which a learning rate decays.
+    pub steps: Option<u64>,
 }
 
 impl Purpose {
@@ -41,6 +53,7 @@ impl Purpose {
         Self {
             goal: given.unwrap_or(default),
             horizon: steps.filter(|&steps| steps > 0 && given.is_none()),
+            steps,
         }
     }
 }
@@ -85,23 +98,27 @@ impl Planner {
     }
 
     fn draft(&mut self, probing: &mut LazyProbe, spec: &Spec) -> Result<Draft, Error> {
-        let mut spec = spec.clone();
+        let (mut spec, scale) = (spec.clone().lasting(self.purpose.steps)?, probing.loss_scale());
         if spec.is_absolute() {
-            return Ok(Box::new(|| Ok(Plan { method: spec.method(1.0)?, spec })));
+            return Ok(Box::new(move || {
+                Ok(Plan { method: spec.scaled_method(1.0, scale)?, spec })
+            }));
         }
         if spec.depends_on_goal() {
             // The probe shares its passes, as in an analysis. It is then rounded alike, and breaks ties alike.
             probing.survey()?;
         }
         let top = probing.lambda_max()?;
-        let finish =
-            move |spec: Spec| Ok(Plan { method: spec.method(top)?, spec: spec.completed() });
+        let finish = move |spec: Spec| {
+            Ok(Plan { method: spec.scaled_method(top, scale)?, spec: spec.completed() })
+        };
+        spec = spec.with_stable_rate(top, scale);
         if spec.name() == Name::Tuned {
             return self.tuned(probing, spec);
         } else if spec.omits(Parameter::Beta) {
             let spectrum = self.spectrum(probing)?;
             return Ok(Box::new(move || {
-                let beta = spectrum.momentum(&spec, top)?;
+                let beta = spectrum.momentum(&spec, top, scale)?;
                 finish(spec.or(Parameter::Beta, beta.unwrap_or(0.9)))
             }));
         } else if spec.omits(Parameter::A) {
@@ -184,7 +201,7 @@ impl Planner {
                 <= 1e-12 * survey.initial_loss()
                     + 1e-3
                         * estimate.loss.unwrap_or(0.0).abs()
-                        * if survey.form() == Form::Hessian { 1e-3 } else { 1.0 })
+                        * if survey.form().loss_is_objective() { 1e-3 } else { 1.0 })
         })?;
         Ok(Box::new(move || {
             let schedule = thinned(survey.removable()?).tuned_schedule(Aim::Step(steps), top)?;
@@ -217,7 +234,7 @@ impl GoalSpectrum {
     }
 
     /// The round momentum that reaches the goal first.
-    fn momentum(&self, spec: &Spec, top: f64) -> Result<Option<f64>, Error> {
+    fn momentum(&self, spec: &Spec, top: f64, scale: f64) -> Result<Option<f64>, Error> {
         let descent = Spec::from(Name::Gd).schedule(top)?;
         let Some((share, Some(steps))) =
             self.share.map(|share| (share, self.measure.steps_to(&descent, share, u64::MAX)))
@@ -235,7 +252,8 @@ impl GoalSpectrum {
         momenta.sort_by(|x, y| distance(x).total_cmp(&distance(y)));
 
         let candidates = momenta.into_iter().filter_map(|beta| {
-            Some((beta, spec.clone().or(Parameter::Beta, beta).schedule(top).ok()?))
+            let schedule = spec.clone().or(Parameter::Beta, beta).schedule(top).ok()?;
+            Some((beta, spec.in_matrix_units(schedule, scale).ok()?))
         });
         let (mut best, mut limit) = (None, u64::MAX);
         for (beta, schedule) in

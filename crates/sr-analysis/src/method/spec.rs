@@ -2,13 +2,18 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 use sr_algos::Method;
-use sr_poly::{Jacobi, Schedule, Update, require};
+use sr_poly::{Jacobi, Rates, Schedule, Training, Update, require};
 
-use self::Parameter::{A, Alpha, B, Beta, LambdaMax, LambdaMin, Lr, Mean, Nu, R, Steps};
-use crate::Error;
+use self::Parameter::{
+    A, Alpha, B, Beta, Decay, LambdaMax, LambdaMin, Lr, Mean, Momentum, Nesterov, Nu, R, Steps,
+    Warmup,
+};
+use crate::text::Interface;
+use crate::{Error, OwnSchedule};
 
 /// A method, without its parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +35,8 @@ pub enum Name {
     Cg,
     StableCg,
     NuMethod,
+    Sgd,
+    Own,
 }
 
 /// A parameter that a spec may set.
@@ -47,7 +54,18 @@ pub enum Parameter {
     Mean,
     Steps,
     Nu,
+    Momentum,
+    Nesterov,
+    Warmup,
+    Decay,
 }
+
+/// The values of [`Decay`], which a spec holds as their places here.
+const DECAYS: [(sr_poly::Decay, &str); 3] = [
+    (sr_poly::Decay::None, "none"),
+    (sr_poly::Decay::Cosine, "cosine"),
+    (sr_poly::Decay::Linear, "linear"),
+];
 
 impl Parameter {
     /// The key in a spec.
@@ -64,6 +82,31 @@ impl Parameter {
             Mean => "mean",
             Steps => "steps",
             Nu => "nu",
+            Momentum => "momentum",
+            Nesterov => "nesterov",
+            Warmup => "warmup",
+            Decay => "decay",
+        }
+    }
+
+    /// The value that `text` stands for, or what is wrong with it.
+    fn parse(self, text: &str) -> Result<f64, String> {
+        let among = |words: &[&str]| {
+            words.iter().position(|word| word.eq_ignore_ascii_case(text)).map(|place| place as f64)
+        };
+        let (value, wanted) = match self {
+            Decay => (among(&DECAYS.map(|decay| decay.1)), "none, cosine or linear"),
+            Nesterov => (among(&["0", "1"]).or(among(&["false", "true"])), "0 or 1"),
+            _ => (text.parse().ok(), "a number"),
+        };
+        value.ok_or_else(|| format!("{self} = {text:?} is not {wanted}"))
+    }
+
+    fn show(self, value: f64) -> String {
+        match self {
+            Decay => DECAYS[value as usize].1.into(),
+            _ if value == 0.0 || (1e-5..1e9).contains(&value.abs()) => format!("{value}"),
+            _ => format!("{value:e}"),
         }
     }
 }
@@ -75,7 +118,7 @@ impl fmt::Display for Parameter {
 }
 
 /// Each method's name in a spec, its title, and its parameters.
-const METHODS: [(Name, &str, &str, &[Parameter]); 16] = [
+const METHODS: [(Name, &str, &str, &[Parameter]); 18] = [
     (Name::Gd, "gd", "gradient descent", &[Alpha, Lr]),
     (Name::Hb, "hb", "heavy ball", &[Alpha, Lr, Beta]),
     (Name::Nag, "nag", "Nesterov", &[Alpha, Lr, Beta]),
@@ -92,12 +135,14 @@ const METHODS: [(Name, &str, &str, &[Parameter]); 16] = [
     (Name::Cg, "cg", "conjugate gradients", &[]),
     (Name::StableCg, "stable-cg", "stable CG", &[]),
     (Name::NuMethod, "nu-method", "nu-method", &[Nu]),
+    (Name::Sgd, "sgd", "SGD", &[Lr, Momentum, Nesterov, Warmup, Decay, Steps]),
+    (Name::Own, "schedule", "your schedule", &[]),
 ];
 
 impl Name {
-    /// Every method.
+    /// Every method that a spec can name.
     pub fn all() -> impl Iterator<Item = Self> {
-        METHODS.iter().map(|method| method.0)
+        METHODS.iter().map(|method| method.0).filter(|&name| name != Self::Own)
     }
 
     /// The name in a spec.
@@ -108,15 +153,6 @@ impl Name {
     /// The name in prose.
     pub fn title(self) -> &'static str {
         METHODS[self as usize].2
-    }
-
-    /// The last step that can be forecast.
-    pub fn step_limit(self) -> u64 {
-        if matches!(self, Self::Gd | Self::Hb | Self::Nag | Self::Polyak) {
-            sr_measure::JUMP_STEPS
-        } else {
-            sr_measure::WALK_STEPS
-        }
     }
 
     /// Whether the rates depend on the run, so that there is no schedule.
@@ -136,11 +172,18 @@ pub struct Spec {
     name: Name,
     /// One for each of the name's parameters.
     values: Vec<Option<f64>>,
+    own: Option<Arc<OwnSchedule>>,
 }
 
 impl From<Name> for Spec {
     fn from(name: Name) -> Self {
-        Self { name, values: vec![None; name.parameters().len()] }
+        Self { name, values: vec![None; name.parameters().len()], own: None }
+    }
+}
+
+impl From<OwnSchedule> for Spec {
+    fn from(schedule: OwnSchedule) -> Self {
+        Self { own: Some(Arc::new(schedule)), ..Name::Own.into() }
     }
 }
 
@@ -153,6 +196,80 @@ impl Spec {
     /// A parameter, if it is set.
     pub fn get(&self, key: Parameter) -> Option<f64> {
         self.slot(key).and_then(|slot| self.values[slot])
+    }
+
+    /// The option that names it, with its value.
+    pub fn option(&self, interface: Interface) -> String {
+        interface.option(if self.own.is_some() { "schedule" } else { "method" }, self)
+    }
+
+    /// The last step that can be forecast.
+    pub fn step_limit(&self) -> u64 {
+        let is_constant = match self.name {
+            Name::Gd | Name::Hb | Name::Nag | Name::Polyak => true,
+            Name::Sgd => [Nesterov, Warmup, Decay, Steps]
+                .iter()
+                .all(|&key| self.get(key).is_none_or(|value| value == 0.0)),
+            _ => false,
+        };
+        if is_constant { sr_measure::JUMP_STEPS } else { sr_measure::WALK_STEPS }
+    }
+
+    /// The steps that it is made for, if it says.
+    pub(crate) fn length(&self) -> Option<u64> {
+        self.own
+            .as_ref()
+            .map_or(self.get(Steps).map(|steps| steps as u64), |own| own.schedule.end())
+    }
+
+    /// The step at which its full-batch schedule ends, if it does. That of `tuned` starts again.
+    pub fn end(&self) -> Option<u64> {
+        self.length().filter(|_| self.name != Name::Tuned)
+    }
+
+    /// Refuses a `last` step that lies beyond `limit`, or beyond the schedule's end.
+    pub(crate) fn check_steps(&self, last: Option<u64>, limit: u64) -> Result<(), Error> {
+        match (last, self.end()) {
+            (Some(step), _) if step > limit => Err(self.refusal(sr_measure::Error::TooManySteps { step, limit })),
+            (Some(step), Some(end)) if step > end => {
+                Err(self.refusal(format!("it ends at step {end}, before step {step}; ask for no later step, or make it longer")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The spec with a decay that lasts this many `steps`, unless it says how long.
+    pub(crate) fn lasting(self, steps: Option<u64>) -> Result<Self, Error> {
+        if self.get(Decay).is_none_or(|decay| decay == 0.0) || !self.omits(Steps) {
+            return Ok(self);
+        }
+        let steps = steps
+            .ok_or_else(|| self.refusal("a decay needs its length; add it, as in steps=1000"))?;
+        let spec = self.or(Steps, steps as f64);
+        spec.check().map(|()| spec)
+    }
+
+    /// Its `schedule` for a problem whose rates are typed for `scale` times the loss.
+    pub(crate) fn in_matrix_units(
+        &self,
+        schedule: Schedule,
+        scale: f64,
+    ) -> Result<Schedule, Error> {
+        let factor = match &self.own {
+            Some(own) => own.loss_scale.unwrap_or(scale),
+            None => self.get(Lr).map_or(1.0, |_| scale),
+        };
+        schedule.scaled(factor).map_err(|error| self.refusal(error))
+    }
+
+    /// For `sgd` with no learning rate, the spec with half of the largest stable one.
+    pub(crate) fn with_stable_rate(self, lambda_max: f64, scale: f64) -> Self {
+        if self.name != Name::Sgd {
+            return self;
+        }
+        let limit = Update::sgd(self.get(Nesterov) == Some(1.0))
+            .stability_limit(self.get(Momentum).unwrap_or(0.0));
+        self.or(Lr, crate::text::rounded(0.5 * limit / (lambda_max * scale), 3))
     }
 
     fn slot(&self, key: Parameter) -> Option<usize> {
@@ -185,13 +302,14 @@ impl Spec {
             | Name::ScheduledGd
             | Name::NuMethod
             | Name::Tuned => false,
+            Name::Sgd => !self.omits(Lr),
             name => name.parameters().iter().all(|&key| key == Alpha || !self.omits(key)),
         }
     }
 
     /// The same parameters for a method that takes the same ones.
     pub(crate) fn renamed(&self, name: Name) -> Self {
-        Self { name, values: self.values.clone() }
+        Self { name, ..self.clone() }
     }
 
     /// The spec with the defaults that suit any problem in place of what it omits.
@@ -205,10 +323,13 @@ impl Spec {
 
     /// Checks the parameters that are set, on a problem that suits them.
     fn check(&self) -> Result<(), Error> {
-        if let Some(steps) = self.get(Steps) {
-            let valid = steps.fract() == 0.0 && (1.0..=1e7).contains(&steps);
-            require("steps", steps, valid, "a whole number from 1 to 1e7")
-                .map_err(|error| self.refusal(error))?;
+        for (key, least, range) in [
+            (Steps, 1.0, "a whole number from 1 to 1e7"),
+            (Warmup, 0.0, "a whole number from 0 to 1e7"),
+        ] {
+            let Some(steps) = self.get(key) else { continue };
+            let valid = steps.fract() == 0.0 && (least..=1e7).contains(&steps);
+            require(key.key(), steps, valid, range).map_err(|error| self.refusal(error))?;
         }
         let scale =
             [LambdaMax, LambdaMin, Mean].iter().find_map(|&key| self.get(key).filter(|&x| x > 0.0));
@@ -216,7 +337,11 @@ impl Spec {
         if self.name == Name::Tuned {
             Ok(())
         } else {
-            self.clone().or(LambdaMin, scale).or(Mean, scale).method(scale).map(drop)
+            let spec = self.clone().or(LambdaMin, scale).or(Mean, scale).or(Steps, 1e7);
+            spec.method(scale).map(drop).map_err(|error| match error {
+                Error::Spec { cause, .. } => self.refusal(cause),
+                error => error,
+            })
         }
     }
 
@@ -236,7 +361,12 @@ impl Spec {
 
     /// The schedule for a problem of which only `λ_max` is known.
     pub(crate) fn schedule(&self, lambda_max: f64) -> Result<Schedule, Error> {
-        let spec = self.clone().completed().or(LambdaMax, lambda_max);
+        let spec = self
+            .clone()
+            .lasting(None)?
+            .with_stable_rate(lambda_max, 1.0)
+            .completed()
+            .or(LambdaMax, lambda_max);
         let value = |key| spec.get(key).unwrap_or(0.0);
         let needed = |key: Parameter| {
             spec.get(key).ok_or_else(|| {
@@ -273,6 +403,29 @@ impl Spec {
             Name::Uniform => Schedule::uniform(value(LambdaMin), top),
             Name::Exponential => Schedule::exponential(needed(Mean)?),
             Name::MarchenkoPastur => Schedule::marchenko_pastur(needed(Mean)?, top),
+            Name::Sgd => {
+                let (alpha, beta) = (value(Lr), value(Momentum));
+                let shape = Training {
+                    warmup: value(Warmup) as u64,
+                    decay: DECAYS[value(Decay) as usize].0,
+                    steps: spec.length(),
+                };
+                require("momentum", beta, (0.0..1.0).contains(&beta), "at least 0 and below 1")
+                    .and(require("lr", alpha, alpha > 0.0, "above 0"))
+                    .and_then(|_| {
+                        Schedule::training(
+                            Update::sgd(value(Nesterov) == 1.0),
+                            Rates { alpha, beta },
+                            shape,
+                        )
+                    })
+            }
+            Name::Own => {
+                let own = self.own.as_ref().ok_or_else(|| {
+                    self.refusal("it has no rates; make the spec from an OwnSchedule")
+                })?;
+                Ok(own.schedule.clone())
+            }
             Name::Tuned => return Err(self.refusal("it is designed for a problem; name one")),
             Name::Sd | Name::Cg | Name::StableCg => {
                 return Err(self.refusal("its rates depend on the run, so it has no schedule; choose a predefined method such as tuned"));
@@ -303,10 +456,7 @@ impl FromStr for Spec {
             let slot = known.iter().position(|known| *known == key).ok_or_else(|| {
                 refuse(format!("there is no parameter {key:?}; it takes {takes}"))
             })?;
-            let value = value
-                .trim()
-                .parse()
-                .map_err(|_| refuse(format!("{key} = {value:?} is not a number")))?;
+            let value = spec.name.parameters()[slot].parse(value.trim()).map_err(refuse)?;
             if spec.values[slot].replace(value).is_some() {
                 return Err(refuse(format!("{key} is given twice; keep one")));
             }
@@ -322,10 +472,10 @@ impl FromStr for Spec {
     }
 }
 
-/// Writes the spec so that it parses back to itself.
+/// Writes the spec so that it parses back to itself, or the name of a user's own schedule.
 impl fmt::Display for Spec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name.key())?;
+        f.write_str(self.own.as_ref().map_or(self.name.key(), |own| &own.name))?;
         let set = self
             .name
             .parameters()
@@ -333,9 +483,7 @@ impl fmt::Display for Spec {
             .zip(&self.values)
             .filter_map(|(key, value)| Some((key, (*value)?)));
         for (i, (key, value)) in set.enumerate() {
-            let plain = value == 0.0 || (1e-5..1e9).contains(&value.abs());
-            let value = if plain { format!("{value}") } else { format!("{value:e}") };
-            write!(f, "{}{key}={value}", if i == 0 { ':' } else { ',' })?;
+            write!(f, "{}{key}={}", if i == 0 { ':' } else { ',' }, key.show(value))?;
         }
         Ok(())
     }

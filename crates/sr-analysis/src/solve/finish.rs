@@ -25,6 +25,13 @@ impl Work<'_> {
         observer: Observer,
     ) -> Result<Solution, Error> {
         let mut leg = self.best.take().expect("the strategy runs the method at least once");
+        let Description { interface, loss_scale, .. } = self.task.subject.description;
+        let warning = self.noise_warning(&leg)?.map(|warning| Worded(warning, interface));
+        // The runs know nothing of the loss scale, and all that follows does.
+        let records =
+            self.history.iter_mut().chain(&mut leg.outcome.history).chain([&mut leg.outcome.last]);
+        records.for_each(|record| *record = record.scaled(loss_scale.training));
+
         let (task, built) = (self.task, self.built(leg.under));
         let (request, goal) = (task.request, task.goal);
         // A factorisation's steps are the same for every kind of CG.
@@ -32,7 +39,6 @@ impl Work<'_> {
         let plan =
             if leg.under == Under::Factor && request.method.is_none() { &refined } else { plan };
 
-        let interface = task.subject.description.interface;
         let is_ended = is_done(leg.outcome.stop, goal) || leg.outcome.stop == Stop::Interrupted;
         let (mut shortfall, mut trajectory, mut probe_products) =
             (Shortfall::default(), None, self.probe_products as usize);
@@ -61,12 +67,14 @@ impl Work<'_> {
                 probe_products += products(&own);
             }
         }
-        let warning = self.noise_warning(&leg)?.map(|warning| Worded(warning, interface));
         Ok(Solution {
             schema: 1,
             problem: self.description(&leg, situation),
             method: request.method.clone().unwrap_or_else(|| plan.spec.clone()),
             spec: plan.spec.clone(),
+            batch: None,
+            sampling: None,
+            loss_scale,
             chosen_because: self.reason(&leg, situation, &plan.method),
             goal,
             noise: request.noise,
@@ -200,7 +208,12 @@ impl Work<'_> {
     ) -> Result<Trajectory, Error> {
         let problem = subject.description.clone();
         if leg.under == Under::Factor && plan.spec.name().is_adaptive() {
-            return Ok(Trajectory { problem, history: self.history.clone(), evidence: None });
+            return Ok(Trajectory {
+                problem,
+                history: self.history.clone(),
+                evidence: None,
+                on_batches: None,
+            });
         }
         let (task, Outcome { steps, history, .. }, name) =
             (self.task, &leg.outcome, plan.spec.name());
@@ -209,7 +222,7 @@ impl Work<'_> {
         } else {
             task.goal
         };
-        measure(probing, std::slice::from_ref(plan), &[(*steps).min(name.step_limit())], aim)?;
+        measure(probing, std::slice::from_ref(plan), &[(*steps).min(plan.spec.step_limit())], aim)?;
         // The forecast is of the method as it is, from 0, on targets that all keep stepping. If the run was
         // not like that, it is run again.
         let differs = leg.minimised
@@ -226,7 +239,12 @@ impl Work<'_> {
             saved: false,
             restart: subject.restart(),
         };
-        let history = again.map_or_else(|| history.clone(), |again| again.history);
-        Ok(Trajectory { problem, history, evidence: Some(evidence) })
+        let history = again.map_or_else(
+            || history.clone(),
+            |again| {
+                again.history.iter().map(|record| record.scaled(subject.loss_scale())).collect()
+            },
+        );
+        Ok(Trajectory { problem, history, evidence: Some(evidence), on_batches: None })
     }
 }

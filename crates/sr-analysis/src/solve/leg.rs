@@ -17,7 +17,7 @@ use crate::{Error, Subject};
 
 /// What is to be solved.
 #[derive(Clone, Copy)]
-pub(super) struct Task<'a> {
+pub(crate) struct Task<'a> {
     pub subject: &'a Subject<'a>,
     pub problem: &'a Problem<'a>,
     pub request: &'a SolveRequest,
@@ -56,7 +56,7 @@ impl Leg {
 }
 
 impl Task<'_> {
-    pub fn role(&self) -> Role {
+    pub(super) fn role(&self) -> Role {
         let Self { subject, request, given, goal, .. } = *self;
         let to_error = matches!(goal, Goal::Error(_));
         // A preconditioner changes the path, so it suits only a run that is meant to go all the way.
@@ -97,7 +97,7 @@ impl Task<'_> {
     }
 
     /// Runs `job`. `watch` sees each step, with the further steps at the run's pace so far.
-    pub fn run(
+    pub(super) fn run(
         &self,
         (under, built): (Under, Option<&Built>),
         job: Job,
@@ -122,7 +122,7 @@ impl Task<'_> {
     }
 
     /// Whether `later` is no worse an answer than `earlier`.
-    pub fn prefers(&self, later: &Leg, earlier: &Leg) -> bool {
+    pub(super) fn prefers(&self, later: &Leg, earlier: &Leg) -> bool {
         let (new, old) = (&later.outcome, &earlier.outcome);
         // In single precision, a smaller residual is a fit to the matrix's rounding.
         let is_single = self.problem.operator().precision().has_single_entries();

@@ -34,7 +34,9 @@ impl Task<'_> {
         if self.goal.is_zero() {
             return Planner::new(for_length).plan(probing, &method);
         }
-        let plan = Planner::new(Purpose::new(given, usual, None)).plan(probing, &method)?;
+        let plan =
+            Planner::new(Purpose { steps: self.request.steps, ..Purpose::new(given, usual, None) })
+                .plan(probing, &method)?;
         let (Some(limit), None, true) = (self.request.steps, given, method.depends_on_goal())
         else {
             return Ok(plan);

@@ -46,6 +46,12 @@ pub enum Cause {
     RateTooHigh,
     /// The schedule diverges at this eigenvalue.
     UnstableSchedule { lambda_max: f64 },
+    /// The schedule has no more steps.
+    ScheduleEnded,
+    /// The noise of the batches, or the learning rate, made the run diverge.
+    DivergesOnBatches,
+    /// The steps of a run on batches ran out.
+    ShortOnBatches,
     /// The steps ran out under a factorisation.
     StepLimit,
     /// They ran out on the way to an error, to which no steps are forecast.
@@ -58,7 +64,7 @@ pub enum Cause {
 
 impl Shortfall {
     /// If the run was to stop `at_noise`, a ridge is no remedy.
-    pub(super) fn new(cause: Cause, at_noise: bool, interface: Interface) -> Self {
+    pub(crate) fn new(cause: Cause, at_noise: bool, interface: Interface) -> Self {
         let (steps_needed, loss_floor) = match cause {
             Cause::MoreSteps { more, .. } => (Some(more), None),
             Cause::LossFloor(floor) => (None, Some(floor)),
@@ -164,7 +170,8 @@ pub(super) fn explain(
     Ok(match (outcome.stop, &plan.method) {
         (Stop::Floor, _) => own_floor(),
         (Stop::Diverged, Method::Scheduled(schedule)) => match schedule.rate_limit(top) {
-            Some(lr) => Cause::RateAboveLimit { lr, alpha: lr * top },
+            Some(lr) => Cause::RateAboveLimit { lr: lr / probing.loss_scale(), alpha: lr * top },
+            None if schedule.end().is_some() => Cause::RateTooHigh,
             None => Cause::UnstableSchedule { lambda_max: top },
         },
         (Stop::StepLimit, method) => {
@@ -178,6 +185,8 @@ pub(super) fn explain(
             match (steps.outlook, needed) {
                 (Outlook::LevelsOff, _) => floor(survey.loss_floor()),
                 (Outlook::Diverges, _) => Cause::RateTooHigh,
+                _ if plan.spec.end() == Some(outcome.steps) => Cause::ScheduleEnded,
+                (Outlook::Ends, _) => Cause::ScheduleEnded,
                 (Outlook::Reached, _) if steps.upper <= Some(outcome.steps) => stalled,
                 (_, None) if to_error => Cause::StepLimitToError,
                 (_, None) => Cause::NoProgress,

@@ -1,8 +1,9 @@
 //! The command that runs a recommendation.
 
+use sr_algos::Sampling;
 use sr_measure::Goal;
 
-use crate::{Recommendation, Request};
+use crate::{Name, Recommendation, Request};
 
 /// What only the command knows of a line that solves its problem.
 #[derive(Clone, Debug, Default)]
@@ -36,8 +37,19 @@ impl CommandLine {
             ("--ridge", self.has_ridge.then(|| format!("{ridge:?}"))),
             ("--memory", self.memory.map(|bytes| format!("{}MB", bytes / 1e6))),
             ("--precondition", request.precondition.map(|kind| kind.to_string())),
-            ("--method", Some(best.method.to_string())),
-            (goal, (!best.goes_on).then(|| format!("{share:e}"))),
+            ("--batch", best.batch.map(|size| size.to_string())),
+            (
+                "--sampling",
+                best.batch
+                    .filter(|_| request.sampling != Sampling::default())
+                    .map(|_| request.sampling.key().into()),
+            ),
+            (
+                if best.method.name() == Name::Own { "--schedule" } else { "--method" },
+                Some(best.method.to_string()),
+            ),
+            // A run on batches takes the steps that were forecast, since it reaches a goal only on average.
+            (goal, (!best.goes_on && best.batch.is_none()).then(|| format!("{share:e}"))),
             ("--steps", best.step_limit.filter(|_| !best.goes_on).map(|steps| steps.to_string())),
             ("--products", request.products.map(|products| products.to_string())),
             ("--seed", (request.seed != 0).then(|| request.seed.to_string())),

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use sr_measure::Basis;
-
 use super::{count, number, steps_in_words, table};
 use crate::{Forecast, HeldOutForecast, HeldOutPoint, Report, Score};
 
@@ -12,8 +10,7 @@ fn accuracy(score: Score) -> String {
 }
 
 fn cells(&HeldOutPoint { step, score, basis }: &HeldOutPoint) -> Vec<String> {
-    let basis = if basis == Basis::Measured { "measured" } else { "extrapolated" };
-    vec![count(step), format!("{:.6e}", score.loss), accuracy(score), basis.into()]
+    vec![count(step), format!("{:.6e}", score.loss), accuracy(score), basis.key().into()]
 }
 
 /// A held-out loss, with the accuracy if there is one.
@@ -63,8 +60,7 @@ impl Report {
             } else {
                 format!("to {}", count(held_out.last_step))
             };
-            [vec![forecast.spec.name().title().to_owned()], cells(&held_out.best), vec![searched]]
-                .concat()
+            [vec![self.label(forecast)], cells(&held_out.best), vec![searched]].concat()
         };
         table(
             f,

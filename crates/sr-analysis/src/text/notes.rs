@@ -115,7 +115,7 @@ impl Wording for Warning {
 }
 
 impl Wording for Cause {
-    fn words(&self, _: Interface) -> String {
+    fn words(&self, interface: Interface) -> String {
         const NULL: &str = "of the target lies in the null space as far as rounding can tell";
         match *self {
             Self::Stalled => "rounding keeps the residual above the goal, and more steps will not help; raise the goal, or add a ridge".into(),
@@ -127,6 +127,9 @@ impl Wording for Cause {
             Self::RateAboveLimit { lr, alpha } => format!("the learning rate is past the stability limit; keep lr below {} (alpha below {})", number(lr, 4), number(alpha, 4)),
             Self::RateTooHigh => "the learning rate is past the stability limit; lower it".into(),
             Self::UnstableSchedule { lambda_max } => format!("the schedule is unstable at lambda_max = {}; omit its parameters, so that they come from the problem", number(lambda_max, 6)),
+            Self::ScheduleEnded => "the schedule ends short of the goal; make it longer".into(),
+            Self::DivergesOnBatches => format!("the learning rate or the momentum is too high for this batch; analyze with {} gives the largest stable rate", interface.option("batch", "")),
+            Self::ShortOnBatches => format!("the steps ran out; analyze with {} says whether more would do, or the noise floor is above the goal", interface.option("batch", "")),
             Self::StepLimit => "the steps ran out; raise the step limit or give none".into(),
             Self::StepLimitToError => "the steps ran out; raise the step limit, or let the method be chosen by giving neither".into(),
             Self::NoProgress => "the steps ran out, and the run was making no progress; try stable-cg, or add a ridge".into(),

@@ -3,14 +3,15 @@
 use std::fmt;
 
 use sr_bounds::{Best, BestBounds};
-use sr_measure::Basis;
+use sr_measure::Outlook;
 
 use super::{
-    Facts, count, counted, describe, goal_in_words, loss_formula, number, section, steps_in_words,
-    table,
+    Facts, count, counted, describe, goal_in_words, headed, loss_formula, number, section,
+    steps_in_words, table,
 };
 use crate::{
-    Exponents, Forecast, LossSlope, LowEnd, Point, PowerLawEnd, ProbeEnd, Recommendation, Report,
+    Batching, Exponents, Forecast, LossSlope, LowEnd, Point, PowerLawEnd, ProbeEnd, Recommendation,
+    Report,
 };
 
 /// The problem, its exponents, and the steps that each method needs. The alternate form, `{:#}`,
@@ -18,39 +19,57 @@ use crate::{
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.facts().into_iter().try_for_each(|(heading, lines)| section(f, heading, lines))?;
-        let Some((header, rows)) =
-            self.ridge_table().split_first().map(|(header, rows)| (header.clone(), rows.to_vec()))
-        else {
+        if self.ridges.is_empty() {
             return self.write_forecasts(f, "");
-        };
+        }
         for report in &self.ridges {
             report.write_forecasts(f, &format!(", with ridge {}", number(report.ridge, 6)))?;
         }
         writeln!(f, "\nEach ridge")?;
-        table(f, &header.iter().map(String::as_str).collect::<Vec<_>>(), &[0, 2, 3, 4], rows)
+        headed(f, &[0, 2, 3, 4], self.ridge_table())
     }
 }
 
 impl Report {
     fn write_forecasts(&self, f: &mut fmt::Formatter<'_>, ridge: &str) -> fmt::Result {
         writeln!(f, "\nSteps to reach {}{ridge}", goal_in_words(self.goal, self.noise))?;
-        table(f, &self.ranking_header().each_ref().map(String::as_str), &[1], self.ranking())?;
+        let ranking = self.ranking();
+        let numbers = if self.batching.is_some() { 0..ranking[0].len() - 1 } else { 1..2 };
+        headed(f, &numbers.collect::<Vec<_>>(), ranking)?;
+        let diverges = |forecast: &Forecast| {
+            forecast.steps_to_goal.outlook == Outlook::Diverges
+                && forecast.largest_stable_lr.is_some()
+        };
+        if self.loss_scale.given.is_none()
+            && !self.problem.form.loss_is_objective()
+            && self.forecasts.iter().any(diverges)
+        {
+            let option = self.problem.interface.option("loss-scale", "mse");
+            writeln!(
+                f,
+                "  Rates are for half the sum of the squared errors. For those of a training script, give {option}."
+            )?;
+        }
+        self.write_batch_sizes(f)?;
 
         for forecast in &self.forecasts[..if f.alternate() { self.forecasts.len() } else { 0 }] {
-            writeln!(f, "\nLoss of {}", forecast.spec)?;
-            table(
-                f,
-                &["step", "loss", "lower", "upper", "basis", "expansion bound", "source bound"],
-                &[0, 1, 2, 3, 5, 6],
-                forecast.points.iter().map(point),
-            )?;
+            let header =
+                ["step", "loss", "lower", "upper", "basis", "expansion bound", "source bound"];
+            let columns = match forecast.batch {
+                Some(size) => {
+                    writeln!(f, "\nExpected loss of {}, batch {size}", forecast.spec).map(|()| 2)?
+                }
+                None => writeln!(f, "\nLoss of {}", forecast.spec).map(|()| header.len())?,
+            };
+            let rows = forecast.points.iter().map(|one| point(one)[..columns].to_vec());
+            table(f, &header[..columns], &[0, 1, 2, 3, 5, 6], rows)?;
             forecast
                 .held_out
                 .iter()
                 .try_for_each(|held_out| writeln!(f).and(held_out.write_points(f)))?;
         }
         self.write_best_steps(f)?;
-        if let Some(Recommendation { method, schedule, command, goes_on, .. }) =
+        if let Some(Recommendation { method, batch, schedule, command, goes_on, .. }) =
             &self.recommendation
         {
             writeln!(f)?;
@@ -62,7 +81,10 @@ impl Report {
             } else {
                 ""
             };
-            writeln!(f, "Fastest to run: {}{further}", method.name().title())?;
+            match batch {
+                Some(size) => writeln!(f, "Best to train with: {method}, batch {size}")?,
+                None => writeln!(f, "Fastest to run: {}{further}", method.name().title())?,
+            }
             command.iter().try_for_each(|command| writeln!(f, "  {command}"))?;
         }
         Ok(())
@@ -80,36 +102,53 @@ impl Report {
             self.loss_floor.map(|floor| if self.loss_floor_is_firm { format!("no method takes it below {}", number(floor, 6)) } else { format!("it levels off at {}, unless CG can use what is too small for the probe to resolve", number(floor, 6)) }),
         );
         let top = format!("largest eigenvalue lambda_max = {}", number(self.lambda_max, 6));
+        let stable = format!(
+            "full-batch gradient descent is stable below lr = {}",
+            number(self.largest_stable_lr, 4)
+        );
         vec![
             ("Problem", problem),
             (
                 "Spectrum",
-                [top]
+                [top, stable]
                     .into_iter()
                     .chain(low_end(self.low_end))
                     .chain(exponents(&self.fit))
                     .collect(),
             ),
-            ("Theory", self.theory()),
+            ("Theory", if self.batching.is_some() { Vec::new() } else { self.theory() }),
+            ("Batches", self.batching.as_ref().map_or(Vec::new(), Batching::facts)),
             ("Probe", vec![self.probe_in_words()]),
             ("Rounding", self.rounding.map_or(Vec::new(), |rounding| rounding.in_words())),
         ]
     }
 
-    /// The columns of [`Self::ranking`].
-    pub fn ranking_header(&self) -> [String; 4] {
-        [
-            "method".into(),
-            "steps".into(),
-            "basis".into(),
-            self.problem.interface.option("method", ""),
-        ]
+    /// A forecast's name in a table or a legend: its title, unless another has the same.
+    pub fn label(&self, forecast: &Forecast) -> String {
+        let others = || self.forecasts.iter().filter(|other| !std::ptr::eq(*other, forecast));
+        let is_shared = others().any(|other| {
+            other.batch == forecast.batch && other.spec.name() == forecast.spec.name()
+        });
+        let name =
+            if is_shared { forecast.spec.to_string() } else { forecast.spec.name().title().into() };
+        match forecast.batch.filter(|_| others().any(|other| other.batch != forecast.batch)) {
+            Some(size) => format!("{name}, batch {size}"),
+            None => name,
+        }
     }
 
-    /// The methods, from the fewest steps to the most.
+    /// A header, then the methods from the best to the worst.
     pub fn ranking(&self) -> Vec<Vec<String>> {
+        if self.batching.is_some() {
+            return self.batch_ranking();
+        }
         let row = |forecast: &Forecast| {
-            let [steps, basis] = steps_in_words(forecast.steps_to_goal);
+            let [steps, mut basis] = steps_in_words(forecast.steps_to_goal);
+            if let (Outlook::Diverges, Some(limit)) =
+                (forecast.steps_to_goal.outlook, forecast.largest_stable_lr)
+            {
+                basis = format!("diverges: keep lr below {}", number(limit, 3));
+            }
             vec![forecast.spec.name().title().to_owned(), steps, basis, forecast.spec.to_string()]
         };
         let mut ranked: Vec<&Forecast> = self.forecasts.iter().collect();
@@ -117,7 +156,13 @@ impl Report {
             [forecast.steps_to_goal.step, forecast.steps_to_goal.lower]
                 .map(|step| step.unwrap_or(u64::MAX))
         });
-        ranked.into_iter().map(row).collect()
+        let header = [
+            "method".into(),
+            "steps".into(),
+            "basis".into(),
+            self.problem.interface.option("method", ""),
+        ];
+        [header.into()].into_iter().chain(ranked.into_iter().map(row)).collect()
     }
 
     fn theory(&self) -> Vec<String> {
@@ -156,6 +201,9 @@ impl Report {
         let products = counted(self.products as u64, "matrix product");
         let option = self.problem.interface.option("products", "");
         match self.probe_end {
+            _ if self.batching.as_ref().is_some_and(|batching| batching.diagonalised) => {
+                "not needed: the matrix was diagonalised".into()
+            }
             ProbeEnd::Complete if self.budget == 0 => "not needed: the spectrum is known".into(),
             ProbeEnd::Complete => format!("{products} found the target's whole spectrum"),
             ProbeEnd::Measured => {
@@ -174,11 +222,7 @@ fn point(&Point { step, estimate, bounds }: &Point) -> Vec<String> {
     let bound = |pick: fn(BestBounds) -> Best| {
         bounds.map_or("-".into(), |both| format!("{:.3e}", pick(both).upper.0))
     };
-    let basis = match estimate.basis {
-        _ if estimate.loss.is_none() => "overflows",
-        Basis::Measured => "measured",
-        Basis::Extrapolated => "extrapolated",
-    };
+    let basis = if estimate.loss.is_none() { "overflows" } else { estimate.basis.key() };
     vec![
         count(step),
         show(estimate.loss),

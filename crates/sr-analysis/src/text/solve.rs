@@ -6,8 +6,8 @@ use sr_algos::Stop;
 use sr_measure::{Form, Goal};
 
 use super::{
-    Facts, count, counted, describe, goal_in_words, loss_formula, number, score_in_words, section,
-    table,
+    Facts, batch_in_words, count, counted, describe, goal_in_words, loss_formula, number,
+    score_in_words, section, table, update_in_words,
 };
 use crate::{Accuracy, RateTable, Solution};
 
@@ -59,8 +59,9 @@ impl Solution {
 
     /// The lines of its text, under their headings.
     pub fn facts(&self) -> Facts {
-        let option = self.problem.interface.option("method", &self.spec);
+        let option = self.spec.option(self.problem.interface);
         let mut method = vec![format!("{} ({option})", self.spec.name().title())];
+        method.extend(self.batch.map(|size| format!("on {}", batch_in_words(size, self.sampling))));
         method.extend(self.chosen_because.iter().map(|reason| format!("chosen because {reason}")));
         let probe = if self.probe_products > 0 {
             format!(", and {} to probe", count(self.probe_products as u64))
@@ -75,8 +76,12 @@ impl Solution {
                 loss_formula(&self.problem),
                 number(self.last.loss, 6)
             ),
-            format!("{}{probe}", counted(self.products, "matrix product")),
         ];
+        result.extend(
+            self.batch
+                .is_none()
+                .then(|| format!("{}{probe}", counted(self.products, "matrix product"))),
+        );
         result.splice(1..1, self.accuracy_in_words());
         result.extend(self.held_out.map(score_in_words));
         result.extend(self.shortfall.message.map(|cause| cause.to_string()));
@@ -98,18 +103,13 @@ impl fmt::Display for RateTable {
         section(
             f,
             "Method",
-            [format!(
-                "{} ({}){scale}",
-                self.spec.name().title(),
-                self.interface.option("method", &self.spec)
-            )],
+            [format!("{} ({}){scale}", self.spec.name().title(), self.spec.option(self.interface))],
         )?;
-        let point = if self.update == "nesterov" { "w + momentum * v" } else { "w" };
-        section(
-            f,
-            "Update",
-            [format!("v <- momentum * v - learning_rate * gradient({point});  w <- w + v")],
-        )?;
+        section(f, "Update", [update_in_words(self.schedule.update()).into()])?;
+        let scaled = (self.loss_scale != 1.0)
+            .then(|| format!("{} times the loss", number(self.loss_scale, 6)));
+        let batch = self.batch.map(|size| format!("batches of {}", count(size as u64)));
+        section(f, "For", scaled.into_iter().chain(batch))?;
         writeln!(f)?;
         let row = |(step, (alpha, beta)): (u64, (&f64, &f64))| {
             vec![step.to_string(), format!("{alpha:.8e}"), format!("{beta:.8}")]

@@ -21,6 +21,19 @@ pub enum Basis {
     Measured,
     /// Only the bracket is guaranteed.
     Extrapolated,
+    /// A mean over random runs, from a model. Nothing is guaranteed.
+    Estimated,
+}
+
+impl Basis {
+    /// Its name in results.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Measured => "measured",
+            Self::Extrapolated => "extrapolated",
+            Self::Estimated => "estimated",
+        }
+    }
 }
 
 /// How hard to work on a number that is not measured. Both settings give valid brackets.

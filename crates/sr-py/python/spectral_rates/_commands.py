@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _native
+from . import _methods, _native
 from ._arrays import Array, as_real, doubles, listed, optional_numbers, text, whole
 from ._operators import inverse
-from ._problem import Problem, ProblemArguments, problem, problem_or_none
+from ._problem import Problem, ProblemArguments, loss_scale, problem, problem_or_none
 from ._results import Bound, Iterate, Report, Result, Schedule, Solution
 
 if TYPE_CHECKING:
@@ -29,12 +29,14 @@ class Options(NamedTuple):
     precondition: str | None
     products: int | None
     seed: int
+    batches: list[int]
+    sampling: str | None
 
 
 class Run(NamedTuple):
     """The options that only `solve` has."""
 
-    method: str | None
+    method: str | _methods.Own | None
     error: float | None
     start: Array | None
     callback: Callable[[Array, int, float, float, int], bool] | None
@@ -88,7 +90,11 @@ def _options(
     precondition: str | None,
     products: float | None,
     seed: int,
+    batch: Any = None,
+    sampling: str | None = None,
 ) -> Options:
+    if sampling is not None and batch is None:
+        raise TypeError("sampling says how batches are drawn; give batch too")
     if (goal is None) + (rtol is None) + (noise is None) < 2:
         raise TypeError("give only one of goal, rtol and noise")
     goal, rtol, noise = optional_numbers(goal=goal, rtol=rtol, noise=noise)
@@ -100,12 +106,21 @@ def _options(
         precondition,
         products if products is None else whole(products, "products"),
         whole(seed, "seed") if seed else 0,
+        [whole(size, "batch") for size in listed(batch)],
+        text(sampling, "sampling", "shuffle"),
     )
+
+
+def _one(batch: float | None) -> int | None:
+    return batch if batch is None else whole(batch, "batch")
 
 
 def analyze(
     *,
-    methods: str | Iterable[str] | None = None,
+    methods: Any = None,
+    schedule: Any = None,
+    batch: float | Iterable[float] | None = None,
+    sampling: Literal["shuffle", "independent"] | None = None,
     steps: float | None = None,
     at: float | Iterable[float] | None = None,
     goal: float | None = None,
@@ -120,7 +135,13 @@ def analyze(
     """Forecasts each method's loss, and its steps to the goal, without running it.
 
     Args:
-        methods: Specs such as `"gd"` or `"hb:beta=0.9"`. The default is all.
+        methods: Specs such as `"gd"` or `"hb:beta=0.9"`. The default is all, or with a batch,
+            `sgd` and `tuned`. The list may also hold what `schedule` takes, apart from a file.
+        schedule: Your own rates: a `Schedule`, a file as `sr schedule --csv` writes it, an array of
+            learning rates or of heavy-ball rows `(learning_rate, momentum)`, or a PyTorch `SGD`, its
+            scheduler, or the pair of both.
+        batch: A batch size, or several. Each loss is then an estimate of the mean over runs.
+        sampling: Whether batches come from a shuffle in each epoch (the default) or are independent.
         steps: Forecast the loss at steps 0, 1, 2, 5, 10, ... up to this one.
         at: Forecast it at these steps instead.
         goal: The share of its initial value that the loss must fall to.
@@ -143,18 +164,24 @@ def analyze(
     )
     given = problem(keywords, analyze)
     options = _options(
-        steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed
+        steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed, batch, sampling
     )
     points = [whole(step, "at") for step in listed(at)]
-    output = _native.analyze(given, options, listed(methods), points, save_probe is not None)
+    used = _methods.methods(methods, schedule, options.steps or max(points, default=None))
+    output = _native.analyze(given, options, used, points, save_probe is not None)
     if destination:
         destination.write(output.probe() or "")
-    return Report(output)
+    report = Report(output)
+    _methods.check_weight_decay(used, min(given.ridges, default=0.0), report)
+    return report
 
 
 def solve(
     *,
-    method: str | None = None,
+    method: Any = None,
+    schedule: Any = None,
+    batch: float | None = None,
+    sampling: Literal["shuffle", "independent"] | None = None,
     steps: float | None = None,
     error: float | None = None,
     goal: float | None = None,
@@ -175,7 +202,9 @@ def solve(
     one with a predefined method, is solved to a relative residual of 1e-6.
 
     Args:
-        method: A spec. The default is the one that usually takes the least time.
+        method: A spec. The default is the one that usually takes the least time, or with a batch,
+            `tuned`.
+        batch: The samples in each step, which `seed` draws. With no goal, it takes all its steps.
         steps: The most steps to take. With `rtol=0`, it takes exactly these.
         error: The estimated relative error of the solution at which to stop.
         precondition: `"none"`, or as in `analyze`. With no method, the default is the fastest.
@@ -189,19 +218,26 @@ def solve(
     """
     if error is not None and (goal, rtol, noise) != (None, None, None):
         raise TypeError("give only one of error, goal, rtol and noise")
+    if method is not None and schedule is not None:
+        raise TypeError("give method or schedule, not both")
     given = problem(keywords, solve)
     options = _options(
-        steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed
+        steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed, _one(batch), sampling
     )
+    if np.isscalar(method):
+        text(method, "method", "cg")
+    used = _methods.methods(None if method is None else [method], schedule, options.steps)
     run = Run(
-        text(method, "method", "cg"),
+        used[0] if used else None,
         optional_numbers(error=error)[0],
         None if start is None else _start(start, given),
         None if callback is None else _asks_to_stop(callback),
         history,
         forecast,
     )
-    return Solution(_native.solve(given, options, run), given.columns, given.classes)
+    solution = Solution(_native.solve(given, options, run), given.columns, given.classes)
+    _methods.check_weight_decay(used, min(given.ridges, default=0.0), solution)
+    return solution
 
 
 def schedule(
@@ -209,6 +245,8 @@ def schedule(
     steps: float,
     *,
     lambda_max: float | None = None,
+    batch: float | None = None,
+    sampling: Literal["shuffle", "independent"] | None = None,
     goal: float | None = None,
     rtol: float | None = None,
     noise: float | None = None,
@@ -219,15 +257,17 @@ def schedule(
     """Lists the first `steps` learning rates and momenta of a predefined method.
 
     They are for a problem, named as in `analyze`, or for any whose eigenvalues are at most
-    `lambda_max`. A spec with absolute rates needs neither.
+    `lambda_max`. A spec with absolute rates needs neither. With a `batch`, `tuned` is designed for
+    its noise.
     """
     given, options = (
         problem_or_none(keywords, schedule),
-        _options(whole(steps, "steps"), goal, rtol, noise, None, products, seed),
+        _options(whole(steps, "steps"), goal, rtol, noise, None, products, seed, _one(batch), sampling),
     )
     if given and lambda_max is not None:
         raise TypeError("give a problem or lambda_max, not both")
-    return Schedule(_native.schedule(given, options, method, lambda_max))
+    scale = loss_scale(keywords.get("loss_scale"))
+    return Schedule(_native.schedule(given, options, method, lambda_max, scale))
 
 
 def bound(

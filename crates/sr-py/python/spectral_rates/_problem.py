@@ -54,6 +54,11 @@ class ProblemArguments(TypedDict, total=False):
     """Their targets."""
     ridge: ArrayLike
     """Added to the diagonal, or times |w|^2 / 2 to a least-squares loss. `analyze` takes a list."""
+    loss_scale: float | Literal["mse"]
+    """Learning rates and losses are those of this multiple of the loss, or of the mean squared
+    error."""
+    outputs: int
+    """Each sample owns this many consecutive rows, which a batch takes together."""
     kernel: Literal["ntk", "rbf", "laplace", "matern32", "matern52", "linear"]
     """For `data`. The default is `ntk` for images, and otherwise `rbf`."""
     lengthscale: float
@@ -78,6 +83,8 @@ class Problem:
 
     source: str
     ridges: list[float] = field(default_factory=list)
+    loss_scale: str | None = None
+    outputs: int | None = None
     matrix: Tagged | None = None
     targets: Array | None = None
     test_matrix: Tagged | None = None
@@ -124,9 +131,14 @@ def _given(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> dict[str,
     }
 
 
+def loss_scale(value: Any) -> str | None:
+    """A loss scale as the command has it."""
+    return value if value is None or isinstance(value, str) else repr(number(value, "loss_scale"))
+
+
 def problem_or_none(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Problem | None:
     """The problem that the keywords name, if any are set."""
-    return problem(keywords, caller) if _given(keywords, caller) else None
+    return problem(keywords, caller) if _given(keywords, caller).keys() - {"loss_scale"} else None
 
 
 def problem(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Problem:
@@ -138,6 +150,7 @@ def problem(keywords: Mapping[str, Any], caller: Callable[..., Any]) -> Problem:
     result = Problem(sources[0], [number(x, "ridge") for x in listed(given.pop("ridge", None))])
     value, memory = given.pop(result.source), given.pop("memory", None)
     result.memory = memory if memory is None else str(memory)
+    result.loss_scale = loss_scale(given.pop("loss_scale", None))
     if result.source in _MATRICES:
         _add_matrix(result, value, given)
     elif given:
@@ -169,6 +182,8 @@ def _add_matrix(result: Problem, matrix: Any, given: dict[str, Any]) -> None:
     result.precision = text(given.get("precision"), "precision", "single")
     result.kernel = text(given.get("kernel"), "kernel", "rbf")
     result.scale = text(given.get("scale"), "scale", "standard")
+    if "outputs" in given:
+        result.outputs = whole(given["outputs"], "outputs")
     if "lengthscale" in given:
         result.lengthscale = number(given["lengthscale"], "lengthscale")
     classes = _labels(target, "target") if given.get("one_hot") else None

@@ -76,6 +76,9 @@ class Forecast(Record):
     _columns: ClassVar = {"step", "loss", "lower", "upper", "basis"}
     method: str
     spec: str
+    batch: int | None
+    largest_stable_lr: float | None
+    noise_floor: float | None
     steps_to_goal: Steps
     held_out: Record | None
     step: NDArray[np.int64]
@@ -147,7 +150,10 @@ class Report(_Illustrated):
     """What `analyze` found. A notebook shows it as a page, with its plots."""
 
     _kinds: ClassVar = {"forecasts": Forecast, "ridges": _AtOneRidge}
+    loss_scale: float
     lambda_max: float
+    largest_stable_lr: float
+    batching: Record | None
     lambda_min: float | None
     condition: float | None
     lambda_min_resolved: bool
@@ -178,6 +184,8 @@ class Solution(_Illustrated):
     """What `solve` returns. Check `done`: a run that ends short of its goal raises nothing."""
 
     stop: str
+    batch: int | None
+    loss_scale: float
     steps: int
     products: int
     loss: float
@@ -229,6 +237,9 @@ class Schedule(Result):
 
     spec: str
     update: str
+    """`heavy_ball`, `nesterov`, `sgd` or `sgd_nesterov`. Printing the schedule shows its step."""
+    loss_scale: float
+    """The multiple of the loss that the learning rates are for."""
     lambda_max: float | None
 
     @cached_property
@@ -238,13 +249,15 @@ class Schedule(Result):
 
     @cached_property
     def momentum(self) -> Array:
-        """The momentum of each step: `v = momentum * v - learning_rate * gradient; w += v`."""
+        """The momentum of each step, under the rule `update`."""
         return self._output.array("momentum")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        # A table that was pickled by release 0.1 has no scale.
+        self._fields.setdefault("loss_scale", 1.0)
         self._output = _native.table(
-            self.learning_rate, self.momentum, self.update == "nesterov", self.lambda_max
+            self.learning_rate * self.loss_scale, self.momentum, self.update, self.lambda_max
         )
 
     def _step(self, step: int | None) -> int:

@@ -29,7 +29,7 @@ pub(super) fn charts(name: &str, forecasts: &[(String, &HeldOutForecast)]) -> Ve
         )
     };
     let loss = chart(name.into(), "Loss on the held-out data", Axis::log("held-out loss").within(0.0, 10.0 * start.loss), |score| score.loss)
-        .captioned("Half the sum of the squared errors. Where a line is solid, more products no longer move it; where it is dashed, nothing is guaranteed.");
+        .captioned("Half the sum of the squared errors, times any loss scale. Where a line is solid, more products no longer move it; where it is dashed, nothing is guaranteed.");
     let accuracy = chart(
         format!("{name}-accuracy"),
         "Accuracy on the held-out data",

@@ -62,17 +62,16 @@ pub(super) struct Couplings {
 /// All that a mini-batch forecast needs to know of a problem.
 ///
 /// ```
-/// use std::ops::ControlFlow;
-///
 /// use sr_algos::operator::Dense;
 /// use sr_algos::poly::{Schedule, Update};
-/// use sr_algos::{Batch, Modes, NoiseModel, Problem, Prober, Sampling};
+/// use sr_algos::{Batch, Modes, NoiseModel, Problem, Sampling};
 ///
 /// let design = Dense::new(4, 2, vec![1.0, 0.0, 1.0, 1.0, 0.0, 2.0, 1.0, -1.0])?;
 /// let problem = Problem::design(design, vec![1.0, 2.0, 0.0, 1.0])?;
-/// let survey = Prober::new(&problem, 0)?.survey(10)?;
-/// let modes = Modes::new(&problem, 1, None, 0, &mut |_| ControlFlow::Continue(()))?;
-/// let model = NoiseModel::new(&modes, &survey.target().measure(), survey.loss_floor().unwrap_or(0.0))?;
+/// let modes = Modes::exact(&problem, 1, None)?;
+/// let measure = modes.measure()?;
+/// let floor = 0.5 * measure.atoms().next().unwrap().1;
+/// let model = NoiseModel::new(&modes, &measure, floor)?;
 ///
 /// let schedule = Schedule::constant(Update::HeavyBall, 0.05, 0.5)?;
 /// let batch = Batch { size: 2, sampling: Sampling::Independent };
@@ -192,7 +191,8 @@ impl NoiseModel {
         self.floor
     }
 
-    pub(super) fn floor_share(&self) -> f64 {
+    /// The same as a share of the initial loss.
+    pub fn floor_share(&self) -> f64 {
         self.floor / self.initial_loss().max(f64::MIN_POSITIVE)
     }
 

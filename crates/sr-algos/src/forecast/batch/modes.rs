@@ -6,9 +6,10 @@ mod krylov;
 use std::fmt;
 use std::ops::ControlFlow;
 
+use sr_measure::Discrete;
 use sr_operator::faer::linalg::matmul::matmul;
 use sr_operator::faer::{Accum, Mat, MatRef, Par};
-use sr_operator::{Dense, Diagonal, Operator, System, Transpose, memory, vector};
+use sr_operator::{Dense, Operator, System, Transpose, memory, vector};
 
 use crate::{Error, Population, Problem};
 
@@ -64,85 +65,81 @@ impl fmt::Debug for Modes<'_> {
 }
 
 impl<'a> Modes<'a> {
-    /// Finds them in whichever way costs less. A sample owns `outputs` consecutive rows, `held_out` takes a
-    /// solution to its predictions, and `observer` is told the number of passes over the matrix.
-    pub fn new(
-        problem: &'a Problem<'a>,
-        outputs: usize,
-        held_out: Option<&dyn Operator>,
-        seed: u64,
-        observer: Observer,
-    ) -> Result<Self, Error> {
-        let population = Population::of(problem, outputs)?;
+    /// The passes over the matrix that [`Self::matrix_free`] needs for the noise.
+    pub const STEPS: usize = 100;
+
+    /// Whether [`Self::exact`] fits in memory, and costs less than [`Self::matrix_free`].
+    pub fn should_diagonalise(problem: &Problem) -> bool {
         let ((rows, cols), operator) = (problem.shape(), problem.operator());
         let (short, long) = (rows.min(cols) as f64, rows.max(cols) as f64);
         // Both are in multiplications at the speed of a large matrix product, which a thin one falls far short of.
-        let products = (krylov::STEPS * krylov::runs(problem)) as f64;
+        let products = (Self::STEPS * krylov::runs(problem)) as f64;
         let by_krylov = 8.0 * products * (operator.cost() as f64 + 400.0 * rows as f64);
-        let is_stored = operator.stored().is_some();
-        let by_dense = short * short * (3.0 * long + 10.0 * short)
-            + if is_stored { 0.0 } else { 8.0 * short * operator.cost() as f64 };
+        let reading =
+            if operator.stored().is_some() { 0.0 } else { 8.0 * short * operator.cost() as f64 };
         let copy = if dense::entries(problem).is_some() { 0.0 } else { long };
-        let fits = memory::check("", 8.0 * short * (copy + 4.0 * short)).is_ok();
-        if fits && by_dense <= by_krylov {
-            dense::modes(problem, population, held_out)
-        } else {
-            Self::matrix_free(problem, outputs, held_out, seed, observer)
-        }
+        reading + short * short * (3.0 * long + 10.0 * short) <= by_krylov
+            && memory::check("the eigenvectors", 8.0 * short * (copy + 4.0 * short)).is_ok()
     }
 
-    /// The same from products alone, whatever the matrix's size.
+    /// The eigenvectors themselves. A sample owns `outputs` consecutive rows, and `held_out` takes a solution to
+    /// its predictions.
+    pub fn exact(
+        problem: &'a Problem<'a>,
+        outputs: usize,
+        held_out: Option<&dyn Operator>,
+    ) -> Result<Self, Error> {
+        dense::modes(problem, Population::of(problem, outputs)?, held_out)
+    }
+
+    /// Ritz vectors from this many passes over the matrix, or fewer if memory is short, and random vectors from
+    /// this seed. It keeps a vector for each pass and each target, and nine more for each pass. `observer` is
+    /// told the number of passes.
     pub fn matrix_free(
         problem: &'a Problem<'a>,
         outputs: usize,
         held_out: Option<&dyn Operator>,
-        seed: u64,
+        passes_and_seed: (usize, u64),
         observer: Observer,
     ) -> Result<Self, Error> {
-        krylov::modes(problem, Population::of(problem, outputs)?, held_out, seed, observer)
+        krylov::modes(
+            problem,
+            Population::of(problem, outputs)?,
+            held_out,
+            passes_and_seed,
+            observer,
+        )
     }
 
     /// Whether they are all the eigenvectors, and few enough for the exact recursion.
-    pub(super) fn are_few(&self) -> bool {
+    pub fn are_few(&self) -> bool {
         self.are_eigenvectors
             && self.eigenvalues.iter().filter(|&&value| value > 0.0).count() <= FEW
     }
 
-    /// The problem in its eigenvectors, with its held-out map, if many of them were found. It has the same
-    /// losses at every step, and its products cost next to nothing.
-    pub fn diagonalised(&self) -> Result<Option<(Problem<'static>, Option<Dense>)>, Error> {
-        if !self.are_eigenvectors || self.are_few() {
-            return Ok(None);
-        }
-        let is_design = matches!(self.problem.system(), System::Design(_));
-        let entry = |value: &f64| if is_design { value.sqrt() } else { *value };
-        // One more entry, of 0, takes the part of each target that a tall design cannot reach.
-        let spare = self.rotation.as_ref().map(|_| 0.0);
-        let diagonal: Vec<f64> = self.eigenvalues.iter().map(entry).chain(spare).collect();
-        let unreached = if spare.is_some() { self.unreached() } else { Vec::new() };
-        let target = |t| self.coefficients.col(t).iter().chain(unreached.get(t)).copied().collect();
-        let targets = (0..self.coefficients.ncols()).map(target).collect();
-        let prediction = |images: &Mat<f64>, row, col: usize| match diagonal[col] {
-            0.0 if is_design => 0.0,
-            value => images[(row, col)] / if is_design { value } else { 1.0 },
-        };
-        let map = |images: &Mat<f64>| {
-            Dense::from_fn(images.nrows(), diagonal.len(), |row, col| prediction(images, row, col))
-        };
-        let (map, matrix) = (self.images.as_ref().map(map).transpose()?, Diagonal::new(diagonal)?);
-        let problem = Problem::with_targets(targets, |target| {
-            if is_design { Problem::design(matrix, target) } else { Problem::gram(matrix, target) }
-        })?;
-        Ok(Some((problem.with_ridge(self.problem.ridge())?, map)))
-    }
-
-    /// The norm of each target's part outside the vectors.
-    fn unreached(&self) -> Vec<f64> {
+    /// The measure of the full-batch loss, with the least loss at eigenvalue 0.
+    pub fn measure(&self) -> Result<Discrete, Error> {
         let mut rest = self.targets();
         let solution = self.rotation.as_ref().map(|rotation| rotation * &self.coefficients);
-        let solution = solution.as_ref().unwrap_or(&self.coefficients);
-        matmul(&mut rest, Accum::Add, self.basis(), solution, -1.0, Par::rayon(0));
-        (0..rest.ncols()).map(|t| vector::norm(rest.col_as_slice(t))).collect()
+        matmul(
+            &mut rest,
+            Accum::Add,
+            self.basis(),
+            solution.as_ref().unwrap_or(&self.coefficients),
+            -1.0,
+            Par::rayon(0),
+        );
+        let (ridge, is_design) = (self.problem.ridge(), self.problem.form().is_factored());
+        let mut floor = if self.rotation.is_some() { rest.squared_norm_l2() } else { 0.0 };
+        let atom = |(mode, &value): (usize, &f64)| {
+            let mass = self.coefficients.row(mode).squared_norm_l2();
+            // A design's ridge leaves part of each component unfitted for good.
+            let kept = if is_design && ridge > 0.0 { mass * ridge / (value + ridge) } else { 0.0 };
+            floor += kept;
+            (value + ridge, (mass - kept).max(0.0))
+        };
+        let atoms: Vec<_> = self.eigenvalues.iter().enumerate().map(atom).collect();
+        Ok(Discrete::new(atoms.into_iter().chain((floor > 0.0).then_some((0.0, floor))))?)
     }
 
     /// The targets, without the zeros that a ridge puts under those of a design.

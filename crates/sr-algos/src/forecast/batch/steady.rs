@@ -23,12 +23,26 @@ pub struct PlainRun {
     pub batch: usize,
     /// The learning rate from which the expected loss diverges.
     pub largest_stable_lr: f64,
+    /// How far above its least value the loss settles at half of that.
+    pub noise_floor: f64,
     /// The best rate up to half of that, if any reaches the goal.
     pub lr: Option<f64>,
     /// The steps that it takes.
     pub steps: Option<u64>,
     /// The samples that those use.
     pub samples: Option<f64>,
+}
+
+impl PlainRun {
+    /// The same for `factor` times the loss.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self {
+            largest_stable_lr: self.largest_stable_lr / factor,
+            noise_floor: factor * self.noise_floor,
+            lr: self.lr.map(|rate| rate / factor),
+            ..self
+        }
+    }
 }
 
 impl NoiseModel {
@@ -58,20 +72,25 @@ impl NoiseModel {
     /// How far above its least value the expected loss settles, under stable constant `rates`. Shuffled, it is
     /// that at the end of an epoch.
     pub fn noise_floor(&self, update: Update, rates: Rates, batch: Batch) -> Result<f64, Error> {
+        // With no floor and no ridge, the noise dies with the residual.
+        let has_floor = self.floor > 0.0 || self.ridge > 0.0;
+        let Some(batches) = self.population.epoch(batch).filter(|_| has_floor) else {
+            return Ok(self.independent_floor(update, rates, batch.size));
+        };
+        // The noise of a whole epoch cancels in any mode that is much slower than that.
+        let friction = 1.0 - rates.beta;
+        let slowest = batches.max(friction.recip()).max(friction / (rates.alpha * self.unit));
+        let epochs = ((8.0 * slowest).min(1e6) / batches).ceil() as usize;
+        let schedule = Schedule::constant(update, rates.alpha, rates.beta)?;
+        let mut walk = self.walk(&schedule, batch).settled(&self.settled_forcing());
+        Ok(walk.nth(epochs * batches as usize - 1).map_or(0.0, |last| last.noise.max(0.0)))
+    }
+
+    fn independent_floor(&self, update: Update, rates: Rates, size: usize) -> f64 {
         let (terms, forcing) = (&self.couplings.terms, self.settled_forcing());
-        if let Some(batches) = self.population.epoch(batch) {
-            // The noise of a whole epoch cancels in any mode that is much slower than that.
-            let friction = 1.0 - rates.beta;
-            let slowest = batches.max(friction.recip()).max(friction / (rates.alpha * self.unit));
-            let epochs = ((8.0 * slowest).min(1e6) / batches).ceil() as usize;
-            let schedule = Schedule::constant(update, rates.alpha, rates.beta)?;
-            let last =
-                self.walk(&schedule, batch).settled(&forcing).nth(epochs * batches as usize - 1);
-            return Ok(last.map_or(0.0, |last| last.noise.max(0.0)));
-        }
         let rates = Rates { alpha: rates.alpha * self.unit, ..rates };
         let constant = Constant { rates, ridge: self.ridge, nesterov: update.is_nesterov() };
-        let noise = self.population.noise(batch.size);
+        let noise = self.population.noise(size);
         let system =
             Mat::<f64>::identity(terms.len(), terms.len()) - self.noise_loop(constant, noise);
         let variances =
@@ -79,7 +98,7 @@ impl NoiseModel {
         let loss = |(term, variance): (_, &f64)| {
             self.loss_weight(term) * constant.gain(term.eigenvalues, update.is_sgd()) * variance
         };
-        Ok(self.initial_loss() * terms.iter().zip(variances.iter()).map(loss).sum::<f64>().max(0.0))
+        self.initial_loss() * terms.iter().zip(variances.iter()).map(loss).sum::<f64>().max(0.0)
     }
 
     /// Plain SGD's way to `share` of the initial loss, in batches of this `size`.
@@ -109,6 +128,11 @@ impl NoiseModel {
         PlainRun {
             batch: size,
             largest_stable_lr: limit,
+            noise_floor: self.independent_floor(
+                Update::HeavyBall,
+                Rates { alpha: 0.5 * limit, beta: 0.0 },
+                size,
+            ),
             lr: best.map(|best| best.0),
             steps,
             samples: steps.map(|steps| steps as f64 * size as f64),

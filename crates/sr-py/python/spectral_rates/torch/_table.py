@@ -23,7 +23,7 @@ class Table(NamedTuple):
 
 def read(schedule: Schedule) -> Table:
     """The numbers of a schedule."""
-    if not all(hasattr(schedule, name) for name in ("learning_rate", "momentum", "update")):
+    if not all(hasattr(schedule, name) for name in ("learning_rate", "momentum", "update", "loss_scale")):
         raise TypeError(
             f"schedule is a {type(schedule).__name__}; give the result of spectral_rates.schedule"
         )
@@ -37,9 +37,8 @@ def read(schedule: Schedule) -> Table:
             "schedule has a rate that is missing or not finite; give one finite learning rate and "
             "one finite momentum for each step"
         )
-    loss_scale = getattr(schedule, "loss_scale", 1.0)
     rates = list(zip(rate.tolist(), momentum.tolist(), strict=True))
-    return Table(rates, schedule.update, float(loss_scale))
+    return Table(rates, schedule.update, float(schedule.loss_scale))
 
 
 def checked_scale(value: Any, schedule_scale: float) -> float:

@@ -13,9 +13,7 @@ use sr_operator::{Dense, Operator, Subspace, memory};
 use super::{Basis, Modes, NULL, Observer, kernel_product, predictions};
 use crate::{Error, Population, Problem};
 
-/// Passes over the matrix, memory allowing.
-pub(super) const STEPS: usize = 100;
-/// The fewest that still tell the largest eigenvalues apart.
+/// The fewest passes over the matrix that still tell the largest eigenvalues apart.
 const FEWEST_STEPS: usize = 30;
 /// Random vectors that stand for the rest of the spectrum.
 const SIGNS: usize = 8;
@@ -85,11 +83,15 @@ impl Run {
 }
 
 /// The runs from the random vectors, and then those from the targets.
-fn lanczos(problem: &Problem, seed: u64, observer: Observer) -> Result<Vec<Run>, Error> {
+fn lanczos(
+    problem: &Problem,
+    (steps, seed): (usize, u64),
+    observer: Observer,
+) -> Result<Vec<Run>, Error> {
     let (rows, mut rng) = (problem.shape().0, crate::random_stream(seed, b"leverage"));
     let step_bytes = 8 * rows * (runs(problem) + 2);
     memory::check("the mini-batch forecast", (FEWEST_STEPS.min(rows) * step_bytes) as f64)?;
-    let steps = memory::affordable(STEPS, step_bytes).max(FEWEST_STEPS).min(rows);
+    let steps = memory::affordable(steps, step_bytes).max(FEWEST_STEPS).min(rows);
     let signs =
         (0..=SIGNS).map(|_| (0..rows).map(|_| if rng.random() { 1.0 } else { -1.0 }).collect());
     let starts = signs.chain(problem.targets().iter().map(|target| target[..rows].to_vec()));
@@ -115,10 +117,10 @@ pub(super) fn modes<'a>(
     problem: &'a Problem<'a>,
     population: Population,
     held_out: Option<&dyn Operator>,
-    seed: u64,
+    steps_and_seed: (usize, u64),
     observer: Observer,
 ) -> Result<Modes<'a>, Error> {
-    let (rows, runs) = (problem.shape().0, lanczos(problem, seed, observer)?);
+    let (rows, runs) = (problem.shape().0, lanczos(problem, steps_and_seed, observer)?);
     // Its pages are touched only as the runs give up theirs.
     let mut vectors = Dense::reserved(runs.iter().map(|run| run.terms.len()).sum(), rows)?;
     let (mut eigenvalues, mut counts, mut components) = (Vec::new(), Vec::new(), Vec::new());
@@ -157,8 +159,8 @@ pub(super) fn modes<'a>(
     for (mode, (target, component)) in (counts.len()..).zip(components) {
         coefficients[(mode, target)] = component;
     }
-    let counted = &vectors.entries()[..counts.len() * rows];
-    let images = held_out.map(|map| predictions(problem, map, counted)).transpose()?;
+    let all = &vectors.entries()[..eigenvalues.len() * rows];
+    let images = held_out.map(|map| predictions(problem, map, all)).transpose()?;
     counts.resize(eigenvalues.len(), 0.0);
     let basis = Basis::Owned(vectors);
     Ok(Modes {

@@ -1,0 +1,186 @@
+//! Measures a problem for mini-batch forecasts.
+
+use std::cell::RefCell;
+
+use sr_algos::{HeldOutLoss, Modes, NoiseModel, Population, Problem};
+use sr_measure::{Effort, Form, Goal, Survey};
+use sr_poly::Schedule;
+
+use crate::forecast::probing::LazyProbe;
+use crate::input::subject::Source;
+use crate::{Error, Observer, Progress, Refusal, Subject};
+
+/// The default goal leaves this share of the loss that can be removed.
+const DEFAULT_SHARE: f64 = 0.01;
+/// With momentum, a step goes as far as this many of gradient descent's.
+const REACH: u64 = 100;
+/// The steps that are prepared for if none are given.
+const USUAL_STEPS: u64 = 10_000;
+
+/// How far the model must reach, and what finding it may cost.
+#[derive(Clone, Copy)]
+pub(crate) struct Reach {
+    /// The last step of interest.
+    pub steps: Option<u64>,
+    pub products: Option<usize>,
+    pub seed: u64,
+    /// Whether the held-out loss is wanted.
+    pub held_out: bool,
+}
+
+/// A problem with the model of its noise, which is for the loss with no scale.
+pub(crate) struct Noisy<'a, 'p> {
+    pub subject: &'a Subject<'a>,
+    pub model: NoiseModel,
+    pub held_out: Option<HeldOutLoss>,
+    /// Of the full-batch problem.
+    pub probing: &'a mut LazyProbe<'p>,
+    /// Whether the matrix was diagonalised, in place of a probe.
+    pub is_diagonalised: bool,
+    /// Whether the probe fixes the full-batch loss that far.
+    pub is_resolved: bool,
+}
+
+impl Subject<'_> {
+    /// Has each sample own this many consecutive rows, such as one for each output of a network. A batch takes
+    /// them together.
+    pub fn with_outputs(self, outputs: usize) -> Self {
+        Self { outputs, ..self }
+    }
+
+    /// What batches of these `sizes` are drawn from. Refuses a problem that cannot have them.
+    pub(crate) fn population(
+        &self,
+        sizes: &[usize],
+        is_preconditioned: bool,
+    ) -> Result<Population, Error> {
+        if is_preconditioned || self.preconditioner.is_some() {
+            return Err(Refusal::BatchUnderPreconditioner.into());
+        } else if !self.ridges.is_empty() {
+            return Err(Refusal::BatchWithRidges.into());
+        }
+        let population = match &self.source {
+            Source::Matrix(problem) => Population::of(problem, self.outputs)?,
+            Source::Spectrum(_) => Population::Gaussian,
+            Source::Saved(_) => return Err(Refusal::BatchWithoutMatrix.into()),
+        };
+        sizes.iter().try_for_each(|&size| population.check(size))?;
+        Ok(population)
+    }
+
+    /// The share of the initial loss that a goal stands for, if one was given.
+    pub(crate) fn batch_goal(
+        &self,
+        goal: Option<Goal>,
+        noise: Option<f64>,
+    ) -> Result<Option<f64>, Error> {
+        let form = self.description.form;
+        match self.given_goal(goal, noise)?.map(|goal| goal.check(form)).transpose()? {
+            Some(goal) if goal.is_zero() => Ok(None),
+            Some(Goal::Loss(share)) => Ok(Some(share)),
+            Some(Goal::Residual(share)) if form.loss_is_residual() => Ok(Some(share * share)),
+            Some(Goal::Residual(_) | Goal::Error(_)) => Err(Refusal::BatchGoal.into()),
+            None => Ok(None),
+        }
+    }
+
+    /// Calls `work` with the model of the noise.
+    pub(crate) fn with_noise<T>(
+        &self,
+        reach: Reach,
+        observer: Observer,
+        work: impl FnOnce(&mut Noisy) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let observer = RefCell::new(observer);
+        let mut on_probe = |progress| observer.borrow_mut()(progress);
+        let held_out = self.held_out.as_ref().filter(|_| reach.held_out);
+        let map = held_out.map(|held_out| &*held_out.map);
+        let diagonalise = |problem: &&Problem| Modes::should_diagonalise(problem);
+        let problem = self.problem().map(Problem::view);
+        let exact = problem
+            .as_ref()
+            .filter(diagonalise)
+            .map(|problem| Modes::exact(problem, self.outputs, map));
+        let exact = exact.transpose()?;
+        // With a few features a probe costs nothing, and knows more of the small singular values.
+        let measure =
+            exact.as_ref().filter(|modes| !modes.are_few()).map(Modes::measure).transpose()?;
+        let diagonal =
+            measure.map(|measure| self.view(Source::Spectrum(measure), self.description.clone()));
+        let mut probing = LazyProbe::new(
+            diagonal.as_ref().unwrap_or(self),
+            reach.products,
+            reach.seed,
+            &mut on_probe,
+        )?;
+
+        let descent = Schedule::gradient_descent(probing.survey()?.lambda_max().recip())?;
+        let step = REACH * reach.steps.unwrap_or(USUAL_STEPS);
+        let is_resolved = probing.until(|survey| {
+            let estimate = survey.loss(&descent, step, Effort::Quick)?;
+            let room =
+                |upper: f64| 0.01 * (upper - least_loss(survey)) + 1e-9 * survey.initial_loss();
+            Ok(estimate
+                .upper
+                .zip(estimate.lower)
+                .is_some_and(|(upper, lower)| upper - lower <= room(upper)))
+        })?;
+        let (survey, unscale) = (probing.survey()?.clone(), self.loss_scale().recip());
+        let (model, held_out) = match (&problem, &self.source) {
+            (Some(problem), _) => {
+                // Held-out predictions take as many products as the probe did, and the noise takes fewer.
+                let budget = if map.is_some() { probing.surveyed()? } else { 0 }
+                    .max(Modes::STEPS)
+                    .min(probing.budget.max(1));
+                let mut on_pass =
+                    |products| observer.borrow_mut()(Progress::Probing { products, budget });
+                let free = || {
+                    Modes::matrix_free(
+                        problem,
+                        self.outputs,
+                        map,
+                        (budget, reach.seed),
+                        &mut on_pass,
+                    )
+                };
+                let modes = exact.map_or_else(free, Ok)?;
+                let measure = survey.target().measure().scaled(unscale)?;
+                let model = NoiseModel::new(&modes, &measure, unscale * least_loss(&survey))?;
+                (model, held_out.and_then(|data| HeldOutLoss::new(&modes, &data.without_offsets())))
+            }
+            (None, Source::Spectrum(measure)) => (NoiseModel::gaussian(measure, self.ridge)?, None),
+            (None, _) => return Err(Refusal::BatchWithoutMatrix.into()),
+        };
+        let (is_diagonalised, is_resolved) =
+            (diagonal.is_some(), is_resolved || survey.is_complete());
+        work(&mut Noisy {
+            subject: self,
+            model,
+            held_out,
+            probing: &mut probing,
+            is_diagonalised,
+            is_resolved,
+        })
+    }
+}
+
+/// The least loss, as far as the probe can tell. A design's is that which CG has reached by the probe's end.
+fn least_loss(survey: &Survey) -> f64 {
+    let floor = survey.loss_floor().unwrap_or(0.0);
+    match survey.form() {
+        Form::Design if !survey.is_complete() => survey
+            .conjugate_losses(&[survey.target().exact_steps()])[0]
+            .loss
+            .unwrap_or(floor)
+            .max(floor),
+        Form::Design | Form::Gram | Form::Hessian => floor,
+    }
+}
+
+impl Noisy<'_, '_> {
+    /// The share of the initial loss that was given, or else that which is 99% of the way to the least loss.
+    pub fn goal(&self, given: Option<f64>) -> f64 {
+        let floor = self.model.floor_share();
+        given.unwrap_or_else(|| floor + DEFAULT_SHARE * (1.0 - floor))
+    }
+}

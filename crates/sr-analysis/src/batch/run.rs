@@ -1,0 +1,202 @@
+//! A seeded run on mini-batches.
+
+use sr_algos::{Batch, BatchRun, Record, Step, Stop};
+use sr_measure::{Goal, WALK_STEPS};
+use sr_operator::vector::largest;
+
+use super::forecast::{Forecaster, curve_steps};
+use super::noisy::Reach;
+use super::plan::{Aim, BatchPlan};
+use crate::solve::{Callback, Task};
+use crate::{
+    Accuracy, Cause, Error, Forecast, Name, Observer, Preconditioning, Progress, Refusal,
+    Shortfall, Solution, Spec, Trajectory,
+};
+
+/// A loss of this many times the first has diverged.
+const DIVERGED: f64 = 1e12;
+/// Steps between looks at the iterate and at the observer. A history's iterates wait as long for their pass.
+const STRETCH: u64 = 32;
+
+/// The method, with its forecast if that was asked for, and the passes over the matrix that these took.
+fn prepare(
+    task: Task,
+    method: &Spec,
+    batch: Batch,
+    share: Option<f64>,
+    observer: Observer,
+) -> Result<(BatchPlan, Option<Forecast>, usize), Error> {
+    let Task { subject, request, .. } = task;
+    let spec = method.clone().lasting(request.steps)?;
+    if spec.is_absolute() && !request.forecast {
+        let schedule = spec.in_matrix_units(spec.schedule(1.0)?, subject.loss_scale())?;
+        return Ok((BatchPlan { spec, schedule }, None, 0));
+    }
+    let steps = spec.length().or(request.steps).map(|steps| steps.min(WALK_STEPS));
+    let reach = Reach { steps, products: request.products, seed: request.seed, held_out: false };
+    subject.with_noise(reach, observer, |noisy| {
+        // With a goal, a number of steps is only a limit.
+        let aim = Aim {
+            share: noisy.goal(share),
+            is_given: share.is_some(),
+            steps: steps.filter(|_| share.is_none()),
+        };
+        let plan = noisy.plan(&spec, batch, aim)?;
+        let (scale, last) =
+            (subject.description.loss_scale, request.steps.filter(|_| share.is_none()));
+        let steps =
+            Vec::from_iter(last.map(|last| last.min(plan.schedule.end().unwrap_or(WALK_STEPS))));
+        let forecaster =
+            Forecaster { model: &noisy.model, held_out: None, scale, aim, steps: &steps };
+        let forecast =
+            request.forecast.then(|| forecaster.forecast(method, &plan, batch)).transpose()?;
+        Ok((plan, forecast, noisy.probing.products().0))
+    })
+}
+
+/// Takes the steps that were asked for, or else those of the schedule. A goal is checked after each epoch.
+pub(crate) fn run(
+    task: Task,
+    batch: Batch,
+    observer: Observer,
+    mut callback: Option<Callback>,
+) -> Result<Solution, Error> {
+    let Task { subject, problem, request, .. } = task;
+    let population = subject.population(
+        &[batch.size],
+        request.precondition.is_some_and(|kind| kind != Preconditioning::None),
+    )?;
+    let (share, method) = (
+        subject.batch_goal(request.goal, request.noise)?,
+        request.method.clone().unwrap_or(Name::Tuned.into()),
+    );
+    method.check_batch()?;
+    if share.is_none()
+        && request.steps.or(method.length()).is_none()
+        && method.name() != Name::Tuned
+    {
+        return Err(Refusal::EndlessBatches.into());
+    } else if method.name() == Name::Tuned && share.is_none() {
+        method.check_steps(request.steps.filter(|_| method.length().is_none()), WALK_STEPS)?;
+    }
+    let (plan, forecast, probe_products) = prepare(task, &method, batch, share, observer)?;
+    let epoch = population.samples().map_or(1, |samples| (samples / batch.size) as u64);
+    let limit = request.steps.into_iter().chain(plan.schedule.end()).min();
+    let limit =
+        limit.unwrap_or_else(|| (subject.default_step_limit() * epoch / 10).min(WALK_STEPS));
+
+    let mut run = BatchRun::new(
+        problem,
+        population,
+        &plan.schedule,
+        batch,
+        request.start.as_deref(),
+        request.seed,
+    )?;
+    let (scale, mut products) = (subject.loss_scale(), 0);
+    let mut measure = |run: &BatchRun, iterates: &[f64]| -> Result<Vec<Record>, Error> {
+        products += 1;
+        Ok(run.records(iterates)?.into_iter().map(|record| record.scaled(scale)).collect())
+    };
+    let start = scale
+        * 0.5
+        * problem
+            .targets()
+            .iter()
+            .map(|target| sr_operator::vector::dot(target, target))
+            .sum::<f64>();
+    let mut drawn = curve_steps(population.epoch_steps(batch)).peekable();
+    let (mut history, mut waiting, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut step, mut last) = (0, None::<Record>);
+    let (stop, last) = loop {
+        let is_drawn = drawn.next_if_eq(&step).is_some() && request.forecast;
+        let is_due = share.is_some() && step.is_multiple_of(epoch);
+        let is_look = step.is_multiple_of(STRETCH);
+        let has_overflowed = is_look && !(largest(run.iterate()) < 1e150);
+        let must_know = step == 0
+            || step == limit
+            || is_due
+            || is_drawn
+            || has_overflowed
+            || callback.is_some();
+        waiting.extend(if request.history || must_know { run.iterate() } else { &[] });
+        let record = if must_know || (is_look && request.history) {
+            let records = measure(&run, &std::mem::take(&mut waiting))?;
+            history.extend(records.iter().filter(|_| request.history));
+            records.last().copied()
+        } else {
+            None
+        };
+        last = record.or(last);
+        let residual = last.map_or(1.0, |last| last.residual);
+        if is_look && observer(Progress::Solving { step, residual }).is_break() {
+            return Err(sr_algos::Error::Interrupted.into());
+        }
+        if let Some(record) = record.filter(|_| must_know) {
+            checks.extend((step == 0 || step == limit || is_drawn).then_some((step, record.loss)));
+            let first = checks[0].1.max(start);
+            let asked_to_stop = callback.as_mut().is_some_and(|callback| {
+                callback(&Step::new(step, record, run.iterate())).is_break()
+            });
+            match () {
+                () if !(record.loss <= first * if step == limit { 10.0 } else { DIVERGED }) => {
+                    break (Stop::Diverged, record);
+                }
+                () if (is_due || step == limit)
+                    && share.is_some_and(|share| record.loss <= share * start) =>
+                {
+                    break (Stop::Converged, record);
+                }
+                () if asked_to_stop => break (Stop::Interrupted, record),
+                () if step == limit => break (Stop::StepLimit, record),
+                () => {}
+            }
+        }
+        run.step()?;
+        step += 1;
+    };
+    checks.extend((checks.last().map(|check| check.0) != Some(step)).then_some((step, last.loss)));
+
+    let cause = match stop {
+        Stop::Diverged => Some(Cause::DivergesOnBatches),
+        Stop::StepLimit if share.is_some() => Some(Cause::ShortOnBatches),
+        _ => None,
+    };
+    let problem = subject.description.clone();
+    Ok(Solution {
+        schema: 1,
+        method,
+        spec: plan.spec.clone(),
+        batch: Some(batch.size),
+        sampling: population.samples().map(|_| batch.sampling),
+        loss_scale: problem.loss_scale,
+        chosen_because: request
+            .method
+            .is_none()
+            .then(|| "it has the least expected loss under this batch".into()),
+        goal: Goal::Loss(share.unwrap_or(0.0)),
+        noise: request.noise,
+        stop,
+        steps: step,
+        products,
+        probe_products,
+        last,
+        accuracy: Accuracy::default(),
+        shortfall: cause
+            .map(|cause| Shortfall::new(cause, false, problem.interface))
+            .unwrap_or_default(),
+        warning: None,
+        rounding: None,
+        held_out: None,
+        predictions: Vec::new(),
+        solution: run.iterate().to_vec(),
+        history,
+        trajectory: forecast.map(|forecast| Trajectory {
+            problem: problem.clone(),
+            history: Vec::new(),
+            evidence: None,
+            on_batches: Some([checks, forecast.curve]),
+        }),
+        problem,
+    })
+}
