@@ -2,6 +2,7 @@
 
 mod exponents;
 mod rescaling;
+mod stochastic;
 mod table;
 mod tightness;
 
@@ -28,7 +29,8 @@ const HEADING: &str = "# Tables
 ";
 
 pub fn run(args: Args) -> Result<()> {
-    let tables = [exponents::table()?, rescaling::table()?, tightness::table()?];
+    let tables =
+        [exponents::table()?, rescaling::table()?, tightness::table()?, stochastic::table()?];
     let page = tables.iter().fold(HEADING.to_owned(), |page, table| page + &table.markdown());
     let path = crate::root().join("docs/tables.md");
     if args.check {

@@ -6,3 +6,4 @@ pub(crate) mod plan;
 mod recommend;
 pub(crate) mod report;
 pub(crate) mod run;
+mod watch;

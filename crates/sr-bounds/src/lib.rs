@@ -29,6 +29,7 @@ mod jacobi;
 mod prediction;
 mod special;
 mod steepest;
+mod stochastic;
 mod worst_case;
 
 // The crates whose types appear in this one's API.
@@ -50,4 +51,5 @@ pub use special::{incomplete_beta, ln_gamma_ratio};
 pub use steepest::{
     SteepestDescent, steepest_descent, steepest_descent_cycle, steepest_descent_linear,
 };
+pub use stochastic::stochastic_descent;
 pub use worst_case::{WorstCase, WorstMeasure, power_law_loss, worst_case_loss};

@@ -27,7 +27,10 @@ pub(super) fn recommend(
         Some(last) => {
             Some((forecast.points.iter().find(|point| point.step == last)?.estimate.loss?, last))
         }
-        None => forecast.steps_to_goal.step.map(|steps| (steps as f64, steps)),
+        None => forecast
+            .steps_to_goal
+            .step
+            .map(|steps| (steps as f64, forecast.spec.length().unwrap_or(steps))),
     };
     let critical = batching.critical_batch.unwrap_or(f64::INFINITY);
     let distance = |forecast: &Forecast| {

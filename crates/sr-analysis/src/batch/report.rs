@@ -11,6 +11,7 @@ use super::forecast::Forecaster;
 use super::noisy::{Noisy, Reach};
 use super::plan::Aim;
 use super::recommend::recommend;
+use crate::forecast::low_end;
 use crate::forecast::report::Exponents;
 use crate::theory::measured::PowerLawEnd;
 use crate::{
@@ -35,7 +36,10 @@ pub struct Batching {
     pub diagonalised: bool,
     /// The least loss, as far as it is known.
     pub least_loss: f64,
-    /// Plain SGD at each power of two, and at the sizes that were asked for.
+    /// Whether the goal is the default one.
+    #[serde(skip)]
+    pub(crate) has_default_goal: bool,
+    /// Plain SGD at the powers of two, for as long as they save steps, and at the sizes that were asked for.
     pub sizes: Vec<PlainRun>,
     /// The fewest samples that reach the goal, over the fewest steps. Below it, doubling the batch nearly halves
     /// the steps. Above it, that nearly doubles the samples.
@@ -43,7 +47,7 @@ pub struct Batching {
 }
 
 impl Batching {
-    fn new(noisy: &Noisy, request: &Request, share: f64) -> Self {
+    fn new(noisy: &Noisy, request: &Request, aim: Aim) -> Self {
         let (model, scale): (&NoiseModel, _) = (&noisy.model, noisy.subject.loss_scale());
         let samples = model.population().samples();
         let largest = samples.unwrap_or(LARGEST_GAUSSIAN);
@@ -52,10 +56,24 @@ impl Batching {
         sizes.extend(&request.batches);
         sizes.sort_unstable();
         sizes.dedup();
-        let sizes: Vec<PlainRun> =
-            sizes.par_iter().map(|&size| model.plain_run(size, share).scaled(scale)).collect();
+        let mut sizes: Vec<PlainRun> =
+            sizes.par_iter().map(|&size| model.plain_run(size, aim.share).scaled(scale)).collect();
         let least = |of: fn(&PlainRun) -> Option<f64>| sizes.iter().filter_map(of).reduce(f64::min);
         let (fewest, steps) = (least(|run| run.samples), least(|run| Some(run.steps? as f64)));
+        let critical_batch = fewest
+            .zip(steps.filter(|&steps| steps > 0.0))
+            .map(|(fewest, steps)| (fewest / steps).max(1.0));
+        // Sizes go on to a few times the critical one, and until the stable rate has stopped growing.
+        let (enough, top) =
+            (16.0 * critical_batch.unwrap_or(0.0), sizes[sizes.len() - 1].largest_stable_lr);
+        let last = sizes
+            .iter()
+            .find(|run| run.batch as f64 >= enough && run.largest_stable_lr > 0.98 * top);
+        let last = request
+            .batches
+            .iter()
+            .fold(last.map_or(largest, |run| run.batch), |last, &size| last.max(size));
+        sizes.retain(|run| run.batch <= last);
         let is_independent =
             request.sampling == Sampling::Independent || model.population() == Population::Gaussian;
         Self {
@@ -64,9 +82,8 @@ impl Batching {
             exact: model.is_exact() && is_independent,
             diagonalised: noisy.is_diagonalised,
             least_loss: scale * model.floor(),
-            critical_batch: fewest
-                .zip(steps.filter(|&steps| steps > 0.0))
-                .map(|(fewest, steps)| (fewest / steps).max(1.0)),
+            has_default_goal: !aim.is_given,
+            critical_batch,
             sizes,
         }
     }
@@ -118,7 +135,7 @@ pub(crate) fn analyze(
             .with_max_len(1)
             .map(|(method, plan, batch)| forecaster.forecast(method, plan, *batch));
         let forecasts = forecasts.collect::<Result<Vec<_>, _>>()?;
-        let batching = Batching::new(noisy, request, aim.share);
+        let batching = Batching::new(noisy, request, aim);
         let methods: Vec<Method> = plans.into_iter().map(|plan| plan.1.schedule.into()).collect();
 
         let (survey, goal) = (noisy.probing.survey()?.clone(), Goal::Loss(aim.share));
@@ -130,7 +147,7 @@ pub(crate) fn analyze(
             loss_scale: scale,
             lambda_max: survey.lambda_max(),
             largest_stable_lr: 2.0 / (survey.lambda_max() * scale.training),
-            low_end: LowEnd::new(subject, &survey, None, 0.0)?,
+            low_end: LowEnd::new(subject, &survey, low_end::search(subject, request.seed)?, 0.0)?,
             initial_loss: survey.initial_loss(),
             loss_floor: survey.loss_floor(),
             loss_floor_is_firm: survey.floor_is_firm() && !noisy.is_diagonalised,

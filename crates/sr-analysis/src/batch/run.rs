@@ -1,22 +1,18 @@
 //! A seeded run on mini-batches.
 
-use sr_algos::{Batch, BatchRun, Record, Step, Stop};
+use sr_algos::{Batch, BatchRun, Stop};
 use sr_measure::{Goal, WALK_STEPS};
-use sr_operator::vector::largest;
+use sr_operator::vector::dot;
 
 use super::forecast::{Forecaster, curve_steps};
 use super::noisy::Reach;
 use super::plan::{Aim, BatchPlan};
+use super::watch::{Watch, Watched};
 use crate::solve::{Callback, Task};
 use crate::{
-    Accuracy, Cause, Error, Forecast, Name, Observer, Preconditioning, Progress, Refusal,
-    Shortfall, Solution, Spec, Trajectory,
+    Accuracy, Cause, Error, Forecast, Name, Observer, Preconditioning, Refusal, Shortfall,
+    Solution, Spec, Trajectory,
 };
-
-/// A loss of this many times the first has diverged.
-const DIVERGED: f64 = 1e12;
-/// Steps between looks at the iterate and at the observer. A history's iterates wait as long for their pass.
-const STRETCH: u64 = 32;
 
 /// The method, with its forecast if that was asked for, and the passes over the matrix that these took.
 fn prepare(
@@ -59,7 +55,7 @@ pub(crate) fn run(
     task: Task,
     batch: Batch,
     observer: Observer,
-    mut callback: Option<Callback>,
+    callback: Option<Callback>,
 ) -> Result<Solution, Error> {
     let Task { subject, problem, request, .. } = task;
     let population = subject.population(
@@ -93,69 +89,22 @@ pub(crate) fn run(
         request.start.as_deref(),
         request.seed,
     )?;
-    let (scale, mut products) = (subject.loss_scale(), 0);
-    let mut measure = |run: &BatchRun, iterates: &[f64]| -> Result<Vec<Record>, Error> {
-        products += 1;
-        Ok(run.records(iterates)?.into_iter().map(|record| record.scaled(scale)).collect())
+    let loss_scale = subject.loss_scale();
+    let drawn = curve_steps(population.epoch_steps(batch))
+        .take_while(|&step| request.forecast && step < limit);
+    let watch = Watch {
+        limit,
+        initial_loss: 0.5
+            * loss_scale
+            * problem.targets().iter().map(|target| dot(target, target)).sum::<f64>(),
+        goal: share,
+        epoch,
+        loss_scale,
+        history: request.history,
+        drawn: drawn.collect(),
     };
-    let start = scale
-        * 0.5
-        * problem
-            .targets()
-            .iter()
-            .map(|target| sr_operator::vector::dot(target, target))
-            .sum::<f64>();
-    let mut drawn = curve_steps(population.epoch_steps(batch)).peekable();
-    let (mut history, mut waiting, mut checks) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut step, mut last) = (0, None::<Record>);
-    let (stop, last) = loop {
-        let is_drawn = drawn.next_if_eq(&step).is_some() && request.forecast;
-        let is_due = share.is_some() && step.is_multiple_of(epoch);
-        let is_look = step.is_multiple_of(STRETCH);
-        let has_overflowed = is_look && !(largest(run.iterate()) < 1e150);
-        let must_know = step == 0
-            || step == limit
-            || is_due
-            || is_drawn
-            || has_overflowed
-            || callback.is_some();
-        waiting.extend(if request.history || must_know { run.iterate() } else { &[] });
-        let record = if must_know || (is_look && request.history) {
-            let records = measure(&run, &std::mem::take(&mut waiting))?;
-            history.extend(records.iter().filter(|_| request.history));
-            records.last().copied()
-        } else {
-            None
-        };
-        last = record.or(last);
-        let residual = last.map_or(1.0, |last| last.residual);
-        if is_look && observer(Progress::Solving { step, residual }).is_break() {
-            return Err(sr_algos::Error::Interrupted.into());
-        }
-        if let Some(record) = record.filter(|_| must_know) {
-            checks.extend((step == 0 || step == limit || is_drawn).then_some((step, record.loss)));
-            let first = checks[0].1.max(start);
-            let asked_to_stop = callback.as_mut().is_some_and(|callback| {
-                callback(&Step::new(step, record, run.iterate())).is_break()
-            });
-            match () {
-                () if !(record.loss <= first * if step == limit { 10.0 } else { DIVERGED }) => {
-                    break (Stop::Diverged, record);
-                }
-                () if (is_due || step == limit)
-                    && share.is_some_and(|share| record.loss <= share * start) =>
-                {
-                    break (Stop::Converged, record);
-                }
-                () if asked_to_stop => break (Stop::Interrupted, record),
-                () if step == limit => break (Stop::StepLimit, record),
-                () => {}
-            }
-        }
-        run.step()?;
-        step += 1;
-    };
-    checks.extend((checks.last().map(|check| check.0) != Some(step)).then_some((step, last.loss)));
+    let Watched { stop, steps, last, history, curve, products } =
+        watch.run(&mut run, observer, callback)?;
 
     let cause = match stop {
         Stop::Diverged => Some(Cause::DivergesOnBatches),
@@ -177,7 +126,7 @@ pub(crate) fn run(
         goal: Goal::Loss(share.unwrap_or(0.0)),
         noise: request.noise,
         stop,
-        steps: step,
+        steps,
         products,
         probe_products,
         last,
@@ -195,7 +144,7 @@ pub(crate) fn run(
             problem: problem.clone(),
             history: Vec::new(),
             evidence: None,
-            on_batches: Some([checks, forecast.curve]),
+            on_batches: Some([curve, forecast.curve]),
         }),
         problem,
     })

@@ -13,12 +13,17 @@ impl fmt::Display for Catalogue {
             .map(|theorem| [theorem.title, theorem.name, theorem.summary].map(String::from).into());
         writeln!(f, "Power-law spectra (Velikanov and Yarotsky)")?;
         table(f, &["result", "name", "what it says"], &[], rows)?;
-        let rows = self
-            .average_case
-            .iter()
-            .map(|theorem| [theorem.name, theorem.summary].map(String::from).into());
-        writeln!(f, "\nThe average case (Pedregosa and Scieur)")?;
-        table(f, &["name", "what it says"], &[], rows)?;
+        let others = [
+            ("The average case (Pedregosa and Scieur)", self.average_case),
+            ("Mini-batches (Velikanov, Kuznedelev and Yarotsky)", self.mini_batch),
+        ];
+        for (heading, results) in others {
+            let rows = results
+                .iter()
+                .map(|theorem| [theorem.name, theorem.summary].map(String::from).into());
+            writeln!(f, "\n{heading}")?;
+            table(f, &["name", "what it says"], &[], rows)?;
+        }
         let (conditions, example) = self.interface.pick(
             ("sr conditions", "sr bound 4.4 --zeta 0.5 --at 10,1e6"),
             ("conditions()", r#"bound("4.4", zeta=0.5, at=[10, 1e6])"#),

@@ -7,7 +7,7 @@ use sr_bounds::{Asymptote, Curve, Exact, Lower, Upper};
 use sr_measure::PowerLaw;
 
 use crate::text::Interface;
-use crate::theory::theorems::{AVERAGE_CASE, Inputs, THEOREMS};
+use crate::theory::theorems::{AVERAGE_CASE, Inputs, MINI_BATCH, THEOREMS};
 use crate::{Error, Name, Parameter, Refusal, Spec, Theorem, Unmet};
 
 /// A theorem and its parameters. Each theorem reads those that it needs.
@@ -92,6 +92,8 @@ pub struct Catalogue {
     pub theorems: &'static [Theorem],
     /// Pedregosa and Scieur's expected errors.
     pub average_case: &'static [Theorem],
+    /// Velikanov, Kuznedelev and Yarotsky's exponent.
+    pub mini_batch: &'static [Theorem],
     /// Whose example its text gives.
     #[serde(skip)]
     pub interface: Interface,
@@ -100,7 +102,13 @@ pub struct Catalogue {
 impl Default for Catalogue {
     fn default() -> Self {
         let interface = Interface::default();
-        Self { schema: 1, theorems: &THEOREMS, average_case: &AVERAGE_CASE, interface }
+        Self {
+            schema: 1,
+            theorems: &THEOREMS,
+            average_case: &AVERAGE_CASE,
+            mini_batch: &MINI_BATCH,
+            interface,
+        }
     }
 }
 
@@ -114,7 +122,7 @@ fn find(text: &str) -> Result<Theorem, Error> {
         "2.1" => return Err(Refusal::LemmaHasNoValue.into()),
         key => key,
     };
-    let all = || THEOREMS.iter().chain(&AVERAGE_CASE);
+    let all = || THEOREMS.iter().chain(&AVERAGE_CASE).chain(&MINI_BATCH);
     let found = all().find(|theorem| {
         theorem.number == key || theorem.name == key || theorem.title.eq_ignore_ascii_case(key)
     });

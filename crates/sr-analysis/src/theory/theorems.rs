@@ -7,10 +7,10 @@ use sr_poly::{Jacobi, Schedule};
 
 use crate::{BoundRequest, Error, Name, Parameter, Refusal, Spec, Unmet};
 
-/// A result of either paper.
+/// A published result.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Theorem {
-    /// Its number in the paper. A number with no point is an equation's. An average-case result has
+    /// Its number in the paper. A number with no point is an equation's. A result of another paper has
     /// no number, and repeats its name here.
     pub number: &'static str,
     /// What it is called, such as `Corollary 4.8`.
@@ -109,6 +109,13 @@ pub(crate) static AVERAGE_CASE: [Theorem; 3] = [
     theorem("marchenko-pastur", "Marchenko-Pastur law", "marchenko-pastur", Some(Name::MarchenkoPastur),
         "The least expected error for a random design",
         |x| Ok(bounds::expected_error(x.marchenko_pastur()?)?)),
+];
+
+/// Velikanov, Kuznedelev and Yarotsky's result.
+#[rustfmt::skip]
+pub(crate) static MINI_BATCH: [Theorem; 1] = [
+    theorem("sgd", "Mini-batch SGD", "sgd", None, "Constant rates: the expected loss falls as n^-min(zeta, 2 - 1/nu)",
+        |x| Ok(bounds::stochastic_descent(x.law.zeta(), x.nu()?)?)),
 ];
 
 impl Theorem {

@@ -254,7 +254,7 @@ class Schedule(Result):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        # A table that was pickled by release 0.1 has no scale.
+        # A pickle may lack the scale, which is then 1.
         self._fields.setdefault("loss_scale", 1.0)
         self._output = _native.table(
             self.learning_rate * self.loss_scale, self.momentum, self.update, self.lambda_max
