@@ -143,6 +143,14 @@ def solve_rows(mnist: Path | None, bcsstk13: Path | None) -> Iterator[Row]:
     )
 
 
+def training_rows(mnist: Path) -> Iterator[Row]:
+    def side(name: str, job: str, rounds: int | None = None) -> Side:
+        return Side(name, [sys.executable, HERE / "training.py", job, mnist], rounds=rounds)
+
+    job = "Forecast 45 SGD settings for 20 epochs of MNIST pixels, and design one"
+    yield Row(20, job, side("sr", "forecast"), [side("PyTorch, each once", "train", 1)], 25, 0.01)
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
 
@@ -213,7 +221,9 @@ def main() -> None:
             *(mnist_rows(args.build, args.mnist, Path(folder)) if args.mnist else ()),
             *other_rows(args.build),
             *solve_rows(args.mnist, args.bcsstk13),
+            *(training_rows(args.mnist) if args.mnist else ()),
         ]
+        rows.sort(key=lambda row: row.number)
         rate, hardware = machine(args.build, args.rounds)
         lines = [
             hardware,

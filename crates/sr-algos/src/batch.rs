@@ -99,6 +99,14 @@ impl Population {
         })
     }
 
+    /// Shuffling removes the slow part of the sampling noise, and adds it to the other frequencies. An oscillating
+    /// error feeds on those, so it gets this many times the noise: `m/(m − 1)`, for `m` batches.
+    pub(crate) fn resonance(self, batch: Batch) -> f64 {
+        self.epoch(batch)
+            .filter(|&batches| batches >= 2.0)
+            .map_or(1.0, |batches| batches / (batches - 1.0))
+    }
+
     /// The steps of an epoch, if the samples are shuffled.
     pub fn epoch_steps(self, batch: Batch) -> Option<u64> {
         self.epoch(batch).map(|batches| batches as u64)

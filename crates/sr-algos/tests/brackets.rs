@@ -2,8 +2,9 @@
 
 mod common;
 
-use common::{Case, cases, check_loss, check_steps, random_schedule, rng};
+use common::{Case, cases, check_loss, check_steps, random_schedule, random_training, rng};
 use rand::RngExt;
+use rand::rngs::ChaCha8Rng;
 use sr_algos::{Method, Prober, Problem, Settings, Stop, solve};
 use sr_measure::{Basis, Discrete, Effort, Form, Goal, Survey};
 use sr_operator::Diagonal;
@@ -11,6 +12,15 @@ use sr_poly::{Jacobi, Schedule, Update};
 
 #[test]
 fn real_runs_stay_inside_their_brackets() {
+    check_brackets(random_schedule);
+}
+
+#[test]
+fn so_do_the_schedules_of_training_scripts() {
+    check_brackets(random_training);
+}
+
+fn check_brackets(random_schedule: fn(&mut ChaCha8Rng, f64) -> Schedule) {
     const HORIZON: usize = 1500;
     let (mut measured, mut bracketed, mut fixed) = (0, 0, 0);
     for seed in 0..cases() {

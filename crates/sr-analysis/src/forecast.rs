@@ -368,17 +368,18 @@ fn forecast(
         .zip(estimates)
         .map(|(step, estimate)| Point { step, estimate, bounds: None })
         .collect();
-    let limit = match &plan.method {
-        Method::Scheduled(schedule) => {
-            schedule.peak_rates().map(|peak| schedule.update().stability_limit(peak.beta))
-        }
+    let peak = match &plan.method {
+        Method::Scheduled(schedule) => schedule.peak_rates().map(|peak| {
+            (peak.alpha, schedule.update().stability_limit(peak.beta) / survey.lambda_max())
+        }),
         Method::SteepestDescent | Method::Cg | Method::StableCg => None,
     };
     Ok(Forecast {
         method,
         spec: plan.spec.clone(),
         batch: None,
-        largest_stable_lr: limit.map(|limit| limit / (survey.lambda_max() * scale)),
+        largest_stable_lr: peak.map(|(_, limit)| limit / scale),
+        passes_stable_lr: peak.is_some_and(|(rate, limit)| rate > limit),
         noise_floor: None,
         points,
         steps_to_goal,

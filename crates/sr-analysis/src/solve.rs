@@ -243,9 +243,11 @@ fn solve_calling(
     let problem = match &subject.source {
         Source::Matrix(problem) => problem,
         Source::Spectrum(measure) => {
+            // Batches sample the spectrum and not its ridge, so for them the two are kept apart.
+            let ridge = request.batch.map_or(0.0, |_| subject.ridge);
             let (eigenvalues, target) =
-                measure.atoms().rev().map(|(x, mass)| (x, mass.sqrt())).unzip();
-            diagonal = Problem::gram(Diagonal::new(eigenvalues)?, target)?;
+                measure.atoms().rev().map(|(x, mass)| ((x - ridge).max(0.0), mass.sqrt())).unzip();
+            diagonal = Problem::gram(Diagonal::new(eigenvalues)?, target)?.with_ridge(ridge)?;
             &diagonal
         }
         Source::Saved(_) => return Err(Refusal::SolveWithoutMatrix.into()),

@@ -1,11 +1,13 @@
 //! Products with a few rows of a matrix, for mini-batch steps.
 
-use faer::{Accum, MatMut, MatRef};
+use faer::MatRef;
+use rayon::prelude::*;
 
-use crate::dense::gemm::multiply;
+use crate::parallel::parts;
 use crate::sparse::Compressed;
 use crate::stored::Entries;
-use crate::{ApplyError, Dense, Error, System};
+use crate::vector::add_scaled;
+use crate::{ApplyError, Dense, Error, Operator, System, Transpose};
 
 /// How the rows are reached.
 #[derive(Debug)]
@@ -29,6 +31,8 @@ pub struct RowBatches<'a> {
     ridge: f64,
     access: Access<'a>,
     scratch: Vec<f64>,
+    /// The rows of the last batch, of a dense matrix.
+    gathered: Option<Dense>,
 }
 
 impl<'a> RowBatches<'a> {
@@ -47,7 +51,7 @@ impl<'a> RowBatches<'a> {
             (System::Symmetric(matrix), _) if matrix.diagonal().is_some() => Access::Columns,
             _ => Access::Products,
         };
-        Ok(Self { system, ridge, access, scratch: Vec::new() })
+        Ok(Self { system, ridge, access, scratch: Vec::new(), gathered: None })
     }
 
     /// The negative gradient of the loss on `rows` alone, at each vector of the block `x`. `misfit` comes with
@@ -61,37 +65,36 @@ impl<'a> RowBatches<'a> {
     ) -> Result<(), ApplyError> {
         let (operator, count) = (self.system.operator(), rows.len());
         let ((all, cols), width) = (operator.shape(), misfit.len() / count);
-        let block = MatRef::from_column_major_slice(x, cols, width);
-        match &self.access {
-            Access::Rows(matrix) => {
-                return Ok(dense(*matrix, rows, block, misfit, descent, &mut self.scratch));
+        if matches!(self.access, Access::Rows(_) | Access::Copy(_) | Access::Columns)
+            && self.gathered.as_ref().is_none_or(|rows| rows.shape().0 != count)
+        {
+            self.gathered = Some(Dense::zeros(count, cols)?);
+        }
+        self.scratch.resize(misfit.len(), 0.0);
+        match (&self.access, &mut self.gathered) {
+            (Access::Rows(matrix), Some(gathered)) => {
+                gather(*matrix, rows, gathered);
+                return gathered.descend(x, &mut self.scratch, misfit, descent);
             }
-            Access::Copy(copy) => {
-                return Ok(dense(copy.view(), rows, block, misfit, descent, &mut self.scratch));
+            (Access::Copy(copy), Some(gathered)) => {
+                gather(copy.view(), rows, gathered);
+                return gathered.descend(x, &mut self.scratch, misfit, descent);
             }
-            Access::Sparse(matrix) => {
+            (Access::Sparse(matrix), _) => {
                 for (x, misfit) in x.chunks(cols).zip(misfit.chunks_mut(count)) {
                     for (misfit, &row) in misfit.iter_mut().zip(rows) {
                         *misfit -= matrix.row(row).map(|(col, entry)| entry * x[col]).sum::<f64>();
                     }
                 }
             }
-            Access::Columns => {
-                self.scratch.resize(count * cols, 0.0);
-                operator.columns(rows, &mut self.scratch)?;
-                rows.iter()
-                    .enumerate()
-                    .for_each(|(i, row)| self.scratch[i * cols + row] -= self.ridge);
-                let gathered = MatRef::from_row_major_slice(&self.scratch, count, cols);
-                multiply(
-                    MatMut::from_column_major_slice_mut(misfit, count, width),
-                    Accum::Add,
-                    gathered,
-                    block,
-                    -1.0,
-                );
+            (Access::Columns, Some(gathered)) => {
+                let entries = gathered.entries_mut();
+                operator.columns(rows, entries)?;
+                rows.iter().enumerate().for_each(|(i, row)| entries[i * cols + row] -= self.ridge);
+                gathered.apply(x, &mut self.scratch)?;
+                add_scaled(misfit, -1.0, &self.scratch);
             }
-            Access::Products => {
+            _ => {
                 self.scratch.resize(all * width, 0.0);
                 operator.apply(x, &mut self.scratch)?;
                 for ((x, image), misfit) in
@@ -131,29 +134,24 @@ impl<'a> RowBatches<'a> {
     }
 }
 
-fn dense(
-    matrix: MatRef<f64>,
-    rows: &[usize],
-    x: MatRef<f64>,
-    misfit: &mut [f64],
-    descent: &mut [f64],
-    scratch: &mut Vec<f64>,
-) {
-    let (cols, width) = x.shape();
-    scratch.clear();
-    for &row in rows {
-        scratch.extend_from_slice(
-            matrix.row(row).try_as_row_major().expect("it lies by rows").as_slice(),
-        );
+/// Copies some `rows` of a matrix that lies by rows.
+fn gather(matrix: MatRef<f64>, rows: &[usize], gathered: &mut Dense) {
+    let cols = matrix.ncols();
+    let each = rows.len().div_ceil(parts(2 * rows.len() * cols));
+    let copy = |(block, rows): (&mut [f64], &[usize])| {
+        for (to, &row) in block.chunks_mut(cols).zip(rows) {
+            to.copy_from_slice(
+                matrix.row(row).try_as_row_major().expect("it lies by rows").as_slice(),
+            );
+        }
+    };
+    if each < rows.len() {
+        gathered
+            .entries_mut()
+            .par_chunks_mut(each * cols)
+            .zip(rows.par_chunks(each))
+            .for_each(copy);
+    } else {
+        copy((gathered.entries_mut(), rows));
     }
-    let gathered = MatRef::from_row_major_slice(scratch, rows.len(), cols);
-    let mut misfit = MatMut::from_column_major_slice_mut(misfit, rows.len(), width);
-    multiply(misfit.as_mut(), Accum::Add, gathered, x, -1.0);
-    multiply(
-        MatMut::from_column_major_slice_mut(descent, cols, width),
-        Accum::Replace,
-        gathered.transpose(),
-        misfit.as_ref(),
-        1.0,
-    );
 }

@@ -223,16 +223,20 @@ impl Schedule {
     /// The largest learning rate with its momentum, for a schedule that was not made to fit a spectrum: one
     /// that is [constant](Self::constant), for [training](Self::training) or [finite](Self::finite).
     pub fn peak_rates(&self) -> Option<Rates> {
-        let beta = match &self.kind {
-            Kind::Constant { beta } | Kind::Training { beta, .. } => *beta,
-            // The first step starts from rest, so its momentum says nothing.
-            Kind::Finite(table) => {
-                table[table.iter().position(|step| step.alpha == 1.0)?.max(1).min(table.len() - 1)]
-                    .beta
+        match &self.kind {
+            &Kind::Constant { beta } | &Kind::Training { beta, .. } => {
+                Some(Rates { alpha: self.unit, beta })
             }
-            _ => return None,
-        };
-        Some(Rates { alpha: self.unit, beta })
+            // The first step starts from rest, so its rates say little.
+            Kind::Finite(table) => {
+                let later = table.iter().skip(usize::from(table.len() > 1));
+                let peak = later
+                    .copied()
+                    .reduce(|peak, step| if step.alpha > peak.alpha { step } else { peak })?;
+                Some(Rates { alpha: peak.alpha * self.unit, ..peak })
+            }
+            _ => None,
+        }
     }
 
     /// The rates that it keeps for ever once any warm-up is over, if it does.

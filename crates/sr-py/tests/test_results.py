@@ -99,5 +99,12 @@ def test_the_examples_in_the_docs(page, index):
     exec(examples[index], {})
 
 
+def test_the_guide_to_a_linear_probe():
+    guide = (ROOT / "docs/guides/linear-probe.md").read_text(encoding="utf-8")
+    names = {}
+    exec("".join(re.findall(r"```python\n(.*?)```", guide, re.DOTALL)), names)
+    assert names["loss"] == pytest.approx(names["report"].forecasts[1].loss[0], rel=0.01)
+
+
 def test_the_docstring():
     assert doctest.testmod(sr) == (0, 4)

@@ -32,7 +32,10 @@ def table(update, steps=12, seed=0, constant=False, **more):
     if constant:
         rate[:], momentum[1:] = rate[1], momentum[1]
     return SimpleNamespace(
-        learning_rate=rate[:steps], momentum=momentum[:steps], update=update, **more
+        learning_rate=rate[:steps],
+        momentum=momentum[:steps],
+        update=update,
+        **{"loss_scale": 1.0, **more},
     )
 
 
@@ -43,7 +46,7 @@ def stock_table(update, steps=12, seed=0):
 def spliced(first, second, step):
     names = ("learning_rate", "momentum")
     arrays = {n: np.r_[getattr(first, n)[:step], getattr(second, n)[step:]] for n in names}
-    return SimpleNamespace(**arrays, update=first.update)
+    return SimpleNamespace(**arrays, update=first.update, loss_scale=1.0)
 
 
 def reference(schedule, decay=0.0):

@@ -24,7 +24,7 @@ pub fn table() -> Result<Table> {
         let theory = sr_bounds::stochastic_descent(zeta, nu)?.constants[0].1;
         let model = NoiseModel::gaussian(&Discrete::staircase(zeta, nu, 1_000_000)?, 0.0)?;
         let schedule = Schedule::gradient_descent(
-            0.5 * model.largest_stable_rate(Update::HeavyBall, 0.0, BATCH.size),
+            0.5 * model.largest_stable_rate(Update::HeavyBall, 0.0, BATCH),
         )?;
         let losses: Vec<f64> =
             model.walk(&schedule, BATCH).take(2 * STEPS).map(|expected| expected.loss()).collect();

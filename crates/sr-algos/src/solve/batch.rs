@@ -76,7 +76,8 @@ impl<'a> BatchRun<'a> {
             misfit: Vec::new(),
             initial: 1.0,
         };
-        run.initial = run.records(&run.point)?[0].residual.max(f64::MIN_POSITIVE);
+        run.initial =
+            Some(run.records(&run.point)?[0].residual).filter(|&norm| norm > 0.0).unwrap_or(1.0);
         Ok(run)
     }
 

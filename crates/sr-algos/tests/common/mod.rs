@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use sr_algos::Problem;
 use sr_measure::{Basis, Estimate, Form, Outlook, Steps};
 use sr_operator::{Dense, Symmetric};
-use sr_poly::{Jacobi, Rates, Schedule, Update};
+use sr_poly::{Decay, Jacobi, Rates, Schedule, Training, Update};
 
 pub fn rng(seed: u64) -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(seed)
@@ -155,8 +155,12 @@ impl Case {
                     .1;
             }
             for ((x, v), d) in x.iter_mut().zip(&mut velocity).zip(descent) {
-                *v = beta * *v + alpha * d;
-                *x += *v;
+                *v = beta * *v + if schedule.update().is_sgd() { d } else { alpha * d };
+                *x += match schedule.update() {
+                    Update::HeavyBall | Update::Nesterov => *v,
+                    Update::Sgd => alpha * *v,
+                    Update::SgdNesterov => alpha * (d + beta * *v),
+                };
             }
         }
         Curves { loss, residual: residual.iter().map(|r| r / residual[0]).collect(), solution: x }
@@ -211,6 +215,33 @@ pub fn random_schedule(rng: &mut ChaCha8Rng, lambda_max: f64) -> Schedule {
     }
     .and_then(|schedule| schedule.scaled(lambda_max.recip()))
     .unwrap()
+}
+
+/// A training script's schedule. One in three is unstable for a while.
+pub fn random_training(rng: &mut ChaCha8Rng, lambda_max: f64) -> Schedule {
+    let (update, beta) =
+        (Update::ALL[rng.random_range(0..4)], 1.0 - 10f64.powf(rng.random_range(-2.0..0.0)));
+    let boldness = if rng.random_bool(0.33) {
+        rng.random_range(1.0..1.3)
+    } else {
+        rng.random_range(0.02..1.0)
+    };
+    let peak = Rates { alpha: boldness * update.stability_limit(beta) / lambda_max, beta };
+    let (warmup, decay) = (
+        rng.random_range(0..3) * 60,
+        [Decay::None, Decay::Cosine, Decay::Linear][rng.random_range(0..3)],
+    );
+    let steps = (decay != Decay::None).then(|| warmup + rng.random_range(1..600));
+    let schedule = Schedule::training(update, peak, Training { warmup, decay, steps }).unwrap();
+    if rng.random_bool(0.7) {
+        return schedule;
+    }
+    let jittered = |Rates { alpha, beta }| Rates {
+        alpha: alpha * f64::from(rng.random_range(0..5)) / 4.0,
+        beta,
+    };
+    let table = [peak].into_iter().chain(schedule.rates().take(300).map(jittered));
+    Schedule::finite(update, table.collect()).unwrap()
 }
 
 /// Set `SR_CASES` for a longer search.

@@ -94,7 +94,7 @@ impl Forecaster<'_> {
         let (model, schedule, scale) = (self.model, &plan.schedule, self.scale.training);
         let (start, update) = (model.initial_loss(), schedule.update());
         let peak = schedule.peak_rates().filter(|peak| peak.beta < 1.0);
-        let limit = peak.map(|peak| model.largest_stable_rate(update, peak.beta, batch.size));
+        let limit = peak.map(|peak| model.largest_stable_rate(update, peak.beta, batch));
         let steady = schedule.steady_rates().zip(limit);
         let is_unstable = steady.is_some_and(|(rates, limit)| rates.alpha >= limit);
         let floor = steady
@@ -107,7 +107,9 @@ impl Forecaster<'_> {
             self.walk(schedule, batch, !is_unstable && !levels_off);
         let never = |outlook| Steps { basis: Basis::Estimated, ..Steps::never(outlook) };
         let steps_to_goal = match reached {
-            _ if is_unstable || kept[&last].loss() > start => never(Outlook::Diverges),
+            _ if is_unstable || (steady.is_none() && kept[&last].loss() > start) => {
+                never(Outlook::Diverges)
+            }
             Some(step) => Steps { step: Some(step), ..never(Outlook::Estimated) },
             None if levels_off => never(Outlook::LevelsOff),
             None if schedule.end().is_some() => never(Outlook::Ends),
@@ -163,6 +165,7 @@ impl Forecaster<'_> {
             spec: plan.spec.clone(),
             batch: Some(batch.size),
             largest_stable_lr: limit.map(|limit| limit / scale),
+            passes_stable_lr: peak.zip(limit).is_some_and(|(peak, limit)| peak.alpha >= limit),
             noise_floor: floor.map(|floor| scale * floor),
             points: steps.iter().map(point).collect(),
             steps_to_goal,

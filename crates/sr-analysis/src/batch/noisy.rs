@@ -181,6 +181,6 @@ impl Noisy<'_, '_> {
     /// The share of the initial loss that was given, or else that which is 99% of the way to the least loss.
     pub fn goal(&self, given: Option<f64>) -> f64 {
         let floor = self.model.floor_share();
-        given.unwrap_or_else(|| floor + DEFAULT_SHARE * (1.0 - floor))
+        given.unwrap_or(floor + DEFAULT_SHARE * (1.0 - floor))
     }
 }

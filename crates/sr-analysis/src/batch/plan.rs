@@ -99,7 +99,7 @@ fn tuned(model: &NoiseModel, spec: Spec, batch: Batch, aim: Aim) -> Result<Batch
 /// last step, it is the first whose noise takes at most half of the room that the goal leaves.
 fn best_rate(model: &NoiseModel, unit: &Schedule, batch: Batch, aim: Aim) -> Result<f64, Error> {
     let (update, beta) = (unit.update(), unit.peak_rates().unwrap_or_default().beta);
-    let half = 0.5 * model.largest_stable_rate(update, beta, batch.size);
+    let half = 0.5 * model.largest_stable_rate(update, beta, batch);
     let room = aim.share * model.initial_loss() - model.floor();
     let mut least = f64::INFINITY;
     for alpha in (0..HALVINGS).map(|halving| half * 0.5_f64.powi(halving)) {

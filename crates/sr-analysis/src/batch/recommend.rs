@@ -1,6 +1,5 @@
 //! Picks the batch size and the method to train with.
 
-use sr_algos::Method;
 use sr_measure::{Goal, Outlook};
 
 use super::plan::Aim;
@@ -15,13 +14,9 @@ pub(super) fn recommend(
     aim: Aim,
     batching: &Batching,
     forecasts: &[Forecast],
-    methods: &[Method],
 ) -> Option<Recommendation> {
-    let is_safe = |(forecast, method): &(&Forecast, &Method)| {
-        let Method::Scheduled(schedule) = method else { return false };
-        let peak = schedule.peak_rates().map(|peak| peak.alpha / subject.loss_scale());
-        forecast.steps_to_goal.outlook != Outlook::Diverges
-            && peak.zip(forecast.largest_stable_lr).is_none_or(|(peak, limit)| peak < limit)
+    let is_safe = |forecast: &&Forecast| {
+        forecast.steps_to_goal.outlook != Outlook::Diverges && !forecast.passes_stable_lr
     };
     let score = |forecast: &Forecast| match aim.horizon() {
         Some(last) => {
@@ -37,7 +32,7 @@ pub(super) fn recommend(
         let size = forecast.batch.unwrap_or(1) as f64;
         (size > critical, (size / critical.min(f64::MAX)).ln().abs())
     };
-    let scored = forecasts.iter().zip(methods).filter(is_safe).filter_map(|(forecast, _)| {
+    let scored = forecasts.iter().filter(is_safe).filter_map(|forecast| {
         let (score, steps) = score(forecast)?;
         Some(((distance(forecast), score), forecast, steps))
     });

@@ -164,7 +164,7 @@ pub(crate) fn analyze(
             rounding: None,
             power_law_end: PowerLawEnd::new(&fit, survey.lambda_max()),
             fit: Exponents { fit, loss_slope: None },
-            recommendation: recommend(subject, request, aim, &batching, &forecasts, &methods),
+            recommendation: recommend(subject, request, aim, &batching, &forecasts),
             forecasts,
             batching: Some(batching),
             ridges: Vec::new(),

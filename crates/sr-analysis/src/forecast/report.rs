@@ -165,6 +165,8 @@ pub struct Forecast {
     /// The constant learning rate from which it would diverge at this batch size, with the momentum that it has
     /// at its peak rate. Adaptive methods, and schedules that are made to fit a spectrum, have none.
     pub largest_stable_lr: Option<f64>,
+    /// Whether its peak rate is past that.
+    pub passes_stable_lr: bool,
     /// Under a batch and stable constant rates, the loss at which it settles.
     pub noise_floor: Option<f64>,
     /// The loss at each step asked for.

@@ -94,6 +94,6 @@ impl SavedProbe {
 impl From<SavedProbe> for Subject<'static> {
     fn from(probe: SavedProbe) -> Self {
         let (description, ridge) = (probe.problem.clone(), probe.ridge);
-        Self { ridge, ..Self::of(Source::Saved(probe), description) }
+        Self { ridge, ..Self::of(Source::Saved(probe.into()), description) }
     }
 }

@@ -78,7 +78,7 @@ pub(crate) enum Source<'a> {
     Matrix(Problem<'a>),
     /// A diagonal problem, which needs no probe.
     Spectrum(Discrete),
-    Saved(SavedProbe),
+    Saved(Box<SavedProbe>),
 }
 
 /// How much work a problem is.
@@ -160,7 +160,7 @@ impl<'a> Subject<'a> {
         self.source = match self.source {
             Source::Matrix(problem) => Source::Matrix(problem.with_ridge(ridge)?),
             Source::Spectrum(measure) => Source::Spectrum(shifted(&measure, ridge)?),
-            Source::Saved(probe) => Source::Saved(probe.with_ridge(ridge)?),
+            Source::Saved(probe) => Source::Saved(probe.with_ridge(ridge)?.into()),
         };
         self.description = self.describe_at(self.ridge + ridge);
         self.ridge += ridge;
@@ -248,7 +248,9 @@ impl<'a> Subject<'a> {
     pub(crate) fn for_noise(&self, noise: Option<f64>) -> Option<Subject<'_>> {
         let source = match (&self.source, noise.and(Some(self.description.form))?) {
             (Source::Matrix(problem), Form::Hessian) => Source::Matrix(problem.as_gram()),
-            (Source::Saved(probe), Form::Hessian) => Source::Saved(probe.clone().into_gram()),
+            (Source::Saved(probe), Form::Hessian) => {
+                Source::Saved(probe.clone().into_gram().into())
+            }
             _ => return None,
         };
         let description = Description { form: Form::Gram, ..self.description.noting(Note::AsGram) };

@@ -99,7 +99,8 @@ impl Report {
             });
             let limits = [
                 or_dash(forecast.noise_floor, 5),
-                or_dash(forecast.largest_stable_lr, 3),
+                or_dash(forecast.largest_stable_lr, 3)
+                    + if forecast.passes_stable_lr { ", passed" } else { "" },
                 forecast.spec.to_string(),
             ];
             [count(forecast.batch.unwrap_or(0) as u64), steps]
@@ -119,7 +120,7 @@ impl Report {
         let Some(batching) = &self.batching else { return Ok(()) };
         writeln!(
             f,
-            "\nEach batch size, for plain SGD to that goal (independent batches, a constant rate, no momentum)"
+            "\nPlain SGD to that goal, with independent batches and the best constant rate up to half of the stable one"
         )?;
         super::headed(f, &[0, 1, 2, 3, 4], batching.table())
     }

@@ -62,6 +62,11 @@ impl Solution {
         let option = self.spec.option(self.problem.interface);
         let mut method = vec![format!("{} ({option})", self.spec.name().title())];
         method.extend(self.batch.map(|size| format!("on {}", batch_in_words(size, self.sampling))));
+        method.extend(
+            self.sampling
+                .filter(|_| !self.goal.is_zero())
+                .map(|_| "with the goal checked after each epoch".into()),
+        );
         method.extend(self.chosen_because.iter().map(|reason| format!("chosen because {reason}")));
         let probe = if self.probe_products > 0 {
             format!(", and {} to probe", count(self.probe_products as u64))

@@ -138,10 +138,10 @@ def analyze(
         methods: Specs such as `"gd"` or `"hb:beta=0.9"`. The default is all, or with a batch,
             `sgd` and `tuned`. The list may also hold what `schedule` takes, apart from a file.
         schedule: Your own rates: a `Schedule`, a file as `sr schedule --csv` writes it, an array of
-            learning rates or of heavy-ball rows `(learning_rate, momentum)`, or a PyTorch `SGD`, its
-            scheduler, or the pair of both.
+            learning rates or of heavy-ball rows `(learning_rate, momentum)`, or a PyTorch `SGD`,
+            its scheduler, or the pair of both.
         batch: A batch size, or several. Each loss is then an estimate of the mean over runs.
-        sampling: Whether batches come from a shuffle in each epoch (the default) or are independent.
+        sampling: Whether each epoch is shuffled (the default), or batches are independent.
         steps: Forecast the loss at steps 0, 1, 2, 5, 10, ... up to this one.
         at: Forecast it at these steps instead.
         goal: The share of its initial value that the loss must fall to.
@@ -164,7 +164,15 @@ def analyze(
     )
     given = problem(keywords, analyze)
     options = _options(
-        steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed, batch, sampling
+        steps,
+        goal,
+        rtol,
+        noise,
+        _preconditioner(precondition, given),
+        products,
+        seed,
+        batch,
+        sampling,
     )
     points = [whole(step, "at") for step in listed(at)]
     used = _methods.methods(methods, schedule, options.steps or max(points, default=None))
@@ -222,7 +230,15 @@ def solve(
         raise TypeError("give method or schedule, not both")
     given = problem(keywords, solve)
     options = _options(
-        steps, goal, rtol, noise, _preconditioner(precondition, given), products, seed, _one(batch), sampling
+        steps,
+        goal,
+        rtol,
+        noise,
+        _preconditioner(precondition, given),
+        products,
+        seed,
+        _one(batch),
+        sampling,
     )
     if np.isscalar(method):
         text(method, "method", "cg")
@@ -262,7 +278,9 @@ def schedule(
     """
     given, options = (
         problem_or_none(keywords, schedule),
-        _options(whole(steps, "steps"), goal, rtol, noise, None, products, seed, _one(batch), sampling),
+        _options(
+            whole(steps, "steps"), goal, rtol, noise, None, products, seed, _one(batch), sampling
+        ),
     )
     if given and lambda_max is not None:
         raise TypeError("give a problem or lambda_max, not both")

@@ -46,7 +46,9 @@ def own(value: Any, steps: int | None, name: str = "schedule") -> Own:
         if not steps:
             raise TypeError(f"{name} is a PyTorch optimiser, which has no end; give steps too")
         rates = rates_of(value, steps)
-        return Own(name, rates.learning_rate, rates.momentum, rates.update, None, rates.weight_decay)
+        return Own(
+            name, rates.learning_rate, rates.momentum, rates.update, None, rates.weight_decay
+        )
     table = doubles(as_real(value, name))
     if table.ndim == 1:
         return Own(name, table, np.zeros_like(table))
@@ -77,7 +79,9 @@ def methods(given: Any, schedule: Any, steps: int | None) -> list[str | Own]:
     return found if schedule is None else [*found, own(schedule, steps)]
 
 
-def check_weight_decay(used: Iterable[str | Own | None], ridge: float, result: Report | Solution) -> None:
+def check_weight_decay(
+    used: Iterable[str | Own | None], ridge: float, result: Report | Solution
+) -> None:
     """Refuses an optimiser whose weight decay is not the problem's ridge."""
     for item in used:
         if isinstance(item, Own) and item.weight_decay:

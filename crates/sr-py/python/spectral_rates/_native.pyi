@@ -29,11 +29,19 @@ class Output:
     def roots(self, step: int) -> Array: ...
 
 def analyze(
-    problem: Problem, options: Options, methods: Sequence[str | Own], at: Sequence[int], save_probe: bool
+    problem: Problem,
+    options: Options,
+    methods: Sequence[str | Own],
+    at: Sequence[int],
+    save_probe: bool,
 ) -> Output: ...
 def solve(problem: Problem, options: Options, run: Run) -> Output: ...
 def schedule(
-    problem: Problem | None, options: Options, method: str, lambda_max: float | None, loss_scale: str | None
+    problem: Problem | None,
+    options: Options,
+    method: str,
+    lambda_max: float | None,
+    loss_scale: str | None,
 ) -> Output: ...
 def bound(
     theorem: str, numbers: Sequence[float | None], method: str | None, steps: Sequence[int]

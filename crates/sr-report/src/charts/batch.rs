@@ -84,9 +84,9 @@ pub(super) fn sizes(report: &Report, batching: &Batching) -> Vec<Chart> {
         .with(line("largest stable", 0, |run| Some(run.largest_stable_lr)))
         .with(line("best for the goal", 1, |run| run.lr))
         .captioned("With no momentum. Past the largest stable rate, the expected loss grows without bound. The best is at most half of it.");
-    let floor = batching.sizes.iter().any(|run| run.noise_floor > 1e-12 * report.initial_loss).then(|| {
+    let floor = batching.sizes.iter().any(|run| run.excess_at_half > 1e-12 * report.initial_loss).then(|| {
         chart("batch-floor", "The noise floor", Axis::log("loss above the least possible"))
-            .with(line("noise floor", 0, |run| Some(run.noise_floor).filter(|&floor| floor > 0.0)))
+            .with(line("noise floor", 0, |run| Some(run.excess_at_half).filter(|&floor| floor > 0.0)))
             .captioned("Where plain SGD settles at half of the largest stable rate, with independent batches. A lower rate lowers it in proportion, and shuffling lowers it too.")
     });
     cost.into_iter().chain([rates]).chain(floor).collect()

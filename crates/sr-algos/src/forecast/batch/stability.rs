@@ -8,6 +8,7 @@ use sr_poly::{Rates, Update};
 use super::NoiseModel;
 use super::model::Rows;
 use super::walk::product;
+use crate::Batch;
 
 /// Steps of the power method. If they have not converged, the second eigenvalue is nearly the first.
 const POWER_STEPS: usize = 64;
@@ -47,10 +48,13 @@ impl Constant {
 }
 
 impl NoiseModel {
-    /// The learning rate from which the expected loss grows without bound, under a constant `momentum` and
-    /// independent batches of this `size`. Near it, rare runs drive the mean, so stay well below.
-    pub fn largest_stable_rate(&self, update: Update, momentum: f64, size: usize) -> f64 {
-        let (noise, limit) = (self.population.noise(size), update.stability_limit(momentum));
+    /// The learning rate from which the expected loss grows without bound, under a constant `momentum`.
+    /// Near it, rare runs drive the mean, so stay well below.
+    pub fn largest_stable_rate(&self, update: Update, momentum: f64, batch: Batch) -> f64 {
+        let (noise, limit) = (
+            self.population.noise(batch.size) * self.population.resonance(batch),
+            update.stability_limit(momentum),
+        );
         let is_stable = |alpha: f64| {
             let constant = Constant {
                 rates: Rates { alpha, beta: momentum },

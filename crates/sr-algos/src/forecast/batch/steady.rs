@@ -8,7 +8,7 @@ use sr_poly::{Rates, Schedule, Update};
 use super::NoiseModel;
 use super::stability::Constant;
 use super::walk::product;
-use crate::{Batch, Error};
+use crate::{Batch, Error, Sampling};
 
 /// A run of plain SGD is followed in strides of this share of its steps so far.
 const STRIDE: f64 = 0.04;
@@ -24,7 +24,7 @@ pub struct PlainRun {
     /// The learning rate from which the expected loss diverges.
     pub largest_stable_lr: f64,
     /// How far above its least value the loss settles at half of that.
-    pub noise_floor: f64,
+    pub excess_at_half: f64,
     /// The best rate up to half of that, if any reaches the goal.
     pub lr: Option<f64>,
     /// The steps that it takes.
@@ -38,7 +38,7 @@ impl PlainRun {
     pub fn scaled(self, factor: f64) -> Self {
         Self {
             largest_stable_lr: self.largest_stable_lr / factor,
-            noise_floor: factor * self.noise_floor,
+            excess_at_half: factor * self.excess_at_half,
             lr: self.lr.map(|rate| rate / factor),
             ..self
         }
@@ -46,8 +46,8 @@ impl PlainRun {
 }
 
 impl NoiseModel {
-    /// What the sources feed the terms once the mean has converged, for γ = 1.
-    fn settled_forcing(&self) -> Vec<f64> {
+    /// The value of each source once the mean has converged.
+    fn settled_products(&self) -> Vec<f64> {
         let sources = &self.couplings.sources;
         let left = |value: f64| 1.0 - self.fitted(value);
         let mut products: Vec<f64> = sources
@@ -64,9 +64,7 @@ impl NoiseModel {
                 floor -= source.mass;
             }
         }
-        let mut forcing = vec![0.0; self.couplings.forcing.nrows()];
-        product(&self.couplings.forcing, &products, 1.0, &mut forcing);
-        forcing
+        products
     }
 
     /// How far above its least value the expected loss settles, under stable constant `rates`. Shuffled, it is
@@ -82,12 +80,14 @@ impl NoiseModel {
         let slowest = batches.max(friction.recip()).max(friction / (rates.alpha * self.unit));
         let epochs = ((8.0 * slowest).min(1e6) / batches).ceil() as usize;
         let schedule = Schedule::constant(update, rates.alpha, rates.beta)?;
-        let mut walk = self.walk(&schedule, batch).settled(&self.settled_forcing());
+        let mut walk = self.walk(&schedule, batch).settled(&self.settled_products());
         Ok(walk.nth(epochs * batches as usize - 1).map_or(0.0, |last| last.noise.max(0.0)))
     }
 
     fn independent_floor(&self, update: Update, rates: Rates, size: usize) -> f64 {
-        let (terms, forcing) = (&self.couplings.terms, self.settled_forcing());
+        let (terms, mut forcing) =
+            (&self.couplings.terms, vec![0.0; self.couplings.forcing.nrows()]);
+        product(&self.couplings.forcing, &self.settled_products(), 1.0, &mut forcing);
         let rates = Rates { alpha: rates.alpha * self.unit, ..rates };
         let constant = Constant { rates, ridge: self.ridge, nesterov: update.is_nesterov() };
         let noise = self.population.noise(size);
@@ -103,7 +103,11 @@ impl NoiseModel {
 
     /// Plain SGD's way to `share` of the initial loss, in batches of this `size`.
     pub fn plain_run(&self, size: usize, share: f64) -> PlainRun {
-        let limit = self.largest_stable_rate(Update::HeavyBall, 0.0, size);
+        let limit = self.largest_stable_rate(
+            Update::HeavyBall,
+            0.0,
+            Batch { size, sampling: Sampling::Independent },
+        );
         let (measure, mut best) = (self.measure.pooled(0.05), None::<(f64, f64)>);
         let total = measure.mass().max(f64::MIN_POSITIVE);
         let atoms: Vec<_> =
@@ -128,7 +132,7 @@ impl NoiseModel {
         PlainRun {
             batch: size,
             largest_stable_lr: limit,
-            noise_floor: self.independent_floor(
+            excess_at_half: self.independent_floor(
                 Update::HeavyBall,
                 Rates { alpha: 0.5 * limit, beta: 0.0 },
                 size,

@@ -51,17 +51,18 @@ struct Terms {
 pub struct Walk<'a> {
     model: &'a NoiseModel,
     gains: Box<dyn Iterator<Item = Gains> + Send + 'a>,
-    /// γ.
+    /// γ for the mean, and for the fluctuation.
     noise: f64,
+    loop_noise: f64,
     step: usize,
     mean: Mean,
     /// Under shuffling, the epoch, and the mean as it would be without it.
     shuffled: Option<(Epoch, Mean)>,
     /// A visit lowers a sample's own residual, so those that an epoch has left have more than their share. This
-    /// is how much that adds to the mean gradient, as a share of it.
-    haste: f64,
-    /// Whether the mean has converged, so that it feeds the terms the same noise at every step.
-    is_settled: bool,
+    /// times the payback is the share that they add to the mean gradient, and to its noise.
+    lead: f64,
+    /// The mean's squared residual, if it has converged and so feeds the terms alike at every step.
+    settled: Option<f64>,
     /// The full-batch loss as a share of the initial one, a stretch at a time.
     sweep: Sweep<'a>,
     curve: [f64; STRETCH],
@@ -94,14 +95,15 @@ impl NoiseModel {
             model: self,
             gains: Box::new(schedule.rates().map(in_units)),
             noise: self.population.noise(batch.size),
+            loop_noise: self.population.noise(batch.size) * self.population.resonance(batch),
             step: 0,
             mean: Mean::new(self),
             shuffled: self
                 .population
                 .epoch(batch)
                 .map(|batches| (Epoch::new(batches), Mean::new(self))),
-            haste: 0.0,
-            is_settled: false,
+            lead: 0.0,
+            settled: None,
             sweep: Sweep::real(
                 schedule,
                 self.measure.atoms().map(|(value, mass)| (value, mass / total)),
@@ -132,10 +134,17 @@ pub(super) fn product(matrix: &Mat<f64>, x: &[f64], factor: f64, out: &mut [f64]
 }
 
 impl Walk<'_> {
-    /// Has the mean stay at its limit, where the sources feed this `forcing` for γ = 1.
-    pub(super) fn settled(self, forcing: &[f64]) -> Self {
-        let forced = forcing.iter().map(|forcing| self.noise * forcing).collect();
-        Self { is_settled: true, forced, ..self }
+    /// Has the mean stay at its limit, where the sources have these `products`.
+    pub(super) fn settled(mut self, products: &[f64]) -> Self {
+        self.mean.products[..products.len()].copy_from_slice(products);
+        let square = self
+            .model
+            .couplings
+            .sources
+            .iter()
+            .zip(products)
+            .map(|(source, product)| source.mass * product);
+        Self { settled: Some(square.sum()), ..self }
     }
 
     fn do_chores(&mut self) {
@@ -146,11 +155,12 @@ impl Walk<'_> {
                 fused([values], [], |[x], []| ([if x.abs() < 1e-100 { 0.0 } else { x }], []));
             }
         }
-        if let Some((epoch, _)) = self.shuffled.as_mut().filter(|shuffled| shuffled.0.is_over()) {
+        if let Some((epoch, plain)) = self.shuffled.as_mut().filter(|shuffled| shuffled.0.is_over())
+        {
             epoch.restart();
             let [_, _, xs, _, _, vs, sx, sv, ss] = &mut self.covariance;
-            [xs, vs, sx, sv, ss, &mut self.mean.sums].into_iter().for_each(|sums| sums.fill(0.0));
-            self.haste = 0.0;
+            [xs, vs, sx, sv, ss, &mut plain.sums].into_iter().for_each(|sums| sums.fill(0.0));
+            self.lead = 0.0;
         }
     }
 
@@ -158,29 +168,39 @@ impl Walk<'_> {
     fn move_mean(&mut self, gains: Gains) -> (Split, f64) {
         let (model, before) = (self.model, self.share);
         self.share = self.curve[self.step % STRETCH];
-        let (split, square) = match &mut self.shuffled {
-            None if self.is_settled => return (Split::INDEPENDENT, 1.0),
-            Some((epoch, _)) if self.is_settled => return (epoch.step(epoch.of_constant()), 1.0),
-            None => (Split::INDEPENDENT, self.mean.step(gains).square),
+        let (split, usual) = match &mut self.shuffled {
+            None => (Split::INDEPENDENT, None),
+            Some((epoch, _)) if self.settled.is_some() => (epoch.step(epoch.of_constant()), None),
             Some((epoch, plain)) => {
-                let faster = 1.0 + self.haste;
+                let norms = plain.step(gains);
+                (epoch.step(norms), Some(norms.removable).filter(|&left| left > 0.0))
+            }
+        };
+        let faster = 1.0 + (split.payback * self.lead).clamp(0.0, 1.0);
+        let (square, size) = match self.settled {
+            Some(square) => (square, 1.0),
+            None => {
                 let norms = self.mean.step(Gains {
                     push: faster * gains.push,
                     direct: faster * gains.direct,
                     ..gains
                 });
-                let (usual, removable) =
-                    (plain.step(gains).removable, self.share - model.floor_share());
-                if usual > 0.0 {
+                if let Some(usual) = usual {
+                    let removable = self.share - model.floor_share();
                     self.share += (norms.removable - usual) * (removable / usual).clamp(0.0, 1.0);
                 }
-                (epoch.step(norms), norms.square)
+                // The bands give the residual's shape over the rows, and the finer curve its size.
+                let is_sized =
+                    !model.couplings.is_exact && model.ridge == 0.0 && norms.square > 1e-200;
+                (norms.square, if is_sized { before / norms.square } else { 1.0 })
             }
         };
-        // The bands give the residual's shape over the rows, and the finer curve its size.
-        let is_sized = !model.couplings.is_exact && model.ridge == 0.0 && square > 1e-200;
-        let size = if is_sized { before / square } else { 1.0 };
-        product(&model.couplings.forcing, &self.mean.products, self.noise * size, &mut self.forced);
+        product(
+            &model.couplings.forcing,
+            &self.mean.products,
+            self.noise * size * faster * faster,
+            &mut self.forced,
+        );
         (split, size * square)
     }
 
@@ -192,7 +212,7 @@ impl Walk<'_> {
             [&self.terms.residual, xx, xv, vx, vv],
             move |_, [scale, xx, xv, vx, vv]| ([scale * (xx + ahead * (xv + vx + ahead * vv))], []),
         );
-        product(&self.model.couplings.feedback, &self.residual, self.noise, &mut self.fed);
+        product(&self.model.couplings.feedback, &self.residual, self.loop_noise, &mut self.fed);
     }
 
     /// Takes the covariances one step on. Returns their sums with the weights of the two losses, and how the
@@ -249,7 +269,7 @@ impl Iterator for Walk<'_> {
         let (split, square) = self.move_mean(gains);
         self.feed_back(gains.ahead);
         let [noise, held_out_noise, own] = self.spread(gains, split);
-        self.haste = (-split.payback * own / square.max(1e-200)).clamp(0.0, 1.0);
+        self.lead = -own / square.max(1e-200);
         self.step += 1;
         let unit = self.model.initial_loss();
         Some(Expected {

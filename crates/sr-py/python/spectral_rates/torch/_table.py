@@ -23,7 +23,9 @@ class Table(NamedTuple):
 
 def read(schedule: Schedule) -> Table:
     """The numbers of a schedule."""
-    if not all(hasattr(schedule, name) for name in ("learning_rate", "momentum", "update", "loss_scale")):
+    if not all(
+        hasattr(schedule, name) for name in ("learning_rate", "momentum", "update", "loss_scale")
+    ):
         raise TypeError(
             f"schedule is a {type(schedule).__name__}; give the result of spectral_rates.schedule"
         )

@@ -127,7 +127,12 @@ pub(super) fn couplings(scaled: &Scaled) -> Couplings {
     layout.sources.retain(|source| source.1.eigenvalues[0] > 0.0);
     let fitted = layout.sources.len();
     let left = 1.0 - layout.sources.iter().map(|source| source.1.mass).sum::<f64>();
-    layout.sources.push((usize::MAX, Source { eigenvalues: [0.0; 2], mass: left.max(0.0) }));
+    let null = layout
+        .terms
+        .iter()
+        .find(|term| term.1.eigenvalues[0] == 0.0)
+        .map_or(usize::MAX, |term| term.0);
+    layout.sources.push((null, Source { eigenvalues: [0.0; 2], mass: left.max(0.0) }));
 
     let Layout { bands, terms, sources } = &layout;
     // The mean over a band's modes of their squares in each row.

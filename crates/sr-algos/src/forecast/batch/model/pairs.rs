@@ -69,6 +69,9 @@ pub(super) fn couplings(scaled: &Scaled) -> Couplings {
     let mass = |a: usize| {
         if a < rank { overlaps[(a, a)] } else { (1.0 - coefficients.squared_norm_l2()).max(0.0) }
     };
+    if let Some(modes) = null_term.map(|term| term.count) {
+        forcing[(count - 1, of_parts.len() - 1)] -= mass(rank) / (modes * rows);
+    }
     let source = |&[a, b]: &[usize; 2]| Source {
         eigenvalues: [value(a), value(b)],
         mass: if a == b { mass(a) } else { 0.0 },
