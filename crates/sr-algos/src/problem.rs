@@ -1,5 +1,6 @@
 //! The three forms of a quadratic problem.
 
+mod reduced;
 mod rounding;
 
 use std::fmt;

@@ -6,6 +6,7 @@ pub(crate) mod probing;
 mod recommend;
 pub(crate) mod report;
 pub(crate) mod rounding;
+pub(crate) mod unasked;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -204,8 +205,20 @@ impl AtRidge {
 
         // Asked first, the survey shares its passes with the search for the largest eigenvalue.
         probing.survey()?;
-        let plans = Planner::new(purpose).plan_all(probing, methods)?;
-        let answered = measure(probing, &plans, &request.steps, goal)?;
+        let (mut planner, is_unasked) = (Planner::new(purpose), request.methods.is_empty());
+        let designs = !is_unasked || planner.hurry(probing)? || last.is_some();
+        // A schedule that is not designed has the Jacobi schedule's plan, and no forecast from it.
+        let is_skipped = |method: &Spec| !designs && method.name() == Name::Tuned;
+        let planned = methods
+            .iter()
+            .map(|method| if is_skipped(method) { Name::Jacobi.into() } else { method.clone() });
+        let plans = planner.plan_all(probing, &planned.collect::<Vec<_>>())?;
+        let measure =
+            |probing: &mut LazyProbe, plans: &[Plan]| measure(probing, plans, &request.steps, goal);
+        let answered = match is_unasked && last.is_none() {
+            true => unasked::measure_leaders(probing, &plans, measure)?,
+            false => measure(probing, &plans)?,
+        };
         let plain_steps = match goal {
             Goal::Residual(rtol)
                 if plans.iter().any(|plan| plan.method == Method::Cg)
@@ -219,8 +232,19 @@ impl AtRidge {
         let (products, scale) = (probing.products().0, subject.loss_scale());
         let survey = probing.survey()?;
         let jobs = methods.par_iter().cloned().zip(&plans).with_max_len(1);
+        let mut hurried = survey.clone();
+        hurried.set_patience(unasked::FEW_STEPS);
         let mut forecasts = jobs
-            .map(|(method, plan)| forecast(survey, method, plan, &request.steps, goal, scale))
+            .map(|(method, plan)| match method.name() {
+                _ if is_skipped(&method) => Ok(Forecast::skipped(
+                    method,
+                    survey.each()[0].fewest_steps(goal)?.lower.filter(|_| survey.each().len() == 1),
+                )),
+                Name::Sd if is_unasked => {
+                    forecast(&hurried, method, plan, &request.steps, goal, scale)
+                }
+                _ => forecast(survey, method, plan, &request.steps, goal, scale),
+            })
             .collect::<Result<Vec<_>, _>>()?;
         let capacity = subject.restart();
         forecasts
@@ -257,6 +281,10 @@ impl AtRidge {
         let survey = &survey.clone();
         if let Some(held_out) = &subject.held_out {
             held_out::forecast(probing, held_out, &plans, &mut forecasts, last)?;
+            forecasts
+                .iter_mut()
+                .filter(|forecast| is_skipped(&forecast.method))
+                .for_each(|forecast| forecast.held_out = None);
         }
         Ok(Self {
             ridge,

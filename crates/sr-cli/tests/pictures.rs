@@ -35,7 +35,7 @@ fn the_page_leads_with_the_answer_and_needs_no_other_file() {
     assert!(folder.read("p/measure.svg").contains("fit, zeta = 0.5"));
 
     let [forecast, ours, classical] =
-        ["forecast", "target expansion bound (96)", "source condition bound (97)"]
+        ["forecast", "bound from the target's expansion", "bound from the source condition"]
             .map(|series| rows(&folder, "p/bounds.csv", series));
     assert!(forecast.len() > 10);
     for (i, ([step, loss, ..], _)) in forecast.into_iter().enumerate() {

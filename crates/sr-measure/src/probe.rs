@@ -33,6 +33,8 @@ pub struct Probe {
     pub(crate) noise: f64,
     /// How far rounding may have moved the starting vector, as a share of its length.
     pub(crate) blur: f64,
+    /// The most steps that a search for a goal takes one by one.
+    pub(crate) patience: u64,
 }
 
 /// What bounds the part of a measure that its Gauss rule misses.
@@ -71,6 +73,7 @@ impl Probe {
             coarse,
             noise: 0.0,
             blur: 0.0,
+            patience: u64::MAX,
         })
     }
 
@@ -100,6 +103,7 @@ impl Probe {
             coarse: CoarseRules::default(),
             noise,
             blur: 0.0,
+            patience: u64::MAX,
         };
         if !exhausted {
             // Once a node has converged to 0, the pivots at 0 are rounding noise. Just left of 0
@@ -157,6 +161,11 @@ impl Probe {
             *node = if *node > self.noise { *node * self.lambda_max } else { 0.0 }
         });
         Discrete { rule, mass: self.mass }
+    }
+
+    /// The most steps that a search for a goal takes one by one.
+    pub fn patience(&self) -> u64 {
+        self.patience
     }
 
     /// How far rounding may have moved an eigenvalue.

@@ -74,7 +74,18 @@ impl Discrete {
     ///
     /// A loss that oscillates is followed for at most 2e6 steps, and fewer on over 1,500 atoms.
     pub fn steps_to(&self, schedule: &Schedule, share: f64, limit: u64) -> Option<u64> {
-        let crossing = self.crossing(schedule, share, limit);
+        self.steps_within(schedule, share, limit, u64::MAX)
+    }
+
+    /// The same, taking no more than `patience` steps one by one.
+    pub fn steps_within(
+        &self,
+        schedule: &Schedule,
+        share: f64,
+        limit: u64,
+        patience: u64,
+    ) -> Option<u64> {
+        let crossing = self.crossing(schedule, share, limit, patience);
         crossing.found.then_some(crossing.step)
     }
 
@@ -83,15 +94,23 @@ impl Discrete {
         SEARCH_STEPS.min(WALK_WORK / self.rule.nodes.len().max(1) as u64)
     }
 
-    pub(crate) fn crossing(&self, schedule: &Schedule, share: f64, limit: u64) -> Crossing {
+    pub(crate) fn crossing(
+        &self,
+        schedule: &Schedule,
+        share: f64,
+        limit: u64,
+        patience: u64,
+    ) -> Crossing {
         if share >= 1.0 || self.mass == 0.0 {
             return Crossing { step: 0, found: true, smooth: true };
         }
         let limit = limit.min(step_limit(schedule));
         let top = self.rule.nodes.last().copied().unwrap_or(0.0);
+        let mut jumped = None;
         if schedule.constant_rates().is_some() {
             let (above, first) =
                 bisect(1..=limit, 1, 0.0, |step| self.share_left(schedule, step) <= share);
+            jumped = first.filter(|&step| step > patience);
             if rebound(schedule, above, top).is_some_and(|rebound| rebound <= 1e-9 * share) {
                 return Crossing {
                     step: first.unwrap_or(limit),
@@ -100,7 +119,7 @@ impl Discrete {
                 };
             }
         }
-        let limit = limit.min(self.walk_limit());
+        let limit = limit.min(self.walk_limit()).min(patience);
         let (mut sweep, mut shares) = (Sweep::real(schedule, self.shares()), [0.0; STRETCH]);
         for start in (0..limit).step_by(STRETCH) {
             sweep.advance(&mut shares);
@@ -110,6 +129,26 @@ impl Discrete {
                 return Crossing { step, found: left <= share, smooth: false };
             }
         }
-        Crossing { step: limit, found: false, smooth: false }
+        let jumped = jumped.map(|last| self.early_crossing(schedule, share, limit..=last));
+        Crossing {
+            step: jumped.unwrap_or(limit),
+            found: jumped.is_some(),
+            smooth: jumped.is_some(),
+        }
+    }
+
+    /// About the first of `steps` at which constant rates leave at most `share`, as they do at the last. It looks at
+    /// steps that are a few percent apart. Only a few atoms can all pass through 0 between two of those.
+    fn early_crossing(&self, schedule: &Schedule, share: f64, steps: RangeInclusive<u64>) -> u64 {
+        let (reached, last) = (|step| self.share_left(schedule, step) <= share, *steps.end());
+        let spacing = (self.rule.nodes.len() as f64 / 2000.0).clamp(0.01, 0.2);
+        let mut before = (*steps.start()).min(last - 1);
+        loop {
+            let step = (before + 1 + (spacing * before as f64) as u64).min(last);
+            if step == last || reached(step) {
+                return bisect(before + 1..=step, step, 0.0, reached).1.unwrap_or(step);
+            }
+            before = step;
+        }
     }
 }

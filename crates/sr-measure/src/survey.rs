@@ -141,6 +141,16 @@ impl Survey {
         Ok(Self { parts, ..whole })
     }
 
+    /// Has each search for a goal take at most this many `steps` one by one. A goal beyond them is
+    /// [`Outlook::Distant`], unless the rates are constant.
+    pub fn set_patience(&mut self, steps: u64) {
+        [&mut self.target]
+            .into_iter()
+            .chain(&mut self.gradient)
+            .for_each(|probe| probe.patience = steps);
+        self.parts.iter_mut().for_each(|part| part.set_patience(steps));
+    }
+
     /// The survey of each target.
     pub fn each(&self) -> &[Survey] {
         if self.parts.is_empty() { std::slice::from_ref(self) } else { &self.parts }

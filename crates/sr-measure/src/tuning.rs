@@ -44,11 +44,13 @@ impl Aim {
 }
 
 impl Discrete {
-    /// The exponent `a ≥ least` for which `build(a)` best meets `aim`, if any meets it at all.
+    /// The exponent `a ≥ least` for which `build(a)` best meets `aim`, if any meets it at all. A share must
+    /// be met within `limit` steps.
     pub fn best_exponent<E>(
         &self,
         aim: Aim,
         least: f64,
+        limit: u64,
         build: impl Fn(f64) -> Result<Schedule, E>,
     ) -> Result<Option<f64>, E> {
         // A large exponent is never far from the best, so the rest can be dropped early.
@@ -56,7 +58,7 @@ impl Discrete {
             [32.0, 24.0, 16.0, 12.0, 8.0, 6.0, 4.0, 3.0, 2.0, 1.5, 1.0, 0.75, 0.5, 0.25];
         let mut best = (f64::INFINITY, None);
         for a in EXPONENTS.map(|a| a.max(least)) {
-            let score = aim.score(self, &build(a)?, best.0);
+            let score = aim.score(self, &build(a)?, best.0.min(limit as f64));
             if score < best.0 {
                 best = (score, Some(a));
             } else if score == f64::INFINITY && best.1.is_none() && a <= 8.0 {
@@ -70,7 +72,7 @@ impl Discrete {
     /// [0, `lambda_max`]. On this measure it is never worse than the Jacobi schedules.
     pub fn tuned_schedule(&self, aim: Aim, lambda_max: f64) -> Result<Schedule, Error> {
         let jacobi = |a| Schedule::jacobi(Jacobi::new(a, 0.0)?, 2.0, lambda_max);
-        let mut best = jacobi(self.best_exponent(aim, 0.0, jacobi)?.unwrap_or(1.0))?;
+        let mut best = jacobi(self.best_exponent(aim, 0.0, u64::MAX, jacobi)?.unwrap_or(1.0))?;
         let mut record = aim.score(self, &best, f64::INFINITY);
         // Only where the spectrum is nearly a point does this win, but then by far.
         let descent = Schedule::gradient_descent(lambda_max.recip())?;

@@ -51,6 +51,7 @@ pub use diagonal::Diagonal;
 pub use error::Error;
 pub use kernel::{Between, Kernel, Layout};
 pub use operator::{ApplyError, Operator, Precision, Transpose};
+pub use precondition::factor::qr::triangular_factor;
 pub use precondition::{
     Checked, Decomposition, Factor, Factoriser, Findings, IncompleteCholesky, Inverse, Jacobi,
     Nystrom, Preconditioner, Price, Scales, Uncertainty,

@@ -1,7 +1,7 @@
 //! Preconditioners: approximations `M` of a problem's matrix whose inverse is cheap to apply.
 
 mod checked;
-mod factor;
+pub(crate) mod factor;
 mod incomplete;
 mod jacobi;
 mod nystrom;

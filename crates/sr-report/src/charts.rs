@@ -27,17 +27,15 @@ fn spaced(last: u64, count: u32) -> Vec<u64> {
 
 /// The charts of an analysis.
 pub(crate) fn sections(report: &Report) -> Result<Sections, Error> {
-    let Evidence { survey, methods, asked, .. } = report.evidence();
+    let Evidence { survey, methods, .. } = report.evidence();
     let schedule = report.recommendation.as_ref().and_then(|best| best.schedule.as_ref());
     let batch = report.recommendation.as_ref().and_then(|best| best.batch);
     let best = report
         .forecasts
         .iter()
         .position(|forecast| Some(&forecast.spec) == schedule && forecast.batch == batch);
-    let usual = [Name::Gd, Name::Hb, Name::Jacobi, Name::Cg, Name::StableCg];
-    let shown: Vec<usize> = (0..methods.len())
-        .filter(|&i| *asked || best == Some(i) || usual.contains(&report.forecasts[i].spec.name()))
-        .collect();
+    let shown: Vec<usize> =
+        (0..methods.len()).filter(|&i| report.is_prominent(&report.forecasts[i])).collect();
     let mut predefined: Vec<usize> =
         shown.iter().copied().filter(|&i| !report.forecasts[i].spec.name().is_adaptive()).collect();
     predefined.truncate(1);

@@ -28,10 +28,13 @@ impl<'a> Simulation<'a> {
         let hidden = [1.0, 0.6, 0.3, 0.1, 1e-2, 1e-3, 1e-5, 1e-7]
             .map(|share| (share * survey.lambda_max(), 0.0));
         let atoms: Vec<_> = measure.atoms().chain(hidden).collect();
+        // Steepest descent has an estimate for the steps beyond, so its simulation can be cut short.
+        let patience =
+            if *method == Method::SteepestDescent { survey.target().patience() } else { u64::MAX };
         let settings = Settings {
             goal,
             history: true,
-            steps: steps.unwrap_or(u64::MAX).min(WORK / (atoms.len() as u64 + 200)),
+            steps: steps.unwrap_or(patience).min(WORK / (atoms.len() as u64 + 200)),
         };
         Self { survey, method, atoms, settings, exact }
     }

@@ -147,7 +147,12 @@ pub(crate) fn analyze(
             loss_scale: scale,
             lambda_max: survey.lambda_max(),
             largest_stable_lr: 2.0 / (survey.lambda_max() * scale.training),
-            low_end: LowEnd::new(subject, &survey, low_end::search(subject, request.seed)?, 0.0)?,
+            low_end: LowEnd::new(
+                subject,
+                &survey,
+                if noisy.is_diagonalised { None } else { low_end::search(subject, request.seed)? },
+                0.0,
+            )?,
             initial_loss: survey.initial_loss(),
             loss_floor: survey.loss_floor(),
             loss_floor_is_firm: survey.floor_is_firm() && !noisy.is_diagonalised,

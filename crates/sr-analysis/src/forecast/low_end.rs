@@ -32,13 +32,12 @@ pub struct LowEnd {
 pub(crate) fn search(subject: &Subject, seed: u64) -> Result<Option<Extremes>, Error> {
     // Under a good preconditioner the search is short, however much a step costs.
     let fewest = if subject.description.preconditioned_norm { 2 * FEWEST_STEPS } else { 0 };
-    let steps = (WORK / subject.costs().step.max(10_000)).max(fewest);
-    Ok(match &subject.source {
-        Source::Matrix(problem) if steps >= FEWEST_STEPS => {
-            extreme_eigenvalues(problem, None, (steps as u64, seed), |_| ControlFlow::Continue(()))?
-        }
-        _ => None,
-    })
+    let Some(problem) = subject.probed()? else { return Ok(None) };
+    let steps = (WORK / problem.step_cost().max(10_000)).max(fewest);
+    if steps < FEWEST_STEPS {
+        return Ok(None);
+    }
+    Ok(extreme_eigenvalues(problem, None, (steps as u64, seed), |_| ControlFlow::Continue(()))?)
 }
 
 impl LowEnd {

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use sr_algos::{LanczosCoefficients, Prober, Readout, mean_eigenvalue};
+use sr_algos::{LanczosCoefficients, Prober, Problem, Readout, mean_eigenvalue};
 use sr_measure::{Form, Survey};
 use sr_operator::memory;
 
@@ -49,6 +49,8 @@ pub(crate) struct LazyProbe<'a> {
     mean: Option<f64>,
     /// The ridge beyond the subject's own.
     shift: f64,
+    /// See [`Survey::set_patience`].
+    patience: u64,
 }
 
 impl<'a> LazyProbe<'a> {
@@ -83,14 +85,13 @@ impl<'a> LazyProbe<'a> {
             longest: None,
             mean: None,
             shift: 0.0,
+            patience: u64::MAX,
         })
     }
 
     /// The matrix's probe, which is set up when it is first needed.
     fn prober(&mut self) -> Result<Option<&mut Prober<'a>>, Error> {
-        if let (Source::Matrix(problem), Some(observer)) =
-            (&self.subject.source, self.observer.take())
-        {
+        if let (Some(observer), Some(problem)) = (self.observer.take(), self.subject.probed()?) {
             let budget = self.budget;
             let observer = move |products| observer(Progress::Probing { products, budget });
             self.prober = Some(Prober::new(problem, self.seed)?.observed(observer));
@@ -117,7 +118,13 @@ impl<'a> LazyProbe<'a> {
 
     /// From now on, answers for the subject with `ridge` in place of its own, which is no larger.
     pub fn set_ridge(&mut self, ridge: f64) {
-        (self.shift, self.longest) = (ridge - self.subject.ridge, None);
+        (self.shift, self.longest, self.patience) = (ridge - self.subject.ridge, None, u64::MAX);
+    }
+
+    /// Gives every survey from now on this patience.
+    pub fn set_patience(&mut self, steps: u64) {
+        self.patience = steps;
+        self.longest.iter_mut().for_each(|longest| longest.0.set_patience(steps));
     }
 
     /// Whether `survey` is free of the rounding of single precision: that of products, held-out ones
@@ -167,9 +174,11 @@ impl<'a> LazyProbe<'a> {
                 measure.eigenvalues().iter().map(|x| x / size as f64).sum()
             }
             (_, Source::Saved(probe)) => probe.mean_eigenvalue,
-            (_, Source::Matrix(problem)) => {
-                mean_eigenvalue(problem, (2_000_000 / size).clamp(1, 16), self.seed)?
-            }
+            (_, Source::Matrix(problem)) => mean_eigenvalue(
+                self.subject.probed()?.unwrap_or(problem),
+                (2_000_000 / size).clamp(1, 16),
+                self.seed,
+            )?,
         };
         Ok(*self.mean.insert(mean))
     }
@@ -259,14 +268,15 @@ impl<'a> LazyProbe<'a> {
     ) -> Result<(Survey, bool), Error> {
         let (mut survey, mut products) = start.map_or_else(|| self.look(FIRST_PRODUCTS), Ok)?;
         let mut done = false;
+        let step_cost =
+            self.subject.probed()?.map_or(self.subject.costs().step, Problem::step_cost);
         while products < self.budget && !survey.is_complete() {
             done = answered(&survey)?;
             if done {
                 break;
             }
             // A look costs about 100 m² operations. Take products worth several looks between them.
-            let stride = (1000 * survey.each().len() * products * products
-                / self.subject.costs().step)
+            let stride = (1000 * survey.each().len() * products * products / step_cost)
                 .clamp(4, (products / 3).max(4));
             (survey, products) = self.look(products + stride)?;
         }
@@ -283,7 +293,7 @@ impl<'a> LazyProbe<'a> {
     fn look(&mut self, products: usize) -> Result<(Survey, usize), Error> {
         let products = products.min(self.budget);
         let scale = self.subject.loss_scale();
-        let survey = match &self.subject.source {
+        let mut survey = match &self.subject.source {
             Source::Spectrum(measure) if self.shift == 0.0 => {
                 Survey::exact(&measure.scaled(scale)?)?
             }
@@ -296,6 +306,7 @@ impl<'a> LazyProbe<'a> {
                 .with_loss_times(scale)
                 .survey()?,
         };
+        survey.set_patience(self.patience);
         Ok((survey, products))
     }
 

@@ -29,17 +29,10 @@ pub(super) fn recommend(
             _ => steps * step_cost + with_basis(products),
         })
     };
-    let best = |predefined: bool| {
-        let eligible =
-            forecasts.iter().filter(|forecast| !(predefined && forecast.spec.name().is_adaptive()));
-        // Of equals the later wins, so `tuned` beats the schedule that it fell back on.
-        eligible
-            .rev()
-            .filter_map(|forecast| Some((forecast, cost(forecast)?)))
-            .min_by(|x, y| x.1.total_cmp(&y.1))
-            .map(|best| best.0)
-    };
-    let (fastest, schedule) = (best(false)?, best(true));
+    // Of equals the later wins, so `tuned` beats the schedule that it fell back on.
+    let costs = forecasts.iter().rev().filter_map(|forecast| Some((forecast, cost(forecast)?)));
+    let (fastest, schedule) =
+        (costs.min_by(|x, y| x.1.total_cmp(&y.1))?.0, best_schedule(forecasts));
     let Steps { step, upper, .. } = fastest.steps_to_goal;
     let steps = upper.or(step.map(|step| 2 * step))?;
     // With no goal of its own, an adaptive method goes on past the residual to the solution.
@@ -59,4 +52,11 @@ pub(super) fn recommend(
     let command =
         request.command.as_ref().and_then(|line| line.solving(request, &best, goal, at.ridge));
     Some(Recommendation { command, ..best })
+}
+
+/// Of the predefined methods that were followed to the goal, the one with the fewest steps.
+fn best_schedule(forecasts: &[Forecast]) -> Option<&Forecast> {
+    let predefined = forecasts.iter().rev().filter(|forecast| !forecast.spec.name().is_adaptive());
+    let known = predefined.filter_map(|forecast| Some((forecast, forecast.steps_to_goal.step?)));
+    known.min_by_key(|known| known.1).map(|known| known.0)
 }

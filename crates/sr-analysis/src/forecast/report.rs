@@ -181,6 +181,25 @@ pub struct Forecast {
 }
 
 impl Forecast {
+    /// For a method that was not followed at all, with the steps that no method can beat.
+    pub(crate) fn skipped(method: Spec, fewest: Option<u64>) -> Self {
+        Self {
+            spec: method.clone(),
+            method,
+            batch: None,
+            largest_stable_lr: None,
+            passes_stable_lr: false,
+            noise_floor: None,
+            points: Vec::new(),
+            steps_to_goal: Steps {
+                outlook: Outlook::Distant,
+                ..Steps::estimated(fewest.unwrap_or(1), None)
+            },
+            held_out: None,
+            curve: Vec::new(),
+        }
+    }
+
     /// Keeps only the lower bounds beyond `step`, from where the method falls behind its forecast.
     pub(crate) fn only_lower_after(&mut self, step: u64) {
         for point in self.points.iter_mut().filter(|point| point.step > step) {

@@ -1,5 +1,7 @@
 //! A problem together with how it is described to the user.
 
+use std::cell::OnceCell;
+
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 use sr_algos::{Method, Problem};
@@ -107,6 +109,8 @@ pub struct Subject<'a> {
     pub(crate) is_model: bool,
     /// The consecutive rows that each sample owns.
     pub(crate) outputs: usize,
+    /// The small problem that probes take in place of a tall design, once one has looked for it.
+    pub(crate) reduced: OnceCell<Option<Problem<'static>>>,
 }
 
 impl std::fmt::Debug for Subject<'_> {
@@ -126,6 +130,7 @@ impl<'a> Subject<'a> {
             preconditioner: None,
             is_model: false,
             outputs: 1,
+            reduced: OnceCell::new(),
         }
     }
 
@@ -163,7 +168,7 @@ impl<'a> Subject<'a> {
             Source::Saved(probe) => Source::Saved(probe.with_ridge(ridge)?.into()),
         };
         self.description = self.describe_at(self.ridge + ridge);
-        self.ridge += ridge;
+        (self.ridge, self.reduced) = (self.ridge + ridge, OnceCell::new());
         Ok(self)
     }
 
@@ -273,6 +278,7 @@ impl<'a> Subject<'a> {
             ridges: self.ridges.clone(),
             held_out: self.held_out.as_ref().map(HeldOut::view),
             preconditioner: self.preconditioner.as_deref().map(|own| Box::new(own) as _),
+            reduced: OnceCell::new(),
             ..*self
         }
     }
@@ -297,6 +303,16 @@ impl<'a> Subject<'a> {
 
     pub(crate) fn problem(&self) -> Option<&Problem<'a>> {
         if let Source::Matrix(problem) = &self.source { Some(problem) } else { None }
+    }
+
+    /// The problem that probes take. Every command takes the same one, so that they find the same `λ_max`.
+    pub(crate) fn probed(&self) -> Result<Option<&Problem<'a>>, Error> {
+        let Some(problem) = self.problem() else { return Ok(None) };
+        let reduced = match self.reduced.get() {
+            Some(reduced) => reduced,
+            None => problem.reduced().map(|reduced| self.reduced.get_or_init(|| reduced))?,
+        };
+        Ok(Some(reduced.as_ref().unwrap_or(problem)))
     }
 
     /// The length of one target's solution.

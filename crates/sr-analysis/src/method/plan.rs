@@ -11,6 +11,7 @@ use sr_measure::{Aim, Density, Discrete, Effort, Goal};
 use sr_poly::Schedule;
 
 use crate::forecast::probing::LazyProbe;
+use crate::forecast::unasked;
 use crate::text::rounded;
 use crate::{Error, Name, Parameter, Spec};
 
@@ -18,6 +19,7 @@ use crate::{Error, Name, Parameter, Spec};
 const FRICTIONS: [u64; 6] = [70, 50, 30, 20, 15, 10];
 
 /// A method, and the spec that names it in full.
+#[derive(Clone)]
 pub(crate) struct Plan {
     pub spec: Spec,
     pub method: Method,
@@ -70,6 +72,8 @@ struct GoalSpectrum {
 pub(crate) struct Planner {
     purpose: Purpose,
     spectrum: Option<Arc<GoalSpectrum>>,
+    /// The most steps that candidates race for one by one.
+    patience: u64,
 }
 
 fn thinned(measure: Discrete) -> Discrete {
@@ -78,7 +82,22 @@ fn thinned(measure: Discrete) -> Discrete {
 
 impl Planner {
     pub fn new(purpose: Purpose) -> Self {
-        Self { purpose, spectrum: None }
+        Self { purpose, spectrum: None, patience: u64::MAX }
+    }
+
+    /// Gives the races and the probe the patience for methods that nobody named. Returns whether a Jacobi schedule
+    /// takes few enough steps for `tuned` to be designed unasked.
+    pub fn hurry(&mut self, probing: &mut LazyProbe) -> Result<bool, Error> {
+        let (spectrum, top) = (self.spectrum(probing)?, probing.lambda_max()?);
+        let (jacobi, mut steps) =
+            (Spec::from(Name::Jacobi).or(Parameter::A, 3.0).schedule(top)?, None);
+        self.patience = unasked::patience(probing.survey()?, self.purpose.goal, |limit| {
+            steps =
+                spectrum.share.and_then(|share| spectrum.measure.steps_to(&jacobi, share, limit));
+            steps
+        })?;
+        probing.set_patience(self.patience);
+        Ok(spectrum.share.is_none() || steps.is_some_and(|steps| steps <= unasked::FEW_STEPS))
     }
 
     pub fn plan(&mut self, probing: &mut LazyProbe, spec: &Spec) -> Result<Plan, Error> {
@@ -108,7 +127,7 @@ impl Planner {
             // The probe shares its passes, as in an analysis. It is then rounded alike, and breaks ties alike.
             probing.survey()?;
         }
-        let top = probing.lambda_max()?;
+        let (top, patience) = (probing.lambda_max()?, self.patience);
         let finish = move |spec: Spec| {
             Ok(Plan { method: spec.scaled_method(top, scale)?, spec: spec.completed() })
         };
@@ -118,14 +137,14 @@ impl Planner {
         } else if spec.omits(Parameter::Beta) {
             let spectrum = self.spectrum(probing)?;
             return Ok(Box::new(move || {
-                let beta = spectrum.momentum(&spec, top, scale)?;
+                let beta = spectrum.momentum(&spec, top, scale, patience)?;
                 finish(spec.or(Parameter::Beta, beta.unwrap_or(0.9)))
             }));
         } else if spec.omits(Parameter::A) {
             let spectrum = self.spectrum(probing)?;
             return Ok(Box::new(move || {
                 let a = spectrum
-                    .exponent(&spec, top)?
+                    .exponent(&spec, top, patience)?
                     .unwrap_or(spec.get(Parameter::B).unwrap_or(0.0).max(1.0));
                 finish(spec.or(Parameter::A, a))
             }));
@@ -211,7 +230,7 @@ impl Planner {
 }
 
 impl GoalSpectrum {
-    fn exponent(&self, spec: &Spec, top: f64) -> Result<Option<f64>, Error> {
+    fn exponent(&self, spec: &Spec, top: f64, patience: u64) -> Result<Option<f64>, Error> {
         let Some(share) = self.share else { return Ok(None) };
         // Below b, the polynomial would grow at the top of the spectrum. Scheduled descent
         // multiplies several polynomials together, so it never needs a large exponent.
@@ -229,12 +248,18 @@ impl GoalSpectrum {
         };
         Ok(self
             .measure
-            .best_exponent(Aim::Share(share), least, build)?
+            .best_exponent(Aim::Share(share), least, patience, build)?
             .map(|a| a.min(most).max(least)))
     }
 
     /// The round momentum that reaches the goal first.
-    fn momentum(&self, spec: &Spec, top: f64, scale: f64) -> Result<Option<f64>, Error> {
+    fn momentum(
+        &self,
+        spec: &Spec,
+        top: f64,
+        scale: f64,
+        patience: u64,
+    ) -> Result<Option<f64>, Error> {
         let descent = Spec::from(Name::Gd).schedule(top)?;
         let Some((share, Some(steps))) =
             self.share.map(|share| (share, self.measure.steps_to(&descent, share, u64::MAX)))
@@ -259,7 +284,7 @@ impl GoalSpectrum {
         for (beta, schedule) in
             candidates.filter(|(_, schedule)| schedule.rate_limit(top).is_none()).take(12)
         {
-            if let Some(steps) = self.measure.steps_to(&schedule, share, limit) {
+            if let Some(steps) = self.measure.steps_within(&schedule, share, limit, patience) {
                 best = Some(beta);
                 let Some(fewer @ 1..) = steps.checked_sub(1) else { break };
                 limit = fewer;

@@ -10,20 +10,28 @@ use super::{
     steps_in_words, table,
 };
 use crate::{
-    Batching, Exponents, Forecast, LossSlope, LowEnd, Point, PowerLawEnd, ProbeEnd, Recommendation,
-    Report,
+    Batching, Exponents, Forecast, LossSlope, LowEnd, Name, Point, PowerLawEnd, ProbeEnd,
+    Recommendation, Report,
 };
 
-/// The problem, its exponents, and the steps that each method needs. The alternate form, `{:#}`,
-/// adds each method's loss at the forecast steps.
+/// The problem, the answer, and then what was found of the spectrum. The alternate form, `{:#}`, adds each method's
+/// loss at the forecast steps.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.facts().into_iter().try_for_each(|(heading, lines)| section(f, heading, lines))?;
+        let mut facts = self.facts().into_iter();
+        facts.by_ref().take(1).try_for_each(|(heading, lines)| section(f, heading, lines))?;
         if self.ridges.is_empty() {
-            return self.write_forecasts(f, "");
+            self.write_forecasts(f, "")?;
         }
         for report in &self.ridges {
             report.write_forecasts(f, &format!(", with ridge {}", number(report.ridge, 6)))?;
+            report.write_recommendation(f)?;
+        }
+        writeln!(f)?;
+        facts.try_for_each(|(heading, lines)| section(f, heading, lines))?;
+        // The last lines, which stay on the screen, say what to do.
+        if self.ridges.is_empty() {
+            return self.write_recommendation(f);
         }
         writeln!(f, "\nEach ridge")?;
         headed(f, &[0, 2, 3, 4], self.ridge_table())
@@ -31,11 +39,40 @@ impl fmt::Display for Report {
 }
 
 impl Report {
+    /// Whether a forecast is worth a newcomer's first look: it was asked for, is the best, or is a usual choice.
+    pub fn is_prominent(&self, forecast: &Forecast) -> bool {
+        let usual = [Name::Gd, Name::Hb, Name::Jacobi, Name::Cg, Name::StableCg];
+        let is_best = |best: &Recommendation| {
+            best.method == forecast.spec || best.schedule.as_ref() == Some(&forecast.spec)
+        };
+        self.evidence.asked
+            || usual.contains(&forecast.spec.name())
+            || self.recommendation.as_ref().is_some_and(is_best)
+    }
+
     fn write_forecasts(&self, f: &mut fmt::Formatter<'_>, ridge: &str) -> fmt::Result {
         writeln!(f, "\nSteps to reach {}{ridge}", goal_in_words(self.goal, self.noise))?;
-        let ranking = self.ranking();
+        let ranking = self.ranking_of(|forecast| self.is_prominent(forecast));
         let numbers = if self.batching.is_some() { 0..ranking[0].len() - 1 } else { 1..2 };
+        let is_measured = ranking.iter().any(|row| row[2] == "measured");
         headed(f, &numbers.collect::<Vec<_>>(), ranking)?;
+        if is_measured {
+            writeln!(
+                f,
+                "  Nothing was run. A count is \"measured\" if the probe fixes it exactly."
+            )?;
+        }
+        let others = self.forecasts.iter().filter(|forecast| !self.is_prominent(forecast));
+        if let others @ 1.. = others.count() {
+            let (all, option) = (
+                self.problem.interface.pick("--report and --json", "forecasts and the page"),
+                self.problem.interface.pick("--method", "methods="),
+            );
+            writeln!(
+                f,
+                "  {all} have {others} more methods. To follow one further, name it with {option}."
+            )?;
+        }
         let diverges = |forecast: &Forecast| {
             forecast.steps_to_goal.outlook == Outlook::Diverges
                 && forecast.largest_stable_lr.is_some()
@@ -68,9 +105,13 @@ impl Report {
                 .iter()
                 .try_for_each(|held_out| writeln!(f).and(held_out.write_points(f)))?;
         }
-        self.write_best_steps(f)?;
+        self.write_best_steps(f)
+    }
+
+    fn write_recommendation(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let says_more = |best: &&Recommendation| self.forecasts.len() > 1 || best.command.is_some();
         if let Some(Recommendation { method, batch, schedule, command, goes_on, .. }) =
-            &self.recommendation
+            self.recommendation.as_ref().filter(says_more)
         {
             writeln!(f)?;
             if let Some(schedule) = schedule.as_ref().filter(|_| method.name().is_adaptive()) {
@@ -83,6 +124,9 @@ impl Report {
             };
             match batch {
                 Some(size) => writeln!(f, "Best to train with: {method}, batch {size}")?,
+                None if self.forecasts.len() == 1 => {
+                    command.iter().try_for_each(|_| writeln!(f, "To run it{further}:"))?
+                }
                 None => writeln!(f, "Fastest to run: {}{further}", method.name().title())?,
             }
             command.iter().try_for_each(|command| writeln!(f, "  {command}"))?;
@@ -139,6 +183,10 @@ impl Report {
 
     /// A header, then the methods from the best to the worst.
     pub fn ranking(&self) -> Vec<Vec<String>> {
+        self.ranking_of(|_| true)
+    }
+
+    fn ranking_of(&self, is_shown: impl Fn(&&Forecast) -> bool) -> Vec<Vec<String>> {
         if self.batching.is_some() {
             return self.batch_ranking();
         }
@@ -151,7 +199,7 @@ impl Report {
             }
             vec![forecast.spec.name().title().to_owned(), steps, basis, forecast.spec.to_string()]
         };
-        let mut ranked: Vec<&Forecast> = self.forecasts.iter().collect();
+        let mut ranked: Vec<&Forecast> = self.forecasts.iter().filter(is_shown).collect();
         ranked.sort_by_key(|forecast| {
             [forecast.steps_to_goal.step, forecast.steps_to_goal.lower]
                 .map(|step| step.unwrap_or(u64::MAX))
@@ -181,7 +229,13 @@ impl Report {
                 Some((forecast.spec.name(), point.step, point.estimate.loss?, point.bounds?))
             })
         };
-        if let Some((name, step, loss, bounds)) = self.forecasts.iter().find_map(bounded) {
+        // A Hessian's objective has no natural 0, so these figures would say nothing.
+        let first = self
+            .forecasts
+            .iter()
+            .find_map(bounded)
+            .filter(|_| !self.problem.form.loss_is_objective());
+        if let Some((name, step, loss, bounds)) = first {
             let [ours, classical] =
                 [bounds.target_expansion, bounds.source].map(|best| number(best.upper.0, 4));
             lines.push(format!(
@@ -206,9 +260,7 @@ impl Report {
             }
             ProbeEnd::Complete if self.budget == 0 => "not needed: the spectrum is known".into(),
             ProbeEnd::Complete => format!("{products} found the target's whole spectrum"),
-            ProbeEnd::Measured => {
-                format!("{products} were enough, of a budget of {}", count(self.budget as u64))
-            }
+            ProbeEnd::Measured => products,
             ProbeEnd::Budget if self.evidence.saved => format!(
                 "the {products} of the saved probe were too few; save one with more {option}"
             ),

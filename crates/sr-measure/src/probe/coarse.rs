@@ -48,14 +48,18 @@ impl CoarseRules {
         schedule: &Schedule,
         share: f64,
         last: u64,
+        patience: u64,
     ) -> Crossing {
         let attempt = |(degree, rule): &(u64, Discrete)| {
             let limit = reach(schedule, *degree, *degree);
-            let crossing = rule.crossing(schedule, share, limit);
+            let crossing = rule.crossing(schedule, share, limit, patience);
             // A search that gave up early would only give up earlier on more atoms.
             (limit > 0 && (crossing.found || crossing.step < limit)).then_some(crossing)
         };
-        self.0.iter().find_map(attempt).unwrap_or_else(|| measure.crossing(schedule, share, last))
+        self.0
+            .iter()
+            .find_map(attempt)
+            .unwrap_or_else(|| measure.crossing(schedule, share, last, patience))
     }
 }
 

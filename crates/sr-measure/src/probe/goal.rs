@@ -137,7 +137,8 @@ impl Probe {
             MAX_WALK
         };
         let end = schedule.end().filter(|&end| end <= last);
-        let guess = self.coarse.crossing(&self.gauss, schedule, share, end.unwrap_or(last));
+        let guess =
+            self.coarse.crossing(&self.gauss, schedule, share, end.unwrap_or(last), self.patience);
         let blows_up = |end| !(0.0..=1.0).contains(&self.gauss.share_left(schedule, end));
         let unstable = schedule.rate_limit(1.0).is_some() || end.is_some_and(blows_up);
         if !guess.found && !unstable && end.is_none() && effort == Effort::Quick {
@@ -214,11 +215,10 @@ impl Search<'_> {
         let exact = probe.exact_steps();
         let end = if guess.found { 2 * guess.step + 16 } else { guess.step };
         let rule = probe.rule(schedule, end);
-        let end = end.min(rule.walk_limit()).min(if contour.is_some() {
-            exact.max(2 * MAX_WALK)
-        } else {
-            exact
-        });
+        let end = end
+            .min(rule.walk_limit())
+            .min(probe.patience.saturating_mul(2))
+            .min(if contour.is_some() { exact.max(2 * MAX_WALK) } else { exact });
         let mut radau =
             probe.partial.as_ref().map(|partial| Sweep::real(schedule, partial.radau.shares()));
 
@@ -270,7 +270,7 @@ impl Search<'_> {
         let last = upper.unwrap_or(if schedule.constant_rates().is_some() {
             step_limit(schedule)
         } else {
-            MAX_WALK
+            MAX_WALK.min(probe.patience)
         });
         if below.is_empty() || lower >= last {
             return (lower, upper);

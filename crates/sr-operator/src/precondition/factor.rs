@@ -6,7 +6,7 @@
 mod cholesky;
 mod dense;
 mod null_space;
-mod qr;
+pub(crate) mod qr;
 mod sparse;
 mod spectral;
 mod triangular;

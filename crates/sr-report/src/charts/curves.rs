@@ -197,9 +197,10 @@ pub(super) fn bounds(report: &Report, index: usize, name: &str) -> Result<Option
     let title = format!("Bounds for {}", label(report, index));
     let y = Axis::log(y).within(1e-40 * start, 1e8 * start);
     let mut chart = Chart::new(name, title, Axis::log("step").whole(), y);
-    for (i, label) in ["forecast", "target expansion bound (96)", "source condition bound (97)"]
-        .into_iter()
-        .enumerate()
+    for (i, label) in
+        ["forecast", "bound from the target's expansion", "bound from the source condition"]
+            .into_iter()
+            .enumerate()
     {
         chart
             .series
@@ -207,6 +208,6 @@ pub(super) fn bounds(report: &Report, index: usize, name: &str) -> Result<Option
     }
     Ok(Some(chart.captioned(format!(
         "The loss of {spec}, and the least bound on it that each kind of spectral condition gives, with the best \
-         exponent for each step, on the measure that the probe found. The numbers are Velikanov and Yarotsky's equations."
+         exponent for each step, on the measure that the probe found. They are Velikanov and Yarotsky's equations (96) and (97)."
     ))))
 }

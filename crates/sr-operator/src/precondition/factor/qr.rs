@@ -60,7 +60,7 @@ fn upper(matrix: MatRef<f64>) -> Mat<f64> {
 }
 
 /// The `R` of a matrix that is never held whole: `fill(rows, zeros)` writes some of its rows.
-pub(super) fn triangular_factor(
+pub fn triangular_factor(
     (rows, cols): (usize, usize),
     fill: impl Fn(Range<usize>, MatMut<f64>) + Sync,
 ) -> Mat<f64> {

@@ -1,0 +1,47 @@
+//! How far the methods are followed when none was named. Time goes only to those that might be of use.
+
+use sr_measure::{Goal, Survey};
+
+use super::probing::LazyProbe;
+use crate::method::plan::Plan;
+use crate::{Error, Name};
+
+/// A schedule is followed for this many times the steps that no method can beat,
+const BEHIND_ANY: u64 = 100;
+/// or for this many steps of single atoms, if that is further. They take about a hundredth of a second.
+const WORK: u64 = 150_000_000;
+/// But it is followed for only this many times the steps of a Jacobi schedule,
+const BEHIND_JACOBI: u64 = 10;
+/// and always for this many steps. Steepest descent is simulated no further, and `tuned` is designed no further.
+pub(crate) const FEW_STEPS: u64 = 3000;
+
+/// The steps for which a schedule is followed, if a Jacobi schedule takes `jacobi(limit)` steps within any limit.
+pub(crate) fn patience(
+    survey: &Survey,
+    goal: Goal,
+    jacobi: impl FnOnce(u64) -> Option<u64>,
+) -> Result<u64, Error> {
+    let fewest = survey.each()[0].fewest_steps(goal)?.lower.unwrap_or(0);
+    // A step has a fixed cost, about that of this many atoms.
+    let atoms = survey.target().measure().eigenvalues().len() as u64 + 1000;
+    let limit = (BEHIND_ANY * fewest).max(WORK / atoms);
+    Ok(jacobi(limit).map_or(limit, |steps| limit.min(BEHIND_JACOBI * steps)).max(FEW_STEPS))
+}
+
+/// Has `measure` extend the probe as far as the fastest methods need, and by a quarter more for the others. Returns
+/// whether the former are measured.
+pub(super) fn measure_leaders(
+    probing: &mut LazyProbe,
+    plans: &[Plan],
+    measure: impl Fn(&mut LazyProbe, &[Plan]) -> Result<bool, Error>,
+) -> Result<bool, Error> {
+    let leads = |plan: &Plan| {
+        plan.spec.name().is_adaptive() || matches!(plan.spec.name(), Name::Tuned | Name::Jacobi)
+    };
+    let (leaders, others): (Vec<Plan>, Vec<Plan>) = plans.iter().cloned().partition(leads);
+    let (answered, budget) = (measure(probing, &leaders)?, probing.budget);
+    probing.budget = budget.min(5 * probing.surveyed()? / 4);
+    let rest = measure(probing, &others);
+    probing.budget = budget;
+    rest.map(|_| answered)
+}
