@@ -46,7 +46,7 @@ pub struct Request {
     /// In place of a goal, the noise in the target as a share of its norm: see [`Subject::goal_at_noise`].
     pub noise: Option<f64>,
     /// Batch sizes. With any, each method gets its expected loss at each size, the default methods are `sgd` and
-    /// `tuned`, and the default goal is 99% of the way to the least loss.
+    /// `tuned`, and the default goal is about 1% above the least loss, or a thousandth of the initial one if that is 0.
     pub batches: Vec<usize>,
     /// How those batches are drawn.
     pub sampling: Sampling,

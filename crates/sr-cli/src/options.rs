@@ -61,7 +61,7 @@ pub struct ProbeArgs {
     pub seed: u64,
 }
 
-pub const GOALS: &str = "Goal (default: --rtol 1e-6, but --goal 1e-3 when analysing a kernel problem, and --error 1e-6 when solving a design or a Hessian; with --batch, 99% of the way to the least loss)";
+pub const GOALS: &str = "Goal (default: --rtol 1e-6, but --goal 1e-3 when analysing a kernel problem, and --error 1e-6 when solving a design or a Hessian; with --batch, about 1% above the least loss)";
 
 /// When a run is done.
 #[derive(clap::Args)]

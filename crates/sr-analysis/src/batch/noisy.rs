@@ -10,8 +10,6 @@ use crate::forecast::probing::LazyProbe;
 use crate::input::subject::Source;
 use crate::{Error, Observer, Progress, Refusal, Subject};
 
-/// The default goal leaves this share of the loss that can be removed.
-const DEFAULT_SHARE: f64 = 0.01;
 /// With momentum, a step goes as far as this many of gradient descent's.
 const REACH: u64 = 100;
 /// The steps that are prepared for if none are given.
@@ -178,9 +176,11 @@ fn least_loss(survey: &Survey) -> f64 {
 }
 
 impl Noisy<'_, '_> {
-    /// The share of the initial loss that was given, or else that which is 99% of the way to the least loss.
+    /// The share of the initial loss that was given. The default is 1% above the least loss, but from 99% to 99.99%
+    /// of the way there. If the least loss is 0, it is a thousandth, as at full batch.
     pub fn goal(&self, given: Option<f64>) -> f64 {
-        let floor = self.model.floor_share();
-        given.unwrap_or(floor + DEFAULT_SHARE * (1.0 - floor))
+        let floor = self.model.floor_share().min(1.0);
+        let above = (0.01 * floor).clamp(1e-4 * (1.0 - floor), 0.01 * (1.0 - floor));
+        given.unwrap_or(if floor > 1e-12 { floor + above } else { 1e-3 })
     }
 }

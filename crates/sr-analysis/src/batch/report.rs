@@ -36,9 +36,6 @@ pub struct Batching {
     pub diagonalised: bool,
     /// The least loss, as far as it is known.
     pub least_loss: f64,
-    /// Whether the goal is the default one.
-    #[serde(skip)]
-    pub(crate) has_default_goal: bool,
     /// Plain SGD at the powers of two, for as long as they save steps, and at the sizes that were asked for.
     pub sizes: Vec<PlainRun>,
     /// The fewest samples that reach the goal, over the fewest steps. Below it, doubling the batch nearly halves
@@ -47,7 +44,7 @@ pub struct Batching {
 }
 
 impl Batching {
-    fn new(noisy: &Noisy, request: &Request, aim: Aim) -> Self {
+    fn new(noisy: &Noisy, request: &Request, share: f64) -> Self {
         let (model, scale): (&NoiseModel, _) = (&noisy.model, noisy.subject.loss_scale());
         let samples = model.population().samples();
         let largest = samples.unwrap_or(LARGEST_GAUSSIAN);
@@ -57,7 +54,7 @@ impl Batching {
         sizes.sort_unstable();
         sizes.dedup();
         let mut sizes: Vec<PlainRun> =
-            sizes.par_iter().map(|&size| model.plain_run(size, aim.share).scaled(scale)).collect();
+            sizes.par_iter().map(|&size| model.plain_run(size, share).scaled(scale)).collect();
         let least = |of: fn(&PlainRun) -> Option<f64>| sizes.iter().filter_map(of).reduce(f64::min);
         let (fewest, steps) = (least(|run| run.samples), least(|run| Some(run.steps? as f64)));
         let critical_batch = fewest
@@ -82,7 +79,6 @@ impl Batching {
             exact: model.is_exact() && is_independent,
             diagonalised: noisy.is_diagonalised,
             least_loss: scale * model.floor(),
-            has_default_goal: !aim.is_given,
             critical_batch,
             sizes,
         }
@@ -135,7 +131,7 @@ pub(crate) fn analyze(
             .with_max_len(1)
             .map(|(method, plan, batch)| forecaster.forecast(method, plan, *batch));
         let forecasts = forecasts.collect::<Result<Vec<_>, _>>()?;
-        let batching = Batching::new(noisy, request, aim);
+        let batching = Batching::new(noisy, request, aim.share);
         let methods: Vec<Method> = plans.into_iter().map(|plan| plan.1.schedule.into()).collect();
 
         let (survey, goal) = (noisy.probing.survey()?.clone(), Goal::Loss(aim.share));

@@ -46,7 +46,7 @@ impl OwnSchedule {
         let refuse = |cause: String| Error::Schedule { name: name.clone(), cause };
         let mut found: [Option<&[f64]>; 5] = [None; 5];
         for (title, values) in columns {
-            let slot = match title.trim().to_lowercase().as_str() {
+            let slot = match title.trim().to_lowercase().replace(' ', "_").as_str() {
                 "lr" => Some(1),
                 "" if columns.len() == 1 => Some(1),
                 title => KNOWN.iter().position(|known| *known == title),

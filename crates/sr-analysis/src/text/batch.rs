@@ -34,9 +34,6 @@ impl Batching {
         };
         let basis =
             if self.exact { "from the exact recursion" } else { "an estimate, with no bracket" };
-        let goal = self.has_default_goal.then(|| {
-            format!("the goal is 99% of the way down to a loss of {}", number(self.least_loss, 6))
-        });
         let critical = self.critical_batch.map(|size| {
             format!(
                 "the critical batch is about {}: larger ones save plain SGD few steps",
@@ -45,7 +42,6 @@ impl Batching {
         });
         [drawn, format!("each loss is the mean over runs, {basis}")]
             .into_iter()
-            .chain(goal)
             .chain(critical)
             .collect()
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use sr_bounds::{Best, BestBounds};
-use sr_measure::Outlook;
+use sr_measure::{Goal, Outlook};
 
 use super::{
     Facts, count, counted, describe, goal_in_words, headed, loss_formula, number, section,
@@ -51,7 +51,13 @@ impl Report {
     }
 
     fn write_forecasts(&self, f: &mut fmt::Formatter<'_>, ridge: &str) -> fmt::Result {
-        writeln!(f, "\nSteps to reach {}{ridge}", goal_in_words(self.goal, self.noise))?;
+        let level = match (self.goal, &self.batching) {
+            (Goal::Loss(share), Some(_)) => {
+                format!(" (a loss of {})", number(share * self.initial_loss, 6))
+            }
+            _ => String::new(),
+        };
+        writeln!(f, "\nSteps to reach {}{level}{ridge}", goal_in_words(self.goal, self.noise))?;
         let ranking = self.ranking_of(|forecast| self.is_prominent(forecast));
         let numbers = if self.batching.is_some() { 0..ranking[0].len() - 1 } else { 1..2 };
         let is_measured = ranking.iter().any(|row| row[2] == "measured");
@@ -259,6 +265,9 @@ impl Report {
                 "not needed: the matrix was diagonalised".into()
             }
             ProbeEnd::Complete if self.budget == 0 => "not needed: the spectrum is known".into(),
+            ProbeEnd::Complete if self.loss_floor.is_some() && !self.loss_floor_is_firm => {
+                format!("{products} found the target's spectrum, down to what rounding hides")
+            }
             ProbeEnd::Complete => format!("{products} found the target's whole spectrum"),
             ProbeEnd::Measured => products,
             ProbeEnd::Budget if self.evidence.saved => format!(
