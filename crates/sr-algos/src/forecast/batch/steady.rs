@@ -200,6 +200,6 @@ impl NoiseModel {
             }
             (step, before) = (step + stride, after);
         }
-        if before <= share && limit > 0.0 { Ok(0.0) } else { Err(0.0) }
+        if limit > 0.0 { Ok(0.0) } else { Err(0.0) }
     }
 }
