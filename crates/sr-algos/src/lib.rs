@@ -23,10 +23,12 @@ mod batch;
 mod ensemble;
 mod error;
 mod forecast;
+mod krylov;
 mod method;
 mod probe;
 mod problem;
 mod solve;
+mod spectrum;
 
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
@@ -47,6 +49,7 @@ pub use solve::{
     BatchRun, Extremes, Job, Known, Outcome, Record, Resolution, Settings, Step, Stop, descend,
     extreme_eigenvalues, solve, solve_observed, solve_together,
 };
+pub use spectrum::{Atoms, Certainty, Spectrum, spectrum};
 
 /// Each use of a seed has its own stream, so that no two draw the same vector.
 fn random_stream(seed: u64, purpose: &[u8; 8]) -> ChaCha8Rng {

@@ -16,6 +16,7 @@ use sr_operator::Operator;
 pub use self::coefficients::LanczosCoefficients;
 use self::coefficients::{RunCoefficients, check_definite};
 pub use self::density::{eigenvalue_density, mean_eigenvalue};
+pub(crate) use self::density::{gauss_rules, signs};
 use self::lanczos::Lanczos;
 use self::readout::Images;
 pub use self::readout::Readout;

@@ -69,6 +69,12 @@ pub enum Refusal {
     HeldOutWithoutMatrix,
     #[error("a saved probe can be analysed, but solving needs the matrix; name the problem itself")]
     SolveWithoutMatrix,
+    #[error(
+        "finding eigenvalues needs a matrix, and a known spectrum or a saved probe has none; name the matrix itself"
+    )]
+    SpectrumWithoutMatrix,
+    #[error("eigenvalues do not depend on held-out data or on a loss scale; drop that option")]
+    UnusedBySpectrum,
     #[error("a known spectrum needs no probe, so there is none to save")]
     NothingToSave,
     #[error("the problem has its own preconditioner; name no other")]
@@ -161,17 +167,23 @@ impl Wording for Error {
         use sr_algos::Error::{Indefinite, Operator};
         use sr_operator::Error::{NotSquare, NotSymmetric};
         let option = |name, value: &str| interface.option(name, value);
+        let see = interface
+            .pick("`sr spectrum` shows its eigenvalues", "`spectrum()` shows its eigenvalues");
         match self {
             Self::Options(refusal) => refusal.words(interface),
             Self::HeldOut(cause) if matches!(**cause, Self::Problem(Operator(_))) => {
                 interface.pick(self.to_string(), format!("test_data: {cause}"))
             }
             &Self::Problem(Indefinite { lowest, highest }) if -lowest < 1e-6 * highest => format!(
-                "{self}; if its entries were rounded, add a ridge such as {}, or give {}",
+                "{self}; if its entries were rounded, add a ridge such as {}, or give {}; {see}",
                 option("ridge", &format!("{:.0e}", (-10.0 * lowest).max(1e-7 * highest))),
                 option("precision", "single")
             ),
-            Self::Problem(Indefinite { .. } | Operator(NotSquare { .. } | NotSymmetric { .. })) => {
+            Self::Problem(Indefinite { .. }) => format!(
+                "{self}; for least squares with it, pass it as {}; {see}",
+                option("design", "")
+            ),
+            Self::Problem(Operator(NotSquare { .. } | NotSymmetric { .. })) => {
                 format!("{self}; for least squares with it, pass it as {}", option("design", ""))
             }
             _ => self.to_string(),

@@ -163,6 +163,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
             recommendation: recommend(subject, request, purpose.goal, at),
             forecasts: at.forecasts.clone(),
             batching: None,
+            measure: crate::spectrum::target_measure(survey, subject),
             ridges,
             probe,
             evidence: at.evidence.clone(),

@@ -25,6 +25,7 @@ mod input;
 mod method;
 mod note;
 mod solve;
+mod spectrum;
 pub mod text;
 mod theory;
 
@@ -61,6 +62,7 @@ pub use solve::{
     Accuracy, Callback, Cause, Shortfall, Solution, SolveRequest, Trajectory, Warning, solve,
     solve_observed,
 };
+pub use spectrum::{SpectrumReport, SpectrumRequest, spectrum};
 pub use theory::bound::{Bound, BoundPoint, BoundRequest, Catalogue, StepsForLoss, bound};
 pub use theory::conditions::{
     Atom, Check, Conditions, ConditionsRequest, Inclusion, Lemma, conditions, lemma,

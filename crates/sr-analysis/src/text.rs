@@ -7,6 +7,7 @@ mod interface;
 mod notes;
 mod report;
 mod solve;
+mod spectrum;
 mod theory;
 
 use std::fmt;

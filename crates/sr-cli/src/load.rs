@@ -25,6 +25,13 @@ pub struct Loaded {
     pub dropped: Vec<usize>,
 }
 
+/// Whether a command needs a target. An optional one that is not named is 0.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Needed,
+    Optional,
+}
+
 /// A matrix that was read from a file.
 struct Read(Matrix);
 
@@ -67,12 +74,16 @@ impl ProblemArgs {
     }
 
     pub fn load(&self, status: &Status) -> Result<Loaded> {
+        self.load_with(Target::Needed, status)
+    }
+
+    pub fn load_with(&self, target: Target, status: &Status) -> Result<Loaded> {
         self.check()?;
         // The limit holds until the command ends.
         std::mem::forget(self.memory.map(memory::Budget::new));
         status.say("reading");
         let loaded = match self.matrix_file() {
-            Some((rows, path)) => self.load_files(rows, path, status)?,
+            Some((rows, path)) => self.load_files(rows, path, target, status)?,
             None => Loaded {
                 subject: self.load_whole()?,
                 target_names: Vec::new(),
@@ -115,7 +126,13 @@ impl ProblemArgs {
         self.builder().build(input, &ThisProcess).context(place)
     }
 
-    fn load_files(&self, rows: Rows, path: &Path, status: &Status) -> Result<Loaded> {
+    fn load_files(
+        &self,
+        rows: Rows,
+        path: &Path,
+        target: Target,
+        status: &Status,
+    ) -> Result<Loaded> {
         let selection = Selection {
             target: self.target.clone(),
             target_columns: self.target_column.clone(),
@@ -124,9 +141,13 @@ impl ProblemArgs {
             one_hot: self.one_hot,
             rows: self.rows,
             square: self.gram.is_some() || self.hessian.is_some(),
+            target_is_optional: matches!(target, Target::Optional),
         };
-        let Dataset { matrix, images, single, targets, mut notes, schema, .. } =
+        let Dataset { matrix, images, single, mut targets, mut notes, schema, .. } =
             read_dataset(path, &selection)?;
+        if targets.is_empty() {
+            targets.push(vec![0.0; matrix.shape().0]);
+        }
         let target_file = self.target.as_deref().unwrap_or(path);
         for target in &targets {
             Problem::check_target(target, matrix.shape().0).with_context(|| {

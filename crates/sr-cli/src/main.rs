@@ -14,6 +14,7 @@ mod problem;
 mod progress;
 mod schedule;
 mod solve;
+mod spectrum;
 
 use std::process::ExitCode;
 
@@ -39,6 +40,9 @@ enum Command {
     /// List a predefined method's learning rates and momenta
     #[command(after_help = schedule::EXAMPLES)]
     Schedule(schedule::Args),
+    /// Find the eigenvalues of any symmetric matrix: its ends, its trace and its density
+    #[command(after_help = spectrum::EXAMPLES)]
+    Spectrum(spectrum::Args),
     /// Evaluate one of the convergence theorems, or list them
     #[command(after_help = bound::EXAMPLES)]
     Bound(bound::Args),
@@ -83,6 +87,7 @@ fn command() -> ExitCode {
         Command::Analyze(args) => analyze::run(args),
         Command::Solve(args) => solve::run(args),
         Command::Schedule(args) => schedule::run(args),
+        Command::Spectrum(args) => spectrum::run(args),
         Command::Bound(args) => bound::run(args),
         Command::Conditions(args) => conditions::run(args),
         Command::Completions { shell } => completions(shell),

@@ -38,6 +38,8 @@ pub struct Selection {
     pub rows: Option<usize>,
     /// Whether the matrix is known to be square, so that two lines like `2,1` are not decimals.
     pub square: bool,
+    /// Whether the matrix alone will do, if neither `target` nor `target_columns` names a target.
+    pub target_is_optional: bool,
 }
 
 /// Samples and their targets. Every number is finite.
@@ -49,7 +51,7 @@ pub struct Dataset {
     pub images: bool,
     /// Whether the file was an array of `f32`.
     pub single: bool,
-    /// The target columns, or a 0/1 column for each class. Empty only for held-out data without any.
+    /// The target columns, or a 0/1 column for each class. Empty only if they were optional.
     pub targets: Vec<Vec<f64>>,
     /// The rows of the file that were passed over for missing values, in order and counting from 0.
     pub dropped: Vec<usize>,
@@ -106,9 +108,14 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
     let mut notes = std::mem::take(&mut frame.notes);
 
     let (target_columns, skipped) = columns::choose(&frame, selection)?;
-    let target = training_target(&mut frame, selection, &target_columns, &mut notes)?;
-    let (rows, dropped) = limit.usable_rows(&frame, &skipped, Some(&target), &mut notes)?;
-    let classes = targets::classes(&target, &rows, one_hot, &mut notes)?;
+    let is_named = selection.target.is_some() || !target_columns.is_empty();
+    let target = (is_named || !selection.target_is_optional)
+        .then(|| training_target(&mut frame, selection, &target_columns, &mut notes))
+        .transpose()?;
+    let (rows, dropped) = limit.usable_rows(&frame, &skipped, target.as_ref(), &mut notes)?;
+    let classes = target
+        .as_ref()
+        .map_or(Ok(None), |target| targets::classes(target, &rows, one_hot, &mut notes))?;
     let schema = Schema {
         width: frame.width(),
         names: frame.names(),
@@ -116,15 +123,16 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
         levels: features::levels(&frame, &skipped, &rows, &mut notes)?,
         target_columns,
         skipped,
-        target_width: target.width(),
+        target_width: target.as_ref().map_or(0, Frame::width),
         classes,
-        target_names: target.names(),
+        target_names: target.as_ref().map_or(Vec::new(), Frame::names),
         index_base: frame.index_base,
         labels_unused: frame.labels.is_some(),
         drop_missing,
     };
-    let (images, single, targets) =
-        (frame.images, frame.single, targets::encode(&target, &rows, &schema)?);
+    let targets =
+        target.map_or(Ok(Vec::new()), |target| targets::encode(&target, &rows, &schema))?;
+    let (images, single) = (frame.images, frame.single);
     let matrix = features::encode(frame, &schema.skipped, &rows, &schema, &mut notes)?;
     Ok(Dataset { matrix, images, single, targets, dropped, notes, schema })
 }

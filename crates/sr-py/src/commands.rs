@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 use sr_algos::{Batch, Sampling};
 use sr_analysis::text::Interface;
 use sr_analysis::{
-    BoundRequest, Catalogue, ConditionsRequest, RateScale, Request, SolveRequest, Spec, log_spaced,
+    BoundRequest, Catalogue, ConditionsRequest, RateScale, Request, SolveRequest, Spec,
+    SpectrumRequest, log_spaced,
 };
 use sr_measure::Goal;
 
@@ -167,6 +168,14 @@ pub fn schedule(
         }),
     };
     table.map(Output::rates)
+}
+
+#[pyfunction]
+pub fn spectrum(py: Python, problem: Given, options: Options) -> PyResult<Output> {
+    let request = SpectrumRequest { products: options.products, seed: options.seed };
+    problem.with_subject(py, |subject, observer| {
+        sr_analysis::spectrum(subject, request, observer).map(Output::spectrum)
+    })
 }
 
 #[pyfunction]

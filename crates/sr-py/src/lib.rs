@@ -17,7 +17,7 @@ mod _native {
     #[pymodule_export]
     use crate::columns::{match_columns, one_hot};
     #[pymodule_export]
-    use crate::commands::{analyze, bound, conditions, schedule, solve, theorems};
+    use crate::commands::{analyze, bound, conditions, schedule, solve, spectrum, theorems};
     #[pymodule_export]
     use crate::destination::Destination;
     #[pymodule_export]

@@ -6,7 +6,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::Serialize;
-use sr_analysis::{RateTable, Report, Solution};
+use sr_analysis::{RateTable, Report, Solution, SpectrumReport};
 use sr_poly::{Rates, Residual, Schedule};
 use sr_report::Page;
 
@@ -17,6 +17,7 @@ enum Kind {
     /// With whether its text lists the losses.
     Report(Box<Report>, bool),
     Solution(Box<Solution>),
+    Spectrum(Box<SpectrumReport>),
     Rates(RateTable),
     /// An unpickled schedule, with its `λ_max` and its number of steps.
     Table(Schedule, Option<f64>, u64),
@@ -40,6 +41,10 @@ impl Output {
 
     pub fn solution(solution: Solution) -> Self {
         Self(Kind::Solution(Box::new(solution)))
+    }
+
+    pub fn spectrum(report: SpectrumReport) -> Self {
+        Self(Kind::Spectrum(Box::new(report)))
     }
 
     pub fn rates(mut table: RateTable) -> Self {
@@ -106,6 +111,7 @@ impl Output {
         match &self.0 {
             Kind::Report(report, _) => json(report),
             Kind::Solution(solution) => json(solution),
+            Kind::Spectrum(report) => json(report),
             Kind::Rates(table) => json(table),
             Kind::Plain { json, .. } => json.clone(),
             Kind::Table(..) => String::new(),
@@ -117,6 +123,7 @@ impl Output {
             Kind::Report(report, true) => format!("{report:#}"),
             Kind::Report(report, false) => report.to_string(),
             Kind::Solution(solution) => solution.to_string(),
+            Kind::Spectrum(report) => report.to_string(),
             Kind::Rates(table) => table.to_string(),
             Kind::Plain { text, .. } => text.clone(),
             Kind::Table(..) => String::new(),
@@ -131,6 +138,7 @@ impl Output {
         work(py, |_| match &self.0 {
             Kind::Report(report, _) => Page::of_report(report).map(parts),
             Kind::Solution(solution) => Page::of_solution(solution).map(parts),
+            Kind::Spectrum(report) => Ok(parts(Page::of_spectrum(report))),
             _ => Ok(Default::default()),
         })
     }

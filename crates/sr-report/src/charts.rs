@@ -2,6 +2,7 @@
 
 mod batch;
 mod curves;
+pub(crate) mod density;
 mod held_out;
 mod schedule;
 mod spectrum;

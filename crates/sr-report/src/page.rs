@@ -1,5 +1,7 @@
 //! Results as one self-contained HTML page.
 
+mod spectrum;
+
 use askama::Template;
 use sr_analysis::measure::Basis;
 
@@ -56,7 +58,7 @@ impl Answer {
 
 impl Page {
     /// The names that charts have, apart from further ones of many methods' forecasts.
-    pub const CHARTS: [&str; 16] = [
+    pub const CHARTS: [&str; 18] = [
         "forecast",
         "batch-cost",
         "batch-rates",
@@ -73,6 +75,8 @@ impl Page {
         "learning-rate",
         "momentum",
         "run",
+        "density",
+        "extremes",
     ];
 
     /// The page as HTML that needs no other file.

@@ -167,6 +167,7 @@ pub(crate) fn analyze(
             recommendation: recommend(subject, request, aim, &batching, &forecasts),
             forecasts,
             batching: Some(batching),
+            measure: crate::spectrum::target_measure(&survey, subject),
             ridges: Vec::new(),
             probe: None,
             evidence: Arc::new(Evidence {

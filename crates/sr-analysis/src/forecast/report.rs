@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
-use sr_algos::Method;
+use sr_algos::{Atoms, Method};
 use sr_bounds::BestBounds;
 use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, Survey, TargetFit};
 
@@ -62,6 +62,8 @@ pub struct Report {
     pub recommendation: Option<Recommendation>,
     /// What was found of batch sizes, if any were given.
     pub batching: Option<Batching>,
+    /// The target's spectral measure, or its Gauss rule. Its weights add up to `‖y‖²`, with no loss scale.
+    pub measure: Atoms,
     /// For a list of ridges, the report at each. This one is then that of the first.
     pub ridges: Vec<Report>,
     /// The probe, if the request asked for it.

@@ -24,6 +24,8 @@ impl Wording for Note {
             Self::Scaled { scaling, is_given, ref offsets } => {
                 let standard = "columns to mean 0 and variance 1";
                 let done = match (scaling, &offsets[..]) {
+                    (Normalization::None, []) => "samples as given".into(),
+                    (Normalization::Standard, []) => standard.into(),
                     (Normalization::None, _) => "samples and target as given".into(),
                     (Normalization::Rms, _) => "mean sample removed, mean square norm 1".into(),
                     (Normalization::Standard, &[mean]) => {

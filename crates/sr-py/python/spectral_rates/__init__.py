@@ -11,19 +11,34 @@ from ._commands import analyze, bound, conditions, schedule, solve, theorems
 from ._native import VERSION
 from ._polynomials import gauss_rule, orthogonal_polynomial
 from ._problem import ProblemArguments
-from ._results import Bound, Forecast, Iterate, Record, Report, Result, Schedule, Solution, Steps
+from ._results import (
+    Bound,
+    Forecast,
+    Iterate,
+    Measure,
+    Record,
+    Report,
+    Result,
+    Schedule,
+    Solution,
+    Spectrum,
+    Steps,
+)
+from ._spectrum import spectrum
 
 __version__ = VERSION
 __all__ = [
     "Bound",
     "Forecast",
     "Iterate",
+    "Measure",
     "ProblemArguments",
     "Record",
     "Report",
     "Result",
     "Schedule",
     "Solution",
+    "Spectrum",
     "Steps",
     "analyze",
     "bound",
@@ -32,5 +47,6 @@ __all__ = [
     "orthogonal_polynomial",
     "schedule",
     "solve",
+    "spectrum",
     "theorems",
 ]

@@ -88,6 +88,20 @@ class Forecast(Record):
     basis: NDArray[np.str_]
 
 
+class Measure(Record):
+    """A discrete measure on the real line."""
+
+    @property
+    def nodes(self) -> Array:
+        """Where its mass lies, ascending."""
+        return np.array(self._fields["nodes"], dtype=np.float64)
+
+    @property
+    def weights(self) -> Array:
+        """The mass at each node."""
+        return np.array(self._fields["weights"], dtype=np.float64)
+
+
 class Result(Record):
     """What a function returns. It prints as the command's text."""
 
@@ -143,13 +157,13 @@ class _Illustrated(Result):
 
 
 class _AtOneRidge(Record):
-    _kinds: ClassVar = {"forecasts": Forecast}
+    _kinds: ClassVar = {"forecasts": Forecast, "measure": Measure}
 
 
 class Report(_Illustrated):
     """What `analyze` found. A notebook shows it as a page, with its plots."""
 
-    _kinds: ClassVar = {"forecasts": Forecast, "ridges": _AtOneRidge}
+    _kinds: ClassVar = {"forecasts": Forecast, "measure": Measure, "ridges": _AtOneRidge}
     loss_scale: float
     lambda_max: float
     largest_stable_lr: float
@@ -162,7 +176,40 @@ class Report(_Illustrated):
     fit: Record | None
     forecasts: list[Forecast]
     recommendation: Record | None
+    measure: Measure
+    """The target's spectral measure, whose weights add up to its squared norm."""
     ridges: list[Record]
+
+
+class Spectrum(_Illustrated):
+    """What `spectrum` found. Each basis is `exact`, `converged` or `estimated`."""
+
+    _kinds: ClassVar = {"density": Measure}
+    size: int
+    products: int
+    lambda_min: float
+    lambda_min_basis: str
+    lambda_max: float
+    lambda_max_basis: str
+    rounding: float
+    """How far rounding may have moved an eigenvalue."""
+    trace: float
+    trace_basis: str
+    trace_error: float | None
+    """The standard error of an estimated trace."""
+    density: Measure
+    """The density of the eigenvalues, whose weights add up to `size`."""
+    density_basis: str
+
+    @cached_property
+    def eigenvalues(self) -> Array:
+        """All the eigenvalues, or those at both ends that have converged, ascending."""
+        return np.array(self._fields["eigenvalues"], dtype=np.float64)
+
+    @cached_property
+    def indices(self) -> NDArray[np.int64]:
+        """The place of each in the ascending list of all eigenvalues, from 0."""
+        return np.array(self._fields["indices"], dtype=np.int64)
 
 
 class Iterate(np.ndarray[Any, np.dtype[np.float64]]):

@@ -5,12 +5,12 @@
 //! projected out, stand for the rest of the spectrum, with the weights of their Gauss rules.
 
 use rand::RngExt;
-use sr_operator::faer::linalg::matmul::matmul;
-use sr_operator::faer::{Accum, Mat, MatMut, MatRef, Par};
-use sr_operator::vector::{add_scaled, dot, norm, scale};
-use sr_operator::{Dense, Operator, Subspace, memory};
+use sr_operator::faer::{Mat, MatRef};
+use sr_operator::vector::{norm, scale};
+use sr_operator::{Dense, Operator, memory};
 
 use super::{Basis, Modes, NULL, Observer, kernel_product, predictions};
+use crate::krylov::{Run, project_out};
 use crate::{Error, Population, Problem};
 
 /// The fewest passes over the matrix that still tell the largest eigenvalues apart.
@@ -22,64 +22,6 @@ const CONVERGED: f64 = 1e-2;
 
 pub(super) fn runs(problem: &Problem) -> usize {
     1 + SIGNS + problem.targets().len()
-}
-
-struct Run {
-    norm: f64,
-    basis: Subspace,
-    /// The diagonal of the tridiagonal matrix, each with the coupling to the next vector.
-    terms: Vec<(f64, f64)>,
-}
-
-impl Run {
-    fn new(mut start: Vec<f64>, steps: usize) -> Result<Self, Error> {
-        let (norm, mut basis) = (norm(&start), Subspace::new(start.len(), steps)?);
-        if norm > 0.0 {
-            scale(&mut start, norm.recip());
-            basis.push(&start);
-        }
-        Ok(Self { norm, basis, terms: Vec::new() })
-    }
-
-    /// The vector that awaits its product, unless the run has ended.
-    fn next(&self) -> Option<&[f64]> {
-        self.basis.last().filter(|_| self.basis.len() > self.terms.len())
-    }
-
-    fn absorb(&mut self, image: &mut [f64], negligible: f64) {
-        let Some(last) = self.next() else { return };
-        let diagonal = dot(last, image);
-        add_scaled(image, -diagonal, last);
-        let coupling = self.basis.orthogonalize(image);
-        self.terms.push((diagonal, coupling));
-        if coupling > negligible * self.terms.iter().fold(0.0, |top, term| term.0.max(top)) {
-            scale(image, coupling.recip());
-            self.basis.push(image);
-        }
-    }
-
-    /// Writes the Ritz vectors that `keep(value, residual)` picks to the start of `out`. Returns each one's
-    /// value, and the starting vector's component along it.
-    fn ritz(
-        self,
-        keep: impl Fn(f64, f64) -> bool,
-        out: &mut [f64],
-    ) -> Result<Vec<(f64, f64)>, Error> {
-        let (size, Some(len)) = (self.terms.len(), self.basis.last().map(<[f64]>::len)) else {
-            return Ok(Vec::new());
-        };
-        let entry = |row: usize, col: usize| {
-            [self.terms[col].0, self.terms[col].1, 0.0][row.wrapping_sub(col).min(2)]
-        };
-        let (values, vectors) = Dense::from_fn(size, size, entry)?.symmetric_eigen()?;
-        let residual = |i: usize| (self.terms[size - 1].1 * vectors.row(i)[size - 1]).abs();
-        let kept: Vec<usize> = (0..size).filter(|&i| keep(values[i], residual(i))).collect();
-        if !kept.is_empty() {
-            let mixtures: Vec<f64> = kept.iter().flat_map(|&i| vectors.row(i)).copied().collect();
-            self.basis.combine(size, &mixtures, &mut out[..kept.len() * len]);
-        }
-        Ok(kept.iter().map(|&i| (values[i], self.norm * vectors.row(i)[0])).collect())
-    }
 }
 
 /// The runs from the random vectors, and then those from the targets.
@@ -122,13 +64,15 @@ pub(super) fn modes<'a>(
 ) -> Result<Modes<'a>, Error> {
     let (rows, runs) = (problem.shape().0, lanczos(problem, steps_and_seed, observer)?);
     // Its pages are touched only as the runs give up theirs.
-    let mut vectors = Dense::reserved(runs.iter().map(|run| run.terms.len()).sum(), rows)?;
+    let mut vectors = Dense::reserved(runs.iter().map(|run| run.steps()).sum(), rows)?;
     let (mut eigenvalues, mut counts, mut components) = (Vec::new(), Vec::new(), Vec::new());
     let mut known = 0;
     for (index, run) in runs.into_iter().enumerate() {
         let (before, out) = vectors.entries_mut().split_at_mut(eigenvalues.len() * rows);
-        let pairs = run.ritz(|value, residual| index > 0 || residual < CONVERGED * value, out)?;
+        let mut pairs = run.ritz_pairs()?;
+        pairs.retain(|pair| index > 0 || pair.residual < CONVERGED * pair.value);
         let out = &mut out[..pairs.len() * rows];
+        run.ritz_vectors(&pairs, out);
         match index {
             0 => {
                 known = pairs.len();
@@ -139,15 +83,15 @@ pub(super) fn modes<'a>(
                     MatRef::from_column_major_slice(&before[..known * rows], rows, known),
                     out,
                 );
-                for (vector, (_, component)) in out.chunks_mut(rows).zip(&pairs) {
+                for (vector, pair) in out.chunks_mut(rows).zip(&pairs) {
                     let length = norm(vector).max(f64::MIN_POSITIVE);
                     scale(vector, length.recip());
-                    counts.push((length * component).powi(2) / SIGNS as f64);
+                    counts.push((length * pair.component).powi(2) / SIGNS as f64);
                 }
             }
-            _ => components.extend(pairs.iter().map(|pair| (index - SIGNS - 1, pair.1))),
+            _ => components.extend(pairs.iter().map(|pair| (index - SIGNS - 1, pair.component))),
         }
-        eigenvalues.extend(pairs.iter().map(|pair| pair.0));
+        eigenvalues.extend(pairs.iter().map(|pair| pair.value));
     }
     let top = eigenvalues.iter().fold(0.0, |top, value| value.max(top));
     if top == 0.0 {
@@ -174,12 +118,4 @@ pub(super) fn modes<'a>(
         rotation: None,
         are_eigenvectors: false,
     })
-}
-
-/// Removes from a block its components along some orthonormal columns.
-fn project_out(columns: MatRef<f64>, block: &mut [f64]) {
-    let (rows, width) = (columns.nrows(), block.len() / columns.nrows());
-    let block = MatMut::from_column_major_slice_mut(block, rows, width);
-    let overlaps = columns.transpose() * &block;
-    matmul(block, Accum::Add, columns, overlaps, -1.0, Par::rayon(0));
 }
