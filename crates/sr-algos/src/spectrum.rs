@@ -149,6 +149,8 @@ pub fn spectrum(
     let (precision, norm) = (matrix.precision(), spectrum.lambda_max.max(-spectrum.lambda_min));
     spectrum.rounding = 64.0 * precision.entries.max(precision.products) * norm;
     spectrum.products = tally.products;
+    let sum_rounding = spectrum.rounding * (size as f64).sqrt();
+    spectrum.trace_error = spectrum.trace_error.map(|error| error.hypot(sum_rounding));
     if let Some(diagonal) = problem.system().diagonal() {
         spectrum.trace = diagonal.iter().sum();
         (spectrum.trace_basis, spectrum.trace_error) = (Certainty::Exact, None);

@@ -42,13 +42,15 @@ impl SpectrumReport {
     /// The name, the value and the basis of the two ends and of the trace.
     pub fn figures(&self) -> [(&'static str, String, String); 3] {
         let found = &self.spectrum;
-        let end = |name, value: f64, basis, further| {
-            let basis = match basis {
-                Certainty::Exact => "exact".into(),
-                Certainty::Converged => "converged".into(),
-                Certainty::Estimated => format!("estimated; the true one may be {further}"),
-            };
-            (name, self.eigenvalue(value), basis)
+        let end = |name, value: f64, basis, bound| {
+            let value = self.eigenvalue(value);
+            match basis {
+                Certainty::Exact => (name, value, "exact".into()),
+                Certainty::Converged => (name, value, "converged".into()),
+                Certainty::Estimated => {
+                    (name, format!("{bound} {value}"), "estimated; it has not converged".into())
+                }
+            }
         };
         let trace = match found.trace_error {
             Some(error) => {
@@ -57,8 +59,8 @@ impl SpectrumReport {
             None => (number(found.trace, 7), "exact".into()),
         };
         [
-            end("lambda_max", found.lambda_max, found.lambda_max_basis, "higher"),
-            end("lambda_min", found.lambda_min, found.lambda_min_basis, "lower"),
+            end("lambda_max", found.lambda_max, found.lambda_max_basis, "at least"),
+            end("lambda_min", found.lambda_min, found.lambda_min_basis, "at most"),
             ("trace", trace.0, trace.1),
         ]
     }

@@ -6,8 +6,8 @@ use crate::plot::{Axis, Chart, Series, Style};
 
 /// The standard deviation of the smoothing, as a share of the spectrum's range.
 const WIDTH: f64 = 1.0 / 80.0;
-/// The points of the curve in each standard deviation.
-const POINTS: i32 = 4;
+/// The straight pieces of the curve.
+const PIECES: u32 = 320;
 
 pub(crate) fn charts(spectrum: &Spectrum) -> Vec<Chart> {
     [density(spectrum)].into_iter().chain(extremes(spectrum)).collect()
@@ -16,17 +16,21 @@ pub(crate) fn charts(spectrum: &Spectrum) -> Vec<Chart> {
 /// The density under a Gaussian whose peak is 1, so that an eigenvalue far from all others has a height of 1.
 fn density(spectrum: &Spectrum) -> Chart {
     let &Spectrum { lambda_min: low, lambda_max: high, rounding, .. } = spectrum;
-    let sizes = [high - low, high.abs(), 1.0];
-    let width = WIDTH * sizes.into_iter().find(|&size| size > 2.0 * rounding).unwrap_or(1.0);
+    // The curve ends where the spectrum does, unless that is a single point.
+    let margin = match high - low {
+        range if range > 2.0 * rounding => 0.0,
+        _ if high == 0.0 => 1.0,
+        _ => 0.5 * high.abs(),
+    };
+    let (start, range) = (low - margin, high - low + 2.0 * margin);
+    let width = WIDTH * range;
     let Atoms { nodes, weights } = &spectrum.density;
     let height = |x: f64| {
         let bump =
             |(node, weight): (&f64, &f64)| weight * (-0.5 * ((x - node) / width).powi(2)).exp();
         (x, nodes.iter().zip(weights).map(bump).sum::<f64>())
     };
-    let last = ((high - low) / width).ceil() as i32 + 3;
-    let places =
-        (-3 * POINTS..=last * POINTS).map(|i| low + width * f64::from(i) / f64::from(POINTS));
+    let places = (0..=PIECES).map(|i| start + range * (f64::from(i) / f64::from(PIECES)));
     let (label, basis) = match spectrum.density_basis {
         Certainty::Exact => ("smoothed density", "It comes from every eigenvalue."),
         Certainty::Converged | Certainty::Estimated => (
@@ -53,7 +57,16 @@ fn extremes(spectrum: &Spectrum) -> Option<Chart> {
     let mut chart = Chart::new("extremes", "Eigenvalues from each end", axes.0, axes.1).captioned(
         "These eigenvalues are exact or have converged. Those that rounding cannot tell from 0 are left out.",
     );
-    let [low, high] = spectrum.ends();
+    let [mut low, mut high] = spectrum.ends();
+    let values = &spectrum.eigenvalues;
+    if values.len() == spectrum.size
+        && spectrum.lambda_min < -spectrum.rounding
+        && spectrum.lambda_max > spectrum.rounding
+    {
+        // With every eigenvalue of an indefinite matrix known, each end runs to 0.
+        let (negative, positive) = values.split_at(values.partition_point(|&value| value < 0.0));
+        (low, high) = (negative.to_vec(), positive.iter().rev().copied().collect());
+    }
     let parts = [
         ("greatest, positive", &high, 1.0),
         ("least, negative", &low, -1.0),

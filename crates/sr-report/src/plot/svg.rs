@@ -216,7 +216,8 @@ impl<'a> Frame<'a> {
             _ => return Ok(()),
         };
         // Lines start their markers at different places, so that those which coincide all show.
-        let mut due = spacing * f64::from(UNIT) * (0.38 * series.pen.unwrap_or(0) as f64).fract();
+        let turn = series.pen.filter(|_| series.style == Style::Line).unwrap_or(0);
+        let mut due = spacing * f64::from(UNIT) * (0.38 * turn as f64).fract();
         let mut last: Option<Spot> = None;
         for datum in series
             .points
