@@ -28,7 +28,7 @@ const MOST_PRODUCTS: usize = 20_000;
 pub enum Certainty {
     /// It comes from the matrix's entries, and is right up to rounding.
     Exact,
-    /// It is a Ritz value whose residual is below 1e-8 of itself, or as small as rounding allows.
+    /// It is a Ritz value that is right to 1e-8 of its size, or to within [`Spectrum::rounding`].
     Converged,
     /// It is an estimate. The true end of a spectrum lies at or beyond such an end.
     Estimated,

@@ -8,12 +8,13 @@ use sr_operator::{Operator, memory};
 
 use super::Tally;
 use crate::Error;
-use crate::krylov::{RitzPair, Run};
+use crate::krylov::Run;
 
 /// The last of these runs is taken only if the one before it found a repeated eigenvalue.
 const RUNS: usize = 3;
-/// A Ritz pair has converged if its residual is this share of its value.
-const CONVERGED: f64 = 1e-8;
+/// A Ritz pair has converged if its residual is this share of its value. Close eigenvalues can then pass for
+/// each other, so this leaves a margin below the accuracy of 1e-8 that is promised.
+const CONVERGED: f64 = 2e-9;
 /// Memory may shorten a run to this many steps.
 const FEWEST_STEPS: usize = 5;
 /// A run's tridiagonal matrix is diagonalised as a dense one.
@@ -79,7 +80,7 @@ impl Ends {
         self.reach = [self.reach[0].min(low.value), self.reach[1].max(high.value)];
         self.frontier = [low.value - low.residual, high.value + high.residual];
         self.inside = pairs[pairs.len() / 2].value;
-        pairs.retain(|pair: &RitzPair| pair.residual <= self.tolerance(pair.value));
+        pairs.retain(|pair| pair.residual <= self.tolerance(pair.value));
         let known = self.vectors.len();
         self.vectors.resize(known + pairs.len() * size, 0.0);
         run.ritz_vectors(&pairs, &mut self.vectors[known..]);
@@ -101,9 +102,9 @@ impl Ends {
     pub fn ranked(&self) -> [Vec<f64>; 2] {
         let mut values = self.values.clone();
         values.sort_by(f64::total_cmp);
-        let slack = |value: f64| 2.0 * self.tolerance(value);
-        let low = values.iter().take_while(|&&x| x <= self.frontier[0] + slack(x)).count();
-        let high = values.iter().rev().take_while(|&&x| x >= self.frontier[1] - slack(x)).count();
+        let low = values.iter().take_while(|&&x| x <= self.frontier[0] + self.tolerance(x)).count();
+        let high =
+            values.iter().rev().take_while(|&&x| x >= self.frontier[1] - self.tolerance(x)).count();
         // The lists overlap if all the other eigenvalues are equal. Each then keeps its own end.
         let low = low.min(values.len().saturating_sub(high.min(1)));
         let high = high.min(values.len() - low);
