@@ -28,7 +28,7 @@ const MOST_PRODUCTS: usize = 20_000;
 pub enum Certainty {
     /// It comes from the matrix's entries, and is right up to rounding.
     Exact,
-    /// It is a Ritz value that is right to 1e-8 of its size, or to within [`Spectrum::rounding`].
+    /// It is a Ritz value that is right to 1e-8 of its size, or to about [`Spectrum::rounding`].
     Converged,
     /// It is an estimate. The true end of a spectrum lies at or beyond such an end.
     Estimated,
@@ -50,7 +50,7 @@ pub struct Spectrum {
     pub lambda_max: f64,
     /// How well it is known.
     pub lambda_max_basis: Certainty,
-    /// How far rounding may have moved an eigenvalue. One that is nearer to 0 has no known sign.
+    /// About how far rounding may have moved an eigenvalue. One that is nearer to 0 has no known sign.
     pub rounding: f64,
     /// The sum of the eigenvalues.
     pub trace: f64,
@@ -147,7 +147,9 @@ pub fn spectrum(
         estimated(problem, seed, &mut tally)?
     };
     let (precision, norm) = (matrix.precision(), spectrum.lambda_max.max(-spectrum.lambda_min));
-    spectrum.rounding = 64.0 * precision.entries.max(precision.products) * norm;
+    // The matrix has its own rounding, and that of the sums here grows with their length.
+    let sums = 8.0 * (size as f64).sqrt() * f64::EPSILON;
+    spectrum.rounding = sums.max(64.0 * precision.entries.max(precision.products)) * norm;
     spectrum.products = tally.products;
     let sum_rounding = spectrum.rounding * (size as f64).sqrt();
     spectrum.trace_error = spectrum.trace_error.map(|error| error.hypot(sum_rounding));

@@ -44,7 +44,7 @@ impl Ends {
             reach: [f64::INFINITY, f64::NEG_INFINITY],
             inside: 0.0,
             frontier: [f64::NEG_INFINITY, f64::INFINITY],
-            noise: 16.0 * matrix.precision().products,
+            noise: 8.0 * matrix.precision().products,
         };
         let (size, mut rng) = (matrix.shape().0, crate::random_stream(seed, b"the ends"));
         // Each step may leave an eigenvector from each run, which is held twice while another run avoids it.

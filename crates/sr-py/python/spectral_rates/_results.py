@@ -192,7 +192,7 @@ class Spectrum(_Illustrated):
     lambda_max: float
     lambda_max_basis: str
     rounding: float
-    """How far rounding may have moved an eigenvalue."""
+    """About how far rounding may have moved an eigenvalue."""
     trace: float
     trace_basis: str
     trace_error: float | None
