@@ -143,6 +143,21 @@ def solve_rows(mnist: Path | None, bcsstk13: Path | None) -> Iterator[Row]:
     )
 
 
+def analysis_rows(mnist: Path | None, bcsstk13: Path | None) -> Iterator[Row]:
+    def sides(peer: str, *problem: object) -> tuple[Side, list[Side]]:
+        command = [sys.executable, HERE / "analyses.py"]
+        return Side("sr", [*command, "sr", *problem]), [Side(peer, [*command, "peer", *problem])]
+
+    if bcsstk13:
+        job = "`analyze` of `bcsstk13`, every method"
+        yield Row(17, job, *sides("NumPy `eigh`", "stiffness", bcsstk13), 1, 0.02)
+    if mnist:
+        job = "`analyze` of a design of 30,000 x 784 pixels"
+        yield Row(18, job, *sides("JᵀJ and `eigh`", "pixels", mnist), 0.5, 0.02)
+    job = "`analyze` of 2-D Poisson, 90,000 unknowns, every method"
+    yield Row(19, job, *sides("`sr`, only `cg`", "square"), 0.67, 1e-9)
+
+
 def training_rows(mnist: Path) -> Iterator[Row]:
     def side(name: str, job: str, rounds: int | None = None) -> Side:
         return Side(name, [sys.executable, HERE / "training.py", job, mnist], rounds=rounds)
@@ -221,6 +236,7 @@ def main() -> None:
             *(mnist_rows(args.build, args.mnist, Path(folder)) if args.mnist else ()),
             *other_rows(args.build),
             *solve_rows(args.mnist, args.bcsstk13),
+            *analysis_rows(args.mnist, args.bcsstk13),
             *(training_rows(args.mnist) if args.mnist else ()),
         ]
         rows.sort(key=lambda row: row.number)

@@ -23,53 +23,57 @@ class ProblemArguments(TypedDict, total=False):
     vector; as a design, it is a pair of functions `(matvec, rmatvec)`. A function gets tensors if
     the target is one, on its device and of its type (for integers, PyTorch's default), and NumPy
     arrays otherwise.
+
+    Attributes:
+        design: Least squares with this matrix J: minimise |Jw - y|^2 / 2.
+        gram: Kernel regression with this Gram matrix K: fit Kc = y.
+        hessian: A symmetric positive semidefinite system Hx = b.
+        data: Kernel regression on these samples, one to a row. With more axes, they are images.
+        spectrum: A known spectrum, in two columns: eigenvalue and mass.
+        power_law: The diagonal problem with the keys `zeta`, `nu` and `size`.
+        demo: Generated samples with an indicator target.
+        probe: The file of a saved probe.
+        target: The vector y or b, or a column for each of several targets.
+        rhs: Another name for `target`.
+        one_hot: The target holds classes: fit a 0/1 column for each, in sorted order.
+        test_data: Held-out rows. For `gram`, their kernel with the training samples. For `design`
+            and `data`, the columns of two data frames are matched by name.
+        test_target: Their targets.
+        ridge: Added to the diagonal, or times |w|^2 / 2 to a least-squares loss. `analyze` takes a
+            list.
+        loss_scale: Learning rates and losses are those of this multiple of the loss, or of the mean
+            squared error.
+        outputs: Each sample owns this many consecutive rows, which a batch takes together.
+        kernel: For `data`. The default is `ntk` for images, and otherwise `rbf`.
+        lengthscale: For `data`, after scaling. The default is the median distance.
+        scale: For `data`. The default is `rms` for images, and otherwise `standard`.
+        precision: `single` stores a kernel or a symmetric array as `float32`, or says that an
+            operator is.
+        memory: The most memory for the call to take, such as `"500MB"`, beyond any conversion of
+            its input to `float64` or CSR. The default is what is free.
     """
 
     design: Any
-    """Least squares with this matrix J: minimise |Jw - y|^2 / 2."""
     gram: Any
-    """Kernel regression with this Gram matrix K: fit Kc = y."""
     hessian: Any
-    """A symmetric positive semidefinite system Hx = b."""
     data: ArrayLike
-    """Kernel regression on these samples, one to a row. With more axes, they are images."""
     spectrum: ArrayLike
-    """A known spectrum, in two columns: eigenvalue and mass."""
     power_law: Mapping[str, float]
-    """The diagonal problem with the keys `zeta`, `nu` and `size`."""
     demo: bool
-    """Generated samples with an indicator target."""
     probe: str | os.PathLike[str]
-    """The file of a saved probe."""
     target: ArrayLike
-    """The vector y or b, or a column for each of several targets."""
     rhs: ArrayLike
-    """Another name for `target`."""
     one_hot: bool
-    """The target holds classes: fit a 0/1 column for each, in sorted order."""
     test_data: Any
-    """Held-out rows. For `gram`, their kernel with the training samples. For `design` and `data`,
-    the columns of two data frames are matched by name."""
     test_target: ArrayLike
-    """Their targets."""
     ridge: ArrayLike
-    """Added to the diagonal, or times |w|^2 / 2 to a least-squares loss. `analyze` takes a list."""
     loss_scale: float | Literal["mse"]
-    """Learning rates and losses are those of this multiple of the loss, or of the mean squared
-    error."""
     outputs: int
-    """Each sample owns this many consecutive rows, which a batch takes together."""
     kernel: Literal["ntk", "rbf", "laplace", "matern32", "matern52", "linear"]
-    """For `data`. The default is `ntk` for images, and otherwise `rbf`."""
     lengthscale: float
-    """For `data`, after scaling. The default is the median distance."""
     scale: Literal["standard", "rms", "none"]
-    """For `data`. The default is `rms` for images, and otherwise `standard`."""
     precision: Literal["single", "double"]
-    """`single` stores a kernel or a symmetric array as `float32`, or says that an operator is."""
     memory: str | float
-    """The most memory for the call to take, such as `"500MB"`, beyond any conversion of its input
-    to `float64` or CSR. The default is what is free."""
 
 
 _MATRICES = ("design", "gram", "hessian", "data")
