@@ -41,7 +41,9 @@ pub use ensemble::random_problem;
 pub use error::Error;
 pub use forecast::batch::{Expected, HeldOutLoss, Modes, NoiseModel, PlainRun, Walk};
 pub use method::Method;
-pub use probe::{LanczosCoefficients, Prober, Readout, eigenvalue_density, mean_eigenvalue};
+pub use probe::{
+    Census, LanczosCoefficients, Prober, Readout, eigenvalue_density, mean_eigenvalue,
+};
 pub use problem::Problem;
 pub use solve::{
     BatchRun, Extremes, Job, Known, Outcome, Record, Resolution, Settings, Step, Stop, descend,

@@ -1,5 +1,6 @@
 //! The probe: measures a problem from a few products with its matrix.
 
+mod census;
 mod coefficients;
 mod density;
 mod lambda_max;
@@ -13,6 +14,7 @@ use rand::RngExt;
 use sr_measure::{Form, Survey};
 use sr_operator::Operator;
 
+pub use self::census::Census;
 pub use self::coefficients::LanczosCoefficients;
 use self::coefficients::{RunCoefficients, check_definite};
 pub use self::density::{eigenvalue_density, mean_eigenvalue};
@@ -31,7 +33,10 @@ const TOP_LIMIT: usize = 1000;
 /// them costs less than a product.
 pub struct Prober<'a> {
     problem: &'a Problem<'a>,
+    /// The runs of the census, then those of the targets, and then the one that finds `λ_max`.
     lanczos: Lanczos<'a>,
+    /// The number of the first, and the most passes that they share.
+    census: (usize, usize),
     /// See [`lambda_max::spread_evenly`].
     breadth: f64,
     lambda_max: Option<f64>,
@@ -48,16 +53,28 @@ impl fmt::Debug for Prober<'_> {
 impl<'a> Prober<'a> {
     /// Prepares the runs. `seed` picks the random vector.
     pub fn new(problem: &'a Problem<'a>, seed: u64) -> Result<Self, Error> {
+        Self::with_census(problem, seed, 0)
+    }
+
+    /// The same with a [`Census`], whose vectors share the targets' first `products` passes.
+    pub fn with_census(
+        problem: &'a Problem<'a>,
+        seed: u64,
+        products: usize,
+    ) -> Result<Self, Error> {
+        let signs = if products > 0 { census::signs(problem, seed) } else { Vec::new() };
+        let census = (signs.len(), products);
         let mut rng = crate::random_stream(seed, b"lambdamx");
         let mut random: Vec<f64> =
             problem.target().iter().map(|_| rng.sample(rand_distr::StandardNormal)).collect();
         let breadth = lambda_max::spread_evenly(problem, &mut random)?;
         let starts: Vec<&[f64]> =
-            problem.targets().iter().chain([&random]).map(Vec::as_slice).collect();
-        let lanczos = Lanczos::new(problem, &starts, problem.targets().len())?;
+            signs.iter().chain(problem.targets()).chain([&random]).map(Vec::as_slice).collect();
+        let lanczos = Lanczos::with_census(problem, &starts, problem.targets().len(), census)?;
         Ok(Self {
             problem,
             lanczos,
+            census,
             breadth,
             lambda_max: None,
             images: None,
@@ -79,7 +96,8 @@ impl<'a> Prober<'a> {
 
     /// The runs from the targets, and the one from the random vector.
     fn runs(&self) -> (impl Iterator<Item = &RunCoefficients>, &RunCoefficients) {
-        let (targets, random) = self.lanczos.runs.split_at(self.problem.targets().len());
+        let (targets, random) =
+            self.lanczos.runs[self.census.0..].split_at(self.problem.targets().len());
         (targets.iter().map(|run| &run.coefficients), &random[0].coefficients)
     }
 
@@ -113,7 +131,7 @@ impl<'a> Prober<'a> {
             coefficients.is_exhausted().then_some(run.lengths.len() as u64)
         };
         let known = form != Form::Gram && self.problem.preconditioner.is_some();
-        self.lanczos.runs[..targets]
+        self.lanczos.runs[self.census.0..][..targets]
             .iter()
             .try_fold(0, |most, run| Some(steps(run).filter(|_| known)?.max(most)))
     }
@@ -141,6 +159,15 @@ impl<'a> Prober<'a> {
         })
     }
 
+    /// What the random vectors of [`Self::with_census`] have found so far, if there are any.
+    pub fn census(&mut self) -> Result<Option<Census>, Error> {
+        let mut trace = self.coefficients(1)?;
+        let runs = &self.lanczos.runs[..self.census.0];
+        trace.runs = runs.iter().map(|run| run.coefficients.clone()).collect();
+        let (rows, cols) = self.problem.shape();
+        Ok((trace.products() > 0).then_some(Census { size: rows.min(cols), ridge: 0.0, trace }))
+    }
+
     /// What each of these numbers of products tells of the map given to [`Self::with_readout`], if any,
     /// for the problem with this much more ridge.
     pub fn readouts<const N: usize>(
@@ -160,20 +187,21 @@ impl<'a> Prober<'a> {
 
     /// Steps until the targets' runs have `products` products and `λ_max` is known.
     fn advance(&mut self, products: usize) -> Result<f64, Error> {
-        let random = self.problem.targets().len();
+        let (first, random) = (self.census.0, self.census.0 + self.problem.targets().len());
         loop {
             let target =
                 self.products() < products && !self.runs().0.all(RunCoefficients::is_exhausted);
+            let start = if self.products() < self.census.1 { 0 } else { first };
             let runs = match (target, self.lambda_max) {
                 (false, Some(lambda_max)) => return Ok(lambda_max),
                 (false, None) => random..random + 1,
-                (true, Some(_)) => 0..random,
-                (true, None) => 0..random + 1,
+                (true, Some(_)) => start..random,
+                (true, None) => start..random + 1,
             };
-            for run in self.lanczos.step(runs)? {
-                self.images
-                    .as_mut()
-                    .map_or(Ok(()), |images| images.push(run, self.lanczos.last_vector(run)))?;
+            for run in self.lanczos.step(runs)?.into_iter().filter(|&run| run >= first) {
+                self.images.as_mut().map_or(Ok(()), |images| {
+                    images.push(run - first, self.lanczos.last_vector(run))
+                })?;
             }
             if self.lambda_max.is_none() {
                 self.lambda_max = self.estimate_top()?;

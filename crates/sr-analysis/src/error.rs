@@ -91,6 +91,8 @@ pub enum Refusal {
     RegularisedTwice,
     #[error("give a goal or a noise level, not both")]
     GoalAndNoise,
+    #[error("{}", self.words(Interface::Command))]
+    FitRanks { first: usize, last: usize, size: usize },
     #[error("a goal of 0 is never reached; give the number of steps too")]
     Endless,
     #[error(
@@ -196,6 +198,11 @@ impl Wording for Refusal {
                 duration(seconds),
                 interface.pick(" with --rows", ""),
                 option("memory")
+            ),
+            Self::FitRanks { first, last, size } => format!(
+                "no line can be fitted from rank {first} to {last}; give {} a first rank and a last one \
+                 that is at least 3 more, both from 1 to {size}",
+                option("fit-ranks")
             ),
             Self::BatchGoal => format!(
                 "on batches, the goal is a share of the initial loss; give it as {}",

@@ -1,5 +1,6 @@
 //! Probe, fit, forecast.
 
+pub(crate) mod exponents;
 pub(crate) mod held_out;
 pub(crate) mod low_end;
 pub(crate) mod probing;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use sr_algos::{Method, Sampling};
-use sr_measure::{Basis, Effort, Goal, Outlook, Steps, Survey, TargetFit, step_limit};
+use sr_measure::{Basis, Effort, Goal, Outlook, Steps, Survey, step_limit};
 use sr_operator::Scales;
 
 use self::report::Evidence;
@@ -25,8 +26,8 @@ use crate::method::plan::{Plan, Planner, Purpose};
 use crate::text::CommandLine;
 use crate::theory::measured::{MeasuredBounds, PowerLawEnd};
 use crate::{
-    Description, Error, Exponents, Forecast, LossSlope, LowEnd, Name, Observer, Point,
-    Preconditioning, ProbeEnd, Refusal, Report, Spec, Subject,
+    Description, Error, Exponents, Forecast, LossSlope, LowEnd, Name, Observer, PaperExponents,
+    Point, Preconditioning, ProbeEnd, Refusal, Report, Spec, Subject,
 };
 
 /// The probe does not go on to narrow a step count that it knows to this share.
@@ -55,6 +56,8 @@ pub struct Request {
     pub save_probe: bool,
     /// The most products that the probe may take from the target.
     pub products: Option<usize>,
+    /// The first and last rank over which the paper's exponents are fitted. The default is 10 to a tenth of them all.
+    pub fit_ranks: Option<[usize; 2]>,
     /// Picks the random vector that finds `λ_max`.
     pub seed: u64,
     /// What [`Recommendation::command`](crate::Recommendation::command) is made from.
@@ -112,8 +115,9 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
     methods.iter().try_for_each(|method| method.check_steps(last, method.step_limit()))?;
 
     let mut observer = |progress| observer(progress);
-    let mut probing =
-        LazyProbe::new(subject, request.products, request.seed, &mut observer)?.with_held_out()?;
+    let mut probing = LazyProbe::new(subject, request.products, request.seed, &mut observer)?
+        .with_census(request.census_products(subject)?)
+        .with_held_out()?;
     let scales = match (&subject.source, &preconditioned, purpose.goal) {
         (Source::Matrix(problem), None, Goal::Residual(_)) => Scales::of(problem.system()),
         _ => None,
@@ -136,8 +140,12 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         let (Evidence { survey, methods, .. }, mut problem) = (&*at.evidence, at.problem.clone());
         problem.notes.extend(uneven.clone());
         let (fit, is_preconditioned) = (survey.fit(), problem.preconditioner.is_some());
-        let loss_slope =
-            fit.target.ok().map(|target| loss_slope(survey, target)).transpose()?.flatten();
+        let loss_slope = fit
+            .target
+            .ok()
+            .map(|target| loss_slope(survey, target.zeta_window))
+            .transpose()?
+            .flatten();
         Ok::<_, Error>(Report {
             schema: 1,
             problem,
@@ -158,7 +166,8 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
             rounding: errors.map(|errors| {
                 errors.after_forecasting(survey, methods, &at.forecasts, is_preconditioned)
             }),
-            power_law_end: PowerLawEnd::new(&fit, survey.lambda_max()),
+            power_law_end: PowerLawEnd::new(&at.exponents, &fit, survey.lambda_max()),
+            exponents: at.exponents.clone(),
             fit: Exponents { fit, loss_slope },
             recommendation: recommend(subject, request, purpose.goal, at),
             forecasts: at.forecasts.clone(),
@@ -184,6 +193,7 @@ struct AtRidge {
     ridge: f64,
     problem: Description,
     forecasts: Vec<Forecast>,
+    exponents: PaperExponents,
     evidence: Arc<Evidence>,
     /// The products that they took, and why there were no more.
     products: usize,
@@ -273,6 +283,7 @@ impl AtRidge {
                 () => ProbeEnd::Budget,
             },
             forecasts,
+            exponents: PaperExponents::new(probing, request)?,
             evidence: Arc::new(Evidence {
                 survey: survey.clone(),
                 methods: plans.into_iter().map(|plan| plan.method).collect(),
@@ -388,18 +399,19 @@ fn forecast(
     })
 }
 
-/// The slope of gradient descent's loss over the steps that work on the window of ζ.
-fn loss_slope(survey: &Survey, fit: TargetFit) -> Result<Option<LossSlope>, Error> {
+/// The slope of gradient descent's loss over the steps that work on a window of eigenvalues.
+fn loss_slope(survey: &Survey, window: [f64; 2]) -> Result<Option<LossSlope>, Error> {
     let descent = Spec::from(Name::Gd).schedule(survey.lambda_max())?;
     let steps = [1, 0].map(|end| {
-        ((0.5 * survey.lambda_max() / fit.zeta_window[end]) as u64).clamp(1, step_limit(&descent))
+        ((0.5 * survey.lambda_max() / window[end]) as u64).clamp(1, step_limit(&descent))
     });
     let [first, last] = [
         survey.loss(&descent, steps[0], Effort::Quick)?,
         survey.loss(&descent, steps[1], Effort::Quick)?,
     ];
     let ends = first.lower.zip(last.lower).zip(last.upper);
-    let sharp = ends.filter(|&((_, lower), upper)| lower > 0.0 && upper <= 1.01 * lower);
+    let sharp = ends
+        .filter(|&((_, lower), upper)| steps[0] < steps[1] && lower > 0.0 && upper <= 1.01 * lower);
     Ok(sharp.map(|((first, last), _)| LossSlope {
         slope: (first / last).ln() / (steps[1] as f64 / steps[0] as f64).ln(),
         steps,

@@ -37,6 +37,7 @@ pub use sr_poly as poly;
 
 pub use batch::report::Batching;
 pub use error::{Error, Refusal};
+pub use forecast::exponents::PaperExponents;
 pub use forecast::held_out::{HeldOutForecast, HeldOutPoint};
 pub use forecast::low_end::LowEnd;
 pub use forecast::probing::{Observer, Progress};

@@ -2,6 +2,7 @@
 
 mod batch;
 mod command;
+mod exponents;
 mod held_out;
 mod interface;
 mod notes;

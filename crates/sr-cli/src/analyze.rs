@@ -51,6 +51,9 @@ pub struct Args {
     /// Save the probe, to analyse it again with --probe. It takes all of --products, if given
     #[arg(long, value_name = "FILE.json", conflicts_with_all = ["spectrum", "power_law"])]
     save_probe: Option<PathBuf>,
+    /// Fit the exponents nu, kappa and zeta over these ranks [default: 10 to a tenth of the size, as far as the probe reaches]
+    #[arg(long, value_name = "A,B", value_parser = ranks)]
+    fit_ranks: Option<[usize; 2]>,
     #[command(flatten)]
     pictures: PictureArgs,
     #[command(flatten)]
@@ -62,6 +65,11 @@ pub struct Args {
     problem: ProblemArgs,
     #[command(flatten)]
     goal: GoalArgs,
+}
+
+fn ranks(text: &str) -> Result<[usize; 2], String> {
+    let (first, last) = text.split_once(',').ok_or("give two ranks, such as 10,500")?;
+    Ok([whole(first)?, whole(last)?])
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -86,6 +94,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         steps,
         goal: args.goal.get(),
         products: args.probe.products,
+        fit_ranks: args.fit_ranks,
         seed: args.probe.seed,
         command: args.problem.command_line(),
     };

@@ -2,10 +2,15 @@
 
 mod decay;
 mod line;
+mod paper;
+mod ranks;
+mod staircase;
 mod target;
 
 pub use decay::DecayFit;
 pub(crate) use decay::resolved_atoms;
+pub use paper::{RankFit, RankPoint, Slope, TailFit};
+pub use ranks::Ranks;
 pub use target::TargetFit;
 
 use crate::Probe;
@@ -26,6 +31,22 @@ pub enum NoFit {
     NotFalling,
     #[error("the target's coefficients scatter too much")]
     Noisy,
+    #[error("there are too few eigenvalues for a power law")]
+    FewRanks,
+    #[error("the probe ranks only {0} eigenvalues")]
+    OutOfReach(usize),
+    #[error("the largest eigenvalues fall too little for a power law")]
+    Flat,
+    #[error("the eigenvalues do not follow a power law")]
+    Bent,
+    #[error("the target has no mass at the end of the window")]
+    NoTail,
+    #[error("the probe has not found the objective's least value")]
+    UnknownMinimum,
+    #[error("eigenvalues are not counted under a preconditioner")]
+    Preconditioned,
+    #[error("the saved probe has no count of the eigenvalues; save it again")]
+    NotCounted,
 }
 
 /// The two power laws of the theory.

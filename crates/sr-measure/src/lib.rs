@@ -41,7 +41,7 @@ pub use conditions::{EigenvalueDecay, Measure, Rescaling, Source, TargetExpansio
 pub use density::Density;
 pub use discrete::Discrete;
 pub use error::Error;
-pub use fit::{DecayFit, Fit, NoFit, TargetFit};
+pub use fit::{DecayFit, Fit, NoFit, RankFit, RankPoint, Ranks, Slope, TailFit, TargetFit};
 pub use optimal::Optimal;
 pub use power_law::PowerLaw;
 pub use probe::{Basis, Effort, Estimate, Outlook, Probe, Steps};

@@ -55,6 +55,7 @@ pub fn analyze(
     methods: Vec<Method>,
     at: Vec<u64>,
     save_probe: bool,
+    fit_ranks: Option<[usize; 2]>,
 ) -> PyResult<Output> {
     let request = Request {
         methods: methods.iter().map(Method::spec).collect::<PyResult<_>>()?,
@@ -65,6 +66,7 @@ pub fn analyze(
         noise: options.noise,
         precondition: parse(&options.precondition)?,
         save_probe,
+        fit_ranks,
         products: options.products,
         seed: options.seed,
         command: None,

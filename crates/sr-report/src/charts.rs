@@ -27,7 +27,7 @@ fn spaced(last: u64, count: u32) -> Vec<u64> {
 
 /// The charts of an analysis.
 pub(crate) fn sections(report: &Report) -> Result<Sections, Error> {
-    let Evidence { survey, methods, asked, .. } = report.evidence();
+    let Evidence { methods, asked, .. } = report.evidence();
     let schedule = report.recommendation.as_ref().and_then(|best| best.schedule.as_ref());
     let batch = report.recommendation.as_ref().and_then(|best| best.batch);
     let best = report
@@ -82,7 +82,7 @@ pub(crate) fn sections(report: &Report) -> Result<Sections, Error> {
         ("Batch size", sizes),
         ("Held-out data", held_out::charts("held-out", &held_out)),
         ("Ridges", ridges),
-        ("Spectrum", spectrum::charts(survey, &report.fit.fit)),
+        ("Spectrum", spectrum::charts(report)),
         ("Theorem bounds", bounds.into_iter().flatten().collect()),
         (
             "Schedule",

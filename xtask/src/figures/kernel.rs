@@ -5,12 +5,15 @@ use std::ops::ControlFlow;
 use anyhow::{Context, Result};
 use sr_algos::{Prober, Problem};
 use sr_analysis::{SolveRequest, Subject, solve};
-use sr_measure::{Discrete, Effort, Goal, Measure, Survey};
+use sr_measure::{Discrete, Effort, Goal, Measure, RankFit, RankPoint, Slope, Survey};
 use sr_poly::Schedule;
 use sr_report::plot::{Axis, Chart, Series, Style};
 
 use super::slopes::{Law, log_grid};
 use super::{Figure, Mnist, Sizes};
+
+/// The last rank of the fits.
+const LAST_RANK: usize = 530;
 
 /// A kernel's spectrum, with the straight lines that the paper draws through it.
 pub struct Spectrum {
@@ -19,36 +22,32 @@ pub struct Spectrum {
     pub measure: Discrete,
     /// `(λ, ρ((0, λ]))` at each Gauss node, which counts with half its own mass.
     pub cumulative: Vec<(f64, f64)>,
-    /// `λₖ` against `k`, over `ranks`.
+    fit: RankFit,
+    /// `λₖ` against `k`.
     pub decay: Law,
-    ranks: [f64; 2],
-    /// The cumulative mass against λ, over `window`: the eigenvalues of rank 10 to a tenth of the rows.
+    /// The target's tail against `k`.
+    tail: Law,
+    /// The cumulative mass against λ.
     pub expansion: Law,
-    pub window: [f64; 2],
     /// Where the cumulative mass has fallen to a tenth of that line.
     pub low: f64,
 }
 
 impl Spectrum {
+    /// Fits ranks 10 to [`LAST_RANK`], or to a third of the rows if that is less, as `sr analyze --fit-ranks` does.
     pub fn new(problem: &Problem, products: usize) -> Result<Self> {
-        let survey = Prober::new(problem, 0)?.survey(products)?;
-        let (measure, eigenvalues) = (survey.removable()?, survey.eigenvalues());
+        let mut prober = Prober::with_census(problem, 0, products)?;
+        let survey = prober.survey(products)?;
+        let ranks = prober.census()?.context("the target is zero")?.ranks()?;
+        let fit = RankFit::new(&survey, &ranks, Some([10, LAST_RANK.min(ranks.size() / 3)]))?;
+        let (measure, target) = (survey.removable()?, fit.target?);
         let halves = |below: &mut f64, (x, mass): (f64, f64)| {
             Some((x, std::mem::replace(below, *below + mass) + 0.5 * mass))
         };
         let cumulative: Vec<(f64, f64)> = measure.atoms().scan(0.0, halves).collect();
-        let ranks = [10.0, eigenvalues.len() as f64];
-        let decay = Law::through(by_rank(&eigenvalues, ranks));
-        let window = [0.1 * problem.target().len() as f64, 10.0].map(|rank| decay.at(rank));
-        let nearest = |x: f64| {
-            cumulative[cumulative.partition_point(|point| point.0 < x).min(cumulative.len() - 1)]
-        };
-        let expansion = Law::through(log_grid(window[0], window[1], 40).map(nearest));
-        let low = cumulative
-            .iter()
-            .find(|&&(x, mass)| mass >= 0.1 * expansion.at(x))
-            .map_or(window[0], |point| point.0);
-        Ok(Self { survey, measure, cumulative, decay, ranks, expansion, window, low })
+        let law = |line: Slope| Law { constant: line.at(1.0), exponent: line.slope };
+        let [decay, tail, expansion] = [fit.decay, target.by_rank, target.by_eigenvalue].map(law);
+        Ok(Self { survey, measure, cumulative, fit, decay, tail, expansion, low: target.low })
     }
 
     pub fn measure_chart(&self, name: &str, title: &str) -> Chart {
@@ -77,15 +76,6 @@ impl Spectrum {
     }
 }
 
-/// `(rank, value)` at ranks that are evenly spaced in the logarithm.
-fn by_rank(values: &[f64], [first, last]: [f64; 2]) -> Vec<(f64, f64)> {
-    let mut points: Vec<_> = log_grid(first, last, 120)
-        .filter_map(|rank| Some((rank.round(), *values.get(rank.round() as usize - 1)?)))
-        .collect();
-    points.dedup();
-    points
-}
-
 /// Whole steps from 1 to `last`, evenly spaced in the logarithm.
 pub fn log_steps(last: usize, count: u32) -> Vec<u64> {
     let mut steps: Vec<u64> =
@@ -96,7 +86,9 @@ pub fn log_steps(last: usize, count: u32) -> Vec<u64> {
 
 pub fn spectrum(mnist: &Mnist, sizes: Sizes) -> Result<Figure> {
     let spectrum = Spectrum::new(&mnist.kernel_problem(sizes.rows.unwrap_or(30_000))?, 1000)?;
-    let Spectrum { survey, measure, decay, ranks, expansion, window, .. } = &spectrum;
+    let Spectrum { survey, fit, decay, tail, expansion, .. } = &spectrum;
+    let (ranks, window) =
+        (fit.window.map(|rank| rank as f64), [1, 0].map(|end| fit.eigenvalues[end]));
     let (top, steps) = (survey.lambda_max(), log_steps(sizes.steps.unwrap_or(100_000), 60));
     let descent = Schedule::gradient_descent(top.recip())?;
     let loss = |step: f64| {
@@ -124,13 +116,9 @@ pub fn spectrum(mnist: &Mnist, sizes: Sizes) -> Result<Figure> {
             .with(spectrum.classical_bound(&steps)?.drawn(Style::Line, 1))
             .with(law.series(format!("fit, exponent {:.2}", -law.exponent), span));
 
-    let tails: Vec<f64> = measure
-        .atoms()
-        .rev()
-        .scan(measure.mass(), |left, atom| Some(std::mem::replace(left, *left - atom.1)))
-        .collect();
-    let tail = Law::through(by_rank(&tails, *ranks));
-    let (nu, kappa, all) = (-decay.exponent, -tail.exponent, [1.0, ranks[1]]);
+    let by_rank =
+        |value: fn(&RankPoint) -> f64| fit.points.iter().map(move |at| (at.rank as f64, value(at)));
+    let (nu, kappa) = (-decay.exponent, -tail.exponent);
     let by_ranks = Chart::new(
         "1-ranks",
         "Eigenvalues, and the target's tail",
@@ -138,18 +126,18 @@ pub fn spectrum(mnist: &Mnist, sizes: Sizes) -> Result<Figure> {
         Axis::log("value"),
     )
     .with(
-        Series::new(format!("k-th eigenvalue, nu = {nu:.2}"), by_rank(&survey.eigenvalues(), all))
+        Series::new(format!("k-th eigenvalue, nu = {nu:.2}"), by_rank(|at| at.eigenvalue))
             .drawn(Style::Dots, 0),
     )
     .with(
-        Series::new(format!("mass from k on, kappa = {kappa:.2}"), by_rank(&tails, all))
+        Series::new(format!("mass from k on, kappa = {kappa:.2}"), by_rank(|at| at.tail))
             .drawn(Style::Dots, 1),
     )
-    .with(decay.series("fits", *ranks))
-    .with(tail.series("fits", *ranks));
+    .with(decay.series("fits", ranks))
+    .with(tail.series("fits", ranks));
     let cumulative = spectrum
         .measure_chart("1-measure", "Spectral measure")
-        .with(expansion.series(format!("fit, zeta = {:.2}", expansion.exponent), *window));
+        .with(expansion.series(format!("fit, zeta = {:.2}", expansion.exponent), window));
     let bands = survey
         .fit()
         .target

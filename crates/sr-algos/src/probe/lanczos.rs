@@ -18,6 +18,9 @@ use crate::{Error, Problem};
 /// A basis of this many numbers is always worth keeping: it fits in a processor's last cache.
 const CHEAP_BASIS: usize = 7_000_000;
 
+/// The same for the runs that only count eigenvalues, which must add little to the probe's time.
+const CHEAP_CENSUS: usize = 500_000;
+
 pub(crate) struct Run {
     pub coefficients: RunCoefficients,
     exhausted: bool,
@@ -75,6 +78,16 @@ pub(crate) struct Lanczos<'a> {
 impl<'a> Lanczos<'a> {
     /// Starts a run at each vector. The first `targets` are reorthogonalised.
     pub fn new(problem: &'a Problem<'a>, starts: &[&[f64]], targets: usize) -> Result<Self, Error> {
+        Self::with_census(problem, starts, targets, (0, 0))
+    }
+
+    /// The same, where the targets come after `census` other runs, which take at most `steps` steps.
+    pub fn with_census(
+        problem: &'a Problem<'a>,
+        starts: &[&[f64]],
+        targets: usize,
+        (census, steps): (usize, usize),
+    ) -> Result<Self, Error> {
         let ((rows, cols), count) = (problem.operator().shape(), starts.len());
         let (precision, preconditioned) = (problem.precision()?, problem.preconditioner.is_some());
         let is_design = matches!(problem.matrix, Matrix::Design(_));
@@ -94,10 +107,17 @@ impl<'a> Lanczos<'a> {
         let (short, has_twins) = (rows.min(cols), preconditioned && (!is_design || rows > cols));
         let capacity = (CHEAP_BASIS.max(problem.step_cost() / 2) / (short * targets)).min(short);
         let capacity = memory::affordable(capacity, (8 << u8::from(has_twins)) * short * targets);
+        let counted = short * census.max(1);
+        let spare = (CHEAP_CENSUS.max(problem.step_cost() / 2) / counted).min(short);
+        // The targets' vectors come first, so these must fit beside them.
+        let taken = (capacity * targets).div_ceil(census.max(1));
+        let spare = memory::affordable(taken + spare.min(steps.saturating_add(1)), 8 * counted)
+            .saturating_sub(taken);
         let mut runs = Vec::new();
         for (i, mut length) in norms.into_iter().enumerate() {
+            let capacity = if i < census { spare } else { capacity };
             let basis = |needed: bool| {
-                (needed && i < targets && capacity >= short.min(32))
+                (needed && i < census + targets && capacity >= short.min(32))
                     .then(|| Subspace::new(short, capacity))
                     .transpose()
             };

@@ -23,6 +23,8 @@ pub(crate) struct Reach {
     /// The last step of interest.
     pub steps: Option<u64>,
     pub products: Option<usize>,
+    /// The most passes in which the probe counts eigenvalues too.
+    pub census: usize,
     pub seed: u64,
     /// Whether the held-out loss is wanted.
     pub held_out: bool,
@@ -112,7 +114,8 @@ impl Subject<'_> {
             reach.products,
             reach.seed,
             &mut on_probe,
-        )?;
+        )?
+        .with_census(reach.census);
 
         let descent = Schedule::gradient_descent(probing.survey()?.lambda_max().recip())?;
         let step = REACH * reach.steps.unwrap_or(USUAL_STEPS);

@@ -15,8 +15,8 @@ use crate::forecast::low_end;
 use crate::forecast::report::Exponents;
 use crate::theory::measured::PowerLawEnd;
 use crate::{
-    Error, Evidence, LowEnd, Observer, Preconditioning, ProbeEnd, Refusal, Report, Request, Spec,
-    Subject,
+    Error, Evidence, LowEnd, Observer, PaperExponents, Preconditioning, ProbeEnd, Refusal, Report,
+    Request, Spec, Subject,
 };
 
 /// With no end to the samples, batch sizes are compared up to this.
@@ -117,7 +117,9 @@ pub(crate) fn analyze(
         method.check_steps(last, WALK_STEPS)?;
     }
     let steps = methods.iter().filter_map(Spec::length).chain(last).max();
-    let reach = Reach { steps, products: request.products, seed: request.seed, held_out: true };
+    let census = request.census_products(subject)?;
+    let reach =
+        Reach { steps, census, products: request.products, seed: request.seed, held_out: true };
     subject.with_noise(reach, observer, |noisy| {
         let aim = Aim { share: noisy.goal(given), is_given: given.is_some(), steps: last };
         let mut plans = Vec::new();
@@ -139,6 +141,7 @@ pub(crate) fn analyze(
         let methods: Vec<Method> = plans.into_iter().map(|plan| plan.1.schedule.into()).collect();
 
         let (survey, goal) = (noisy.probing.survey()?.clone(), Goal::Loss(aim.share));
+        let exponents = PaperExponents::new(noisy.probing, request)?;
         let (fit, (products, lambda_max_products)) = (survey.fit(), noisy.probing.products());
         Ok(Report {
             schema: 1,
@@ -162,7 +165,8 @@ pub(crate) fn analyze(
             goal,
             noise: request.noise,
             rounding: None,
-            power_law_end: PowerLawEnd::new(&fit, survey.lambda_max()),
+            power_law_end: PowerLawEnd::new(&exponents, &fit, survey.lambda_max()),
+            exponents,
             fit: Exponents { fit, loss_slope: None },
             recommendation: recommend(subject, request, aim, &batching, &forecasts),
             forecasts,

@@ -29,7 +29,8 @@ fn prepare(
         return Ok((BatchPlan { spec, schedule }, None, 0));
     }
     let steps = spec.length().or(request.steps).map(|steps| steps.min(WALK_STEPS));
-    let reach = Reach { steps, products: request.products, seed: request.seed, held_out: false };
+    let reach =
+        Reach { steps, census: 0, products: request.products, seed: request.seed, held_out: false };
     subject.with_noise(reach, observer, |noisy| {
         // With a goal, a number of steps is only a limit.
         let aim = Aim {

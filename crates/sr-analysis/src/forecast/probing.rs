@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use sr_algos::{LanczosCoefficients, Prober, Readout, mean_eigenvalue};
-use sr_measure::{Form, Survey};
+use sr_algos::{Census, LanczosCoefficients, Prober, Readout, mean_eigenvalue};
+use sr_measure::{Form, NoFit, Ranks, Survey};
 use sr_operator::memory;
 
 use crate::forecast::rounding::EntryErrors;
@@ -12,7 +12,7 @@ use crate::input::subject::{Source, shifted};
 use crate::{Error, Refusal, SavedProbe, Subject};
 
 /// Products that every probe takes, budget allowing. The fits need about this many.
-const FIRST_PRODUCTS: usize = 100;
+pub(super) const FIRST_PRODUCTS: usize = 100;
 
 /// Long work under way.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +49,8 @@ pub(crate) struct LazyProbe<'a> {
     mean: Option<f64>,
     /// The ridge beyond the subject's own.
     shift: f64,
+    /// The most passes that the vectors which count eigenvalues share.
+    census_products: usize,
 }
 
 impl<'a> LazyProbe<'a> {
@@ -83,6 +85,7 @@ impl<'a> LazyProbe<'a> {
             longest: None,
             mean: None,
             shift: 0.0,
+            census_products: 0,
         })
     }
 
@@ -93,9 +96,37 @@ impl<'a> LazyProbe<'a> {
         {
             let budget = self.budget;
             let observer = move |products| observer(Progress::Probing { products, budget });
-            self.prober = Some(Prober::new(problem, self.seed)?.observed(observer));
+            let prober = Prober::with_census(problem, self.seed, self.census_products.min(budget))?;
+            self.prober = Some(prober.observed(observer));
         }
         Ok(self.prober.as_mut())
+    }
+
+    /// Has the probe count eigenvalues too, in its first `products` passes. Call it before anything else.
+    pub fn with_census(self, products: usize) -> Self {
+        Self { census_products: products, ..self }
+    }
+
+    fn census(&mut self) -> Result<Option<Census>, Error> {
+        let source = &self.subject.source;
+        match (self.prober()?, source) {
+            (Some(prober), _) => Ok(prober.census()?),
+            (_, Source::Saved(probe)) => Ok(probe.census.clone()),
+            _ => Ok(None),
+        }
+    }
+
+    /// The eigenvalues by rank, from the first `products` of the passes so far, or the reason why they are unknown.
+    pub fn ranks(&mut self, products: usize) -> Result<Result<Ranks, NoFit>, Error> {
+        let products = products.min(self.budget);
+        Ok(match (self.census()?, &self.subject.source) {
+            (Some(census), _) => Ok(census.first(products).with_ridge(self.shift).ranks()?),
+            (_, Source::Spectrum(measure)) => Ok(Ranks::known(measure).with_ridge(self.shift)),
+            _ if self.subject.description.preconditioner.is_some() => Err(NoFit::Preconditioned),
+            (_, Source::Saved(_)) => Err(NoFit::NotCounted),
+            // Only a zero target takes no passes.
+            (_, Source::Matrix(_)) => Err(NoFit::ZeroTarget),
+        })
     }
 
     /// Has the probe follow the subject's held-out predictions too, if it has any.
@@ -181,7 +212,7 @@ impl<'a> LazyProbe<'a> {
         rounding: Option<EntryErrors>,
     ) -> Result<SavedProbe, Error> {
         let trace = self.coefficients(products.max(self.products().0))?;
-        Ok(SavedProbe::new(self.subject, self.own_mean()?, rounding, trace))
+        Ok(SavedProbe::new(self.subject, self.own_mean()?, rounding, trace, self.census()?))
     }
 
     /// The products of the longest survey.
@@ -280,7 +311,8 @@ impl<'a> LazyProbe<'a> {
         Ok((survey, done))
     }
 
-    fn look(&mut self, products: usize) -> Result<(Survey, usize), Error> {
+    /// The survey of `products` products, budget allowing, and their number.
+    pub fn look(&mut self, products: usize) -> Result<(Survey, usize), Error> {
         let products = products.min(self.budget);
         let scale = self.subject.loss_scale();
         let survey = match &self.subject.source {

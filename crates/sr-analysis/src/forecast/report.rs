@@ -8,8 +8,8 @@ use sr_bounds::BestBounds;
 use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, Survey, TargetFit};
 
 use crate::{
-    Batching, Description, HeldOutForecast, LossFactors, LowEnd, Name, PowerLawEnd, Rounding,
-    SavedProbe, Spec,
+    Batching, Description, HeldOutForecast, LossFactors, LowEnd, Name, PaperExponents, PowerLawEnd,
+    Rounding, SavedProbe, Spec,
 };
 
 /// Everything that an analysis found.
@@ -51,7 +51,10 @@ pub struct Report {
     pub noise: Option<f64>,
     /// For a matrix in single precision, what its rounding may have changed.
     pub rounding: Option<Rounding>,
-    /// The power laws.
+    /// The paper's exponents.
+    #[serde(flatten)]
+    pub exponents: PaperExponents,
+    /// The power laws that the problem would follow if its spectrum had no end.
     #[serde(flatten)]
     pub fit: Exponents,
     /// Where the fitted law stops applying.

@@ -1,7 +1,7 @@
 //! A probe that outlives its matrix.
 
 use serde::{Deserialize, Serialize};
-use sr_algos::LanczosCoefficients;
+use sr_algos::{Census, LanczosCoefficients};
 
 use crate::forecast::rounding::EntryErrors;
 use crate::input::subject::{Costs, Source};
@@ -22,6 +22,8 @@ pub struct SavedProbe {
     pub(crate) mean_eigenvalue: f64,
     pub(crate) rounding: Option<EntryErrors>,
     pub(crate) trace: LanczosCoefficients,
+    /// A file may lack it, and then gives everything but the paper's exponents.
+    pub(crate) census: Option<Census>,
 }
 
 impl SavedProbe {
@@ -30,6 +32,7 @@ impl SavedProbe {
         mean_eigenvalue: f64,
         rounding: Option<EntryErrors>,
         trace: LanczosCoefficients,
+        census: Option<Census>,
     ) -> Self {
         let (problem, ridge, costs) = (subject.description.clone(), subject.ridge, subject.costs());
         Self {
@@ -41,6 +44,7 @@ impl SavedProbe {
             mean_eigenvalue,
             rounding,
             trace,
+            census,
         }
     }
 
@@ -68,6 +72,7 @@ impl SavedProbe {
         }
         let probe: Self = serde_json::from_str(json).map_err(|error| damaged(&error))?;
         probe.trace.check().map_err(|error| damaged(&error))?;
+        probe.census.iter().try_for_each(Census::check).map_err(|error| damaged(&error))?;
         let Costs { step, sides, unknowns } = probe.costs;
         let sound = probe.trace.form() == probe.problem.form
             && probe.ridge >= 0.0
@@ -86,6 +91,7 @@ impl SavedProbe {
         Ok(Self {
             mean_eigenvalue: self.mean_eigenvalue + ridge,
             trace: self.trace.with_ridge(ridge)?,
+            census: self.census.map(|census| census.with_ridge(ridge)),
             ..self
         })
     }

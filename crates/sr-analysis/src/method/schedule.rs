@@ -113,8 +113,13 @@ pub fn schedule(
             subject.population(&[batch.size], false)?;
             method.check_batch()?;
             let given = subject.batch_goal(goal, None)?;
-            let reach =
-                Reach { steps: method.length().max(Some(steps)), products, seed, held_out: false };
+            let reach = Reach {
+                steps: method.length().max(Some(steps)),
+                products,
+                census: 0,
+                seed,
+                held_out: false,
+            };
             subject.with_noise(reach, observer, |noisy| {
                 let aim =
                     Aim { share: noisy.goal(given), is_given: given.is_some(), steps: Some(steps) };

@@ -9,10 +9,7 @@ use super::{
     Facts, count, counted, describe, goal_in_words, headed, loss_formula, number, section,
     steps_in_words, table,
 };
-use crate::{
-    Batching, Exponents, Forecast, LossSlope, LowEnd, Point, PowerLawEnd, ProbeEnd, Recommendation,
-    Report,
-};
+use crate::{Batching, Forecast, LowEnd, Point, ProbeEnd, Recommendation, Report};
 
 /// The problem, its exponents, and the steps that each method needs. The alternate form, `{:#}`,
 /// adds each method's loss at the forecast steps.
@@ -113,7 +110,7 @@ impl Report {
                 [top, stable]
                     .into_iter()
                     .chain(low_end(self.low_end))
-                    .chain(exponents(&self.fit))
+                    .chain(self.exponents_in_words())
                     .collect(),
             ),
             ("Theory", if self.batching.is_some() { Vec::new() } else { self.theory() }),
@@ -166,16 +163,7 @@ impl Report {
     }
 
     fn theory(&self) -> Vec<String> {
-        let mut lines = Vec::new();
-        if let Some(PowerLawEnd { gd, jacobi, stable_cg }) = self.power_law_end {
-            let stable = stable_cg
-                .map_or(String::new(), |step| format!(", {} (stable-cg)", count(step as u64)));
-            lines.push(format!(
-                "the fitted law holds to about step {} (gd), {} (jacobi){stable}",
-                count(gd as u64),
-                count(jacobi as u64)
-            ));
-        }
+        let mut lines = Vec::from_iter(self.power_law_end_in_words());
         let bounded = |forecast: &Forecast| {
             forecast.points.iter().rev().find_map(|point| {
                 Some((forecast.spec.name(), point.step, point.estimate.loss?, point.bounds?))
@@ -243,41 +231,4 @@ fn low_end(low_end: LowEnd) -> Option<String> {
             "lambda_min is not resolved: at most {lambda_min}, condition number at least {condition}"
         ),
     })
-}
-
-fn exponents(Exponents { fit, loss_slope }: &Exponents) -> Vec<String> {
-    // The margin is rounded up, so that it never reads as 0.
-    let with_margin = |value: f64, [_, high]: [f64; 2]| {
-        format!("{value:.2} +- {:.2}", (100.0 * (high - value)).ceil().max(1.0) / 100.0)
-    };
-    let mut lines = vec![match fit.decay {
-        Ok(fit) => {
-            let [first, last] = fit.nu_window.map(|rank| count(rank as u64));
-            format!(
-                "nu   = {}: the k-th eigenvalue is {} k^-nu, for k = {first} to {last}",
-                with_margin(fit.nu, fit.nu_interval),
-                number(fit.lambda, 3)
-            )
-        }
-        Err(reason) => format!("no exponent nu: {reason}"),
-    }];
-    lines.push(match fit.target {
-        Ok(fit) => {
-            let [low, high] = fit.zeta_window.map(|end| number(end, 2));
-            format!(
-                "zeta = {}: target mass accrues as {} lambda^zeta, from {low} to {high}",
-                with_margin(fit.zeta, fit.zeta_interval),
-                number(fit.q, 3)
-            )
-        }
-        Err(reason) => format!("no exponent zeta: {reason}"),
-    });
-    lines.extend(loss_slope.map(|LossSlope { slope, steps }| {
-        format!(
-            "gradient descent's loss falls as step^-{slope:.2} from step {} to {}",
-            count(steps[0]),
-            count(steps[1])
-        )
-    }));
-    lines
 }

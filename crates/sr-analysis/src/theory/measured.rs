@@ -5,12 +5,12 @@ use sr_bounds::{BestBounds, Regime, WorstCase, best_bounds, last_power_law_step}
 use sr_measure::{Basis, Discrete, Fit, PowerLaw, Survey};
 use sr_poly::{Rates, Schedule};
 
-use crate::{Error, Point};
+use crate::{Error, PaperExponents, Point};
 
 /// The highest degree that is flattened for a report.
 const MAX_DEGREE: u64 = 5000;
 
-/// About the last step that the fitted power law governs: equation (102), at the low end of its window.
+/// About the last step that the fitted power law governs: equation (102).
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct PowerLawEnd {
     /// For gradient descent at the rate `1/λ_max`.
@@ -19,22 +19,32 @@ pub struct PowerLawEnd {
     pub jacobi: f64,
     /// For stable CG, if ν was fitted.
     pub stable_cg: Option<f64>,
+    /// False if the law goes on as far as the probe sees, so that it may govern later steps too.
+    pub resolved: bool,
 }
 
 impl PowerLawEnd {
-    /// `None` without a fit, or if the law is too shallow to govern even one step.
-    pub(crate) fn new(fit: &Fit, lambda_max: f64) -> Option<Self> {
-        let target = fit.target.ok()?;
+    /// From the paper's exponents, or without them from the fit in `bands`, whose law ends with its window. It is
+    /// `None` if there is neither, or the law is too shallow to govern even one step.
+    pub(crate) fn new(exponents: &PaperExponents, bands: &Fit, lambda_max: f64) -> Option<Self> {
+        let (zeta, low, resolved) = match exponents.target() {
+            Ok(fit) => (fit.by_eigenvalue.slope, fit.low, fit.low_is_resolved),
+            Err(_) => {
+                exponents.other_zeta(bands).map(|fit| (fit.zeta, fit.zeta_window[0], false))?
+            }
+        };
+        let nu = exponents.fit.as_ref().map(|fit| -fit.decay.slope);
+        let nu = nu.or(bands.decay.map(|fit| fit.nu)).ok();
         // Only ratios of eigenvalues matter.
-        let (law, low) =
-            (PowerLaw::new(target.zeta, 1.0, 1.0).ok()?, target.zeta_window[0] / lambda_max);
+        let (law, low) = (PowerLaw::new(zeta, 1.0, 1.0).ok()?, low / lambda_max);
         let end = |regime| last_power_law_step(law, low, regime).ok().map(f64::round);
         let gd =
             end(Regime::Constant(Rates { alpha: 1.0, beta: 0.0 })).filter(|&step| step >= 1.0)?;
         Some(Self {
             gd,
             jacobi: end(Regime::Accelerated)?,
-            stable_cg: fit.decay.ok().and_then(|decay| end(Regime::Conjugate(decay.nu))),
+            stable_cg: nu.and_then(|nu| end(Regime::Conjugate(nu))),
+            resolved,
         })
     }
 }

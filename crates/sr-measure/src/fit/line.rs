@@ -117,7 +117,7 @@ impl Series {
     }
 
     /// The weighted mean and the slope.
-    fn functionals(&self, window: Range<usize>) -> (Functional, Functional) {
+    pub fn functionals(&self, window: Range<usize>) -> (Functional, Functional) {
         let normalised = |raw: Functional, against: &dyn Fn(usize) -> f64| {
             let total: f64 = raw.iter().enumerate().map(|(i, c)| c * against(i)).sum();
             raw.iter().map(|c| c / total).collect::<Functional>()

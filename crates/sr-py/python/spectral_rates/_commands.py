@@ -128,6 +128,7 @@ def analyze(
     noise: float | None = None,
     precondition: Any = None,
     products: float | None = None,
+    fit_ranks: tuple[int, int] | None = None,
     seed: int = 0,
     save_probe: str | os.PathLike[str] | None = None,
     **keywords: Unpack[ProblemArguments],
@@ -151,12 +152,17 @@ def analyze(
             `"nystrom:rank=N"`. Or your own, as SciPy's `M`: a matrix, a `LinearOperator` or a
             function that applies the inverse of a symmetric positive definite approximation.
         products: The most matrix products to probe with.
+        fit_ranks: The first and last rank over which `exponents` are fitted. The default is 10 to a
+            tenth of the size, as far as the probe reaches.
         seed: Picks the random vector that finds `lambda_max`.
         save_probe: Write the probe to this JSON file, for `probe=`.
         **keywords: The problem: see `ProblemArguments`.
     """
     if steps is not None and at is not None:
         raise TypeError("give steps or at, not both")
+    ranks = None if fit_ranks is None else [whole(rank, "fit_ranks") for rank in listed(fit_ranks)]
+    if ranks is not None and len(ranks) != 2:
+        raise ValueError("fit_ranks is the first and the last rank; give two, such as (10, 500)")
     destination = (
         None
         if save_probe is None
@@ -176,7 +182,7 @@ def analyze(
     )
     points = [whole(step, "at") for step in listed(at)]
     used = _methods.methods(methods, schedule, options.steps or max(points, default=None))
-    output = _native.analyze(given, options, used, points, save_probe is not None)
+    output = _native.analyze(given, options, used, points, save_probe is not None, ranks)
     if destination:
         destination.write(output.probe() or "")
     report = Report(output)

@@ -34,6 +34,7 @@ def analyze(
     methods: Sequence[str | Own],
     at: Sequence[int],
     save_probe: bool,
+    fit_ranks: Sequence[int] | None,
 ) -> Output: ...
 def solve(problem: Problem, options: Options, run: Run) -> Output: ...
 def schedule(

@@ -2,6 +2,7 @@
 
 import html
 import json
+import keyword
 import os
 from functools import cached_property
 from typing import Any, ClassVar
@@ -18,7 +19,7 @@ class Record:
     """A JSON object, whose keys are attributes.
 
     If it has `points`, each of their keys is an attribute too: an array, with NaN for what does
-    not exist.
+    not exist. A key that is one of Python's keywords takes an underscore, as in `lambda_`.
     """
 
     _kinds: ClassVar[dict[str, type["Record"]]] = {}
@@ -31,8 +32,9 @@ class Record:
 
     def __getattr__(self, name: str) -> Any:
         if not name.startswith("_"):
-            if name in self._fields:
-                return _wrapped(self._fields[name], self._kinds.get(name, Record))
+            key = name[:-1] if name.endswith("_") and keyword.iskeyword(name[:-1]) else name
+            if key in self._fields:
+                return _wrapped(self._fields[key], self._kinds.get(key, Record))
             points = self._fields.get("points")
             if points is not None and name in (points[0] if points else self._columns):
                 return np.array(
@@ -41,7 +43,8 @@ class Record:
         raise AttributeError(f"there is no {name!r} here")
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._fields, *(self._fields.get("points") or [()])[0]]
+        keys = (key + "_" * keyword.iskeyword(key) for key in self._fields)
+        return [*super().__dir__(), *keys, *(self._fields.get("points") or [()])[0]]
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{key}={value!r}" for key, value in self._fields.items())
@@ -159,6 +162,8 @@ class Report(_Illustrated):
     lambda_min_resolved: bool
     initial_loss: float
     products: int
+    exponents: Record | None
+    no_exponents_reason: str | None
     fit: Record | None
     forecasts: list[Forecast]
     recommendation: Record | None
