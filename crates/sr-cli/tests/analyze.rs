@@ -70,6 +70,10 @@ fn the_demo_is_near_its_theory_and_repeats() {
     let report = folder().json("analyze --demo --method hb --method cg", 0);
     close(&report["fit"]["nu"], 2.0, 0.1);
     close(&report["fit"]["zeta"], 0.5, 0.2);
+    for (key, theory) in [("nu_interval", 2.0), ("kappa_interval", 1.0), ("zeta_interval", 0.5)] {
+        let [low, high] = [0, 1].map(|end| number(&report["exponents"][key][end]));
+        assert!(low < theory && theory < high && high < 2.0 * low, "{key}: {low} to {high}");
+    }
     assert_eq!(report, folder().json("analyze --demo --method hb --method cg", 0));
 }
 
@@ -122,6 +126,10 @@ fn bad_input_exits_2_with_its_cause() {
         ("--demo --rows 5", "only to --data"),
         ("--demo --ridge -1", "ridge = -1.0"),
         ("--demo --products 0", "products = 0"),
+        ("--demo --fit-ranks 10", "give two ranks"),
+        ("--demo --fit-ranks 0,50", "both from 1 to 2000"),
+        ("--demo --fit-ranks 50,10", "give --fit-ranks a first rank"),
+        ("--demo --fit-ranks 10,2001", "from rank 10 to 2001"),
         ("--demo --method adam", "choose from gd, hb"),
         ("--demo --method gd:beta=0.5", "it takes alpha, lr"),
         ("--demo --method hb:beta=1", "beta = 1.0"),

@@ -25,6 +25,7 @@ fn the_page_leads_with_the_answer_and_needs_no_other_file() {
         "id=\"forecast\"",
         "id=\"measure\"",
         "id=\"eigenvalues\"",
+        "id=\"tail\"",
         "id=\"bounds\"",
         "id=\"momentum\"",
     ];

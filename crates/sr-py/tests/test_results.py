@@ -108,3 +108,13 @@ def test_the_guide_to_a_linear_probe():
 
 def test_the_docstring():
     assert doctest.testmod(sr) == (0, 4)
+
+
+def test_the_exponents_take_a_window_and_a_keyword_takes_an_underscore():
+    report = sr.analyze(**LAW, methods="gd", fit_ranks=(20, 80))
+    assert report.exponents.ranks == [20, 80]
+    assert report.exponents.nu == pytest.approx(1.5, abs=1e-12)
+    assert report.fit.lambda_ == pytest.approx(1) and "lambda_" in dir(report.fit)
+    for ranks, message in [(20, "give two"), ((80, 20), "give fit_ranks")]:
+        with pytest.raises(ValueError, match=message):
+            sr.analyze(**LAW, fit_ranks=ranks)

@@ -22,6 +22,7 @@ pub struct Spectrum {
     pub measure: Discrete,
     /// `(λ, ρ((0, λ]))` at each Gauss node, which counts with half its own mass.
     pub cumulative: Vec<(f64, f64)>,
+    rows: usize,
     fit: RankFit,
     /// `λₖ` against `k`.
     pub decay: Law,
@@ -47,7 +48,8 @@ impl Spectrum {
         let cumulative: Vec<(f64, f64)> = measure.atoms().scan(0.0, halves).collect();
         let law = |line: Slope| Law { constant: line.at(1.0), exponent: line.slope };
         let [decay, tail, expansion] = [fit.decay, target.by_rank, target.by_eigenvalue].map(law);
-        Ok(Self { survey, measure, cumulative, fit, decay, tail, expansion, low: target.low })
+        let rows = ranks.size();
+        Ok(Self { survey, measure, cumulative, rows, fit, decay, tail, expansion, low: target.low })
     }
 
     pub fn measure_chart(&self, name: &str, title: &str) -> Chart {
@@ -86,7 +88,7 @@ pub fn log_steps(last: usize, count: u32) -> Vec<u64> {
 
 pub fn spectrum(mnist: &Mnist, sizes: Sizes) -> Result<Figure> {
     let spectrum = Spectrum::new(&mnist.kernel_problem(sizes.rows.unwrap_or(30_000))?, 1000)?;
-    let Spectrum { survey, fit, decay, tail, expansion, .. } = &spectrum;
+    let Spectrum { survey, fit, decay, tail, expansion, rows, .. } = &spectrum;
     let (ranks, window) =
         (fit.window.map(|rank| rank as f64), [1, 0].map(|end| fit.eigenvalues[end]));
     let (top, steps) = (survey.lambda_max(), log_steps(sizes.steps.unwrap_or(100_000), 60));
@@ -100,8 +102,8 @@ pub fn spectrum(mnist: &Mnist, sizes: Sizes) -> Result<Figure> {
                 .context("the loss overflows")?,
         ))
     };
-    // Step n works on the eigenvalue λ_max/2n.
-    let span = [1, 0].map(|end| (0.5 * top / window[end]).ceil());
+    // Step n works on the eigenvalue λ_max/2n. These work on rank 10 to a tenth of the rows.
+    let span = [10.0, 0.1 * *rows as f64].map(|rank| (0.5 * top / decay.at(rank)).ceil());
     let law = Law::through(
         log_grid(span[0], span[1], 40)
             .map(|step| loss(step.round()))

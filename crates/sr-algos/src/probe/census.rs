@@ -8,8 +8,10 @@ use sr_poly::require;
 use super::LanczosCoefficients;
 use crate::{Error, Problem};
 
-/// With the target, this many make a block that costs a dense matrix little more than one vector does.
-const VECTORS: usize = 3;
+/// With the target, the least of these make a block that costs a dense matrix little more than one vector does.
+const VECTORS: (usize, usize) = (3, 16);
+/// A smaller matrix has fewer ranks to average over, and cheaper passes. So it gets vectors with this many signs in all.
+const SIGNS: usize = 32_000;
 /// Beyond this many entries to a row, a pass over the matrix costs far more than the work on each vector. Sparse
 /// matrices and users' functions, whose cost grows with the block, get one vector.
 const DENSE_ROW: usize = 500;
@@ -19,7 +21,9 @@ pub(super) fn signs(problem: &Problem, seed: u64) -> Vec<Vec<f64>> {
     let (len, mut rng) = (problem.target().len(), crate::random_stream(seed, b"census  "));
     let count = match problem.preconditioner {
         Some(_) => 0,
-        None if problem.operator().cost() > DENSE_ROW * len => VECTORS,
+        None if problem.operator().cost() > DENSE_ROW * len => {
+            (SIGNS / len).clamp(VECTORS.0, VECTORS.1)
+        }
         None => 1,
     };
     (0..count).map(|_| (0..len).map(|_| if rng.random() { 1.0 } else { -1.0 }).collect()).collect()

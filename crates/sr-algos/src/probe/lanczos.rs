@@ -18,7 +18,7 @@ use crate::{Error, Problem};
 /// A basis of this many numbers is always worth keeping: it fits in a processor's last cache.
 const CHEAP_BASIS: usize = 7_000_000;
 
-/// The same for the runs that only count eigenvalues, which must add little to the probe's time.
+/// The same for a lone run that counts eigenvalues, which must add little to the probe of a sparse matrix.
 const CHEAP_CENSUS: usize = 500_000;
 
 pub(crate) struct Run {
@@ -108,7 +108,8 @@ impl<'a> Lanczos<'a> {
         let capacity = (CHEAP_BASIS.max(problem.step_cost() / 2) / (short * targets)).min(short);
         let capacity = memory::affordable(capacity, (8 << u8::from(has_twins)) * short * targets);
         let counted = short * census.max(1);
-        let spare = (CHEAP_CENSUS.max(problem.step_cost() / 2) / counted).min(short);
+        let cheap = CHEAP_CENSUS.max(problem.step_cost() / 2) / short;
+        let spare = if census > 1 { capacity } else { cheap.min(short) };
         // The targets' vectors come first, so these must fit beside them.
         let taken = (capacity * targets).div_ceil(census.max(1));
         let spare = memory::affordable(taken + spare.min(steps.saturating_add(1)), 8 * counted)

@@ -7,6 +7,9 @@ use super::loss_slope;
 use super::probing::{FIRST_PRODUCTS, LazyProbe};
 use crate::{Error, LossSlope, Request, Subject};
 
+/// Two exponents that are closer than this say the same.
+const NOTICEABLE: f64 = 0.02;
+
 /// ν, κ and ζ as the paper measures them.
 #[derive(Clone, Debug)]
 pub struct PaperExponents {
@@ -68,7 +71,7 @@ impl PaperExponents {
     /// The ζ of `bands`, if it adds something: it is known to half of itself, and the paper's is missing or differs.
     pub fn other_zeta(&self, bands: &Fit) -> Option<TargetFit> {
         let differs =
-            |zeta: f64, Slope { slope, margin, .. }| (zeta - slope).abs() > margin.max(0.01);
+            |zeta: f64, Slope { slope, margin, .. }| (zeta - slope).abs() > margin + NOTICEABLE;
         bands.target.ok().filter(|fit| {
             fit.zeta_interval[0] > 0.5 * fit.zeta
                 && self.target().ok().is_none_or(|own| differs(fit.zeta, own.by_eigenvalue))

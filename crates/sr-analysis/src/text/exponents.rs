@@ -55,7 +55,7 @@ impl Report {
                     "fitted in bands from {low} to {high}, zeta = {}:",
                     with_margin(fit.zeta, fit.zeta_interval[1] - fit.zeta)
                 ),
-                "that is the law which the target would follow if the spectrum had no end".into(),
+                "that is the law which the target would follow with no end to the spectrum and no loss floor".into(),
             ]);
         }
         lines

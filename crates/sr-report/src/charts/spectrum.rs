@@ -61,7 +61,7 @@ fn measure(report: &Report) -> Option<Chart> {
     }
     if let Some(fit) = report.exponents.other_zeta(&report.fit.fit) {
         laws.push(law(fit, tilt, &points));
-        verdict += " The fit in bands is the law which the target would follow if the spectrum had no end, added up from the mass below its window.";
+        verdict += " The fit in bands is the law which the target would follow with no end to the spectrum and no loss floor, added up from the mass below its window.";
         if tilt > 0.0 {
             verdict += " The right-hand side's mass has the exponent zeta + 1.";
         }
