@@ -27,7 +27,8 @@ fn subject(form: &str, atoms: &[(f64, f64)]) -> Subject<'static> {
         let value = if form == "design" { x.sqrt() } else { x };
         for (row, left) in places.into_iter().zip(vector) {
             target[row] += left * if form == "hessian" { mass * x } else { mass }.sqrt();
-            entries.extend([0, 1].map(|i| (row, places[i], value * (left * vector[i]))));
+            entries
+                .extend([0, 1].map(|i| (row as u32, places[i] as u32, value * (left * vector[i]))));
         }
     }
     let matrix = Sparse::new(SIZE, SIZE, entries).unwrap();
