@@ -155,7 +155,8 @@ impl RankFit {
                 }),
                 by_eigenvalue,
                 low,
-                low_is_resolved: survey.target().is_complete() || below.last() < Some(&low),
+                low_is_resolved: survey.target().is_complete()
+                    || below.clone().next_back() < Some(&low),
             }
         });
         Ok(Self {
