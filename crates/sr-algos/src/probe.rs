@@ -14,7 +14,7 @@ use rand::RngExt;
 use sr_measure::{Form, Survey};
 use sr_operator::Operator;
 
-pub use self::census::Census;
+pub use self::census::{Census, count_eigenvalues};
 pub use self::coefficients::LanczosCoefficients;
 use self::coefficients::{RunCoefficients, check_definite};
 pub use self::density::{eigenvalue_density, mean_eigenvalue};

@@ -147,6 +147,8 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
             .map(|target| loss_slope(survey, target.zeta_window))
             .transpose()?
             .flatten();
+        let low_end = LowEnd::new(subject, survey, extremes, at.ridge - subject.ridge)?;
+        let (loss_floor, loss_floor_is_firm) = low_end.floor(survey);
         Ok::<_, Error>(Report {
             schema: 1,
             problem,
@@ -154,10 +156,10 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
             loss_scale: subject.description.loss_scale,
             lambda_max: survey.lambda_max(),
             largest_stable_lr: 2.0 / (survey.lambda_max() * subject.loss_scale()),
-            low_end: LowEnd::new(subject, survey, extremes, at.ridge - subject.ridge)?,
+            low_end,
             initial_loss: survey.initial_loss(),
-            loss_floor: survey.loss_floor(),
-            loss_floor_is_firm: survey.floor_is_firm(),
+            loss_floor,
+            loss_floor_is_firm,
             products,
             lambda_max_products,
             budget: probing.budget,
@@ -290,6 +292,11 @@ impl AtRidge {
             }
         }
         let survey = &survey.clone();
+        for Forecast { spec, steps_to_goal: steps, .. } in &mut forecasts {
+            if let (Name::Cg, Outlook::Unresolved, Some(lower)) = (spec.name(), steps.outlook, steps.lower) {
+                *steps = Steps::estimated(lower, probing.extrapolated_steps(goal)?);
+            }
+        }
         if let Some(held_out) = &subject.held_out {
             held_out::forecast(probing, held_out, &plans, &mut forecasts, last)?;
             forecasts

@@ -1,5 +1,6 @@
 //! Power-law fits, each with its window and uncertainty, or the reason why there is none.
 
+mod beyond;
 mod decay;
 mod line;
 mod paper;

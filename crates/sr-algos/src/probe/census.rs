@@ -2,10 +2,12 @@
 
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
-use sr_measure::{Probe, Ranks};
-use sr_poly::require;
+use sr_measure::{Discrete, Probe, Ranks};
+use sr_operator::Scales;
+use sr_poly::{Recurrence, Rule, require};
 
 use super::LanczosCoefficients;
+use super::lanczos::Lanczos;
 use crate::{Error, Problem};
 
 /// With the target, the least of these make a block that costs a dense matrix little more than one vector does.
@@ -27,6 +29,28 @@ pub(super) fn signs(problem: &Problem, seed: u64) -> Vec<Vec<f64>> {
         None => 1,
     };
     (0..count).map(|_| (0..len).map(|_| if rng.random() { 1.0 } else { -1.0 }).collect()).collect()
+}
+
+/// The Gauss rule of one more such run, with a mass of 1 for each eigenvalue. Under a preconditioner its signs have the
+/// scales of the unknowns, which is exact for a diagonal one, and rough for any other.
+pub fn count_eigenvalues(problem: &Problem, products: usize, seed: u64) -> Result<Discrete, Error> {
+    let (len, mut rng) = (problem.target().len(), crate::random_stream(seed, b"census  "));
+    let is_scaled = problem.preconditioner.is_some() && !problem.form().is_factored();
+    let scales = is_scaled.then(|| Scales::of(problem.system())).flatten();
+    let scale = |row: usize| scales.as_ref().map_or(1.0, |scales| scales.norms()[row]);
+    let signs: Vec<f64> =
+        (0..len).map(|row| if rng.random() { scale(row) } else { -scale(row) }).collect();
+    let mut lanczos = Lanczos::new(problem, &[&signs], 1)?;
+    for _ in 0..products {
+        lanczos.step(0..1)?;
+    }
+    counts(&lanczos.runs[0].coefficients.recurrence(problem.form())?, len, 0.0)
+}
+
+fn counts(recurrence: &Recurrence, size: usize, ridge: f64) -> Result<Discrete, Error> {
+    let Rule { nodes, weights } = recurrence.gauss();
+    let atoms = nodes.iter().zip(weights).map(|(x, w)| (x.max(0.0) + ridge, w * size as f64));
+    Ok(Discrete::new(atoms)?)
 }
 
 /// The coefficients of those runs. It can be stored with serde.
@@ -55,6 +79,12 @@ impl Census {
     /// That of the same problem with this much more ridge.
     pub fn with_ridge(self, ridge: f64) -> Self {
         Self { ridge: self.ridge + ridge, ..self }
+    }
+
+    /// The Gauss rule of its first vector, with a mass of 1 for each eigenvalue.
+    pub fn counts(&self) -> Result<Discrete, Error> {
+        let run = &self.trace.runs[0];
+        counts(&run.recurrence(self.trace.form)?, run.norm.powi(2).round() as usize, self.ridge)
     }
 
     /// The eigenvalues by rank, down to the rounding of the matrix's entries.

@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use sr_algos::{Census, LanczosCoefficients, Prober, Problem, Readout, mean_eigenvalue};
-use sr_measure::{Form, NoFit, Ranks, Survey};
+use sr_algos::{Census, LanczosCoefficients, Prober, Problem, Readout, count_eigenvalues, mean_eigenvalue};
+use sr_measure::{Form, Goal, NoFit, Ranks, Survey};
 use sr_operator::memory;
 
 use crate::forecast::rounding::EntryErrors;
@@ -128,6 +128,21 @@ impl<'a> LazyProbe<'a> {
             // Only a zero target takes no passes.
             (_, Source::Matrix(_)) => Err(NoFit::ZeroTarget),
         })
+    }
+
+    /// [`Survey::extrapolated_steps`] of the longest survey.
+    pub fn extrapolated_steps(&mut self, goal: Goal) -> Result<Option<u64>, Error> {
+        let counts = match (self.census()?, self.subject.probed()?) {
+            (Some(census), _) => census.first(self.budget).with_ridge(self.shift).counts()?,
+            // A preconditioned problem has no census, and takes no list of ridges.
+            (None, Some(problem)) => {
+                count_eigenvalues(problem, self.budget.min(FIRST_PRODUCTS), self.seed)?
+            }
+            (None, None) => return Ok(None),
+        };
+        let is_plain = self.subject.description.preconditioner.is_none();
+        let ridge = if is_plain { self.subject.ridge + self.shift } else { 0.0 };
+        Ok(self.survey()?.extrapolated_steps(goal, &counts, ridge)?)
     }
 
     /// Has the probe follow the subject's held-out predictions too, if it has any.

@@ -12,12 +12,15 @@ use sr_analysis::{Description, Error, Evidence, MeasuredBounds, Report, Solution
 /// Points on a forecast curve, and on a bound.
 const POINTS: u32 = 40;
 const BOUND_POINTS: u32 = 16;
+/// Under constant rates, peaks are looked for at every step up to this one, and beyond it at this many steps to a point.
+const EVERY_STEP: u64 = 50_000;
+const TRIALS: u32 = 24;
 /// More curves than this go on several charts.
 const CURVES: usize = 8;
 
 const HOW_TO_READ: &str = "A solid line with filled markers is measured. A dashed line with hollow markers is \
     extrapolated, and only its bracket is guaranteed. Each pale bar is the bracket at one step: most are too \
-    short to see, and a hairline has no upper end. Between those steps a method may oscillate.";
+    short to see, and a hairline has no upper end. Where a method oscillates, its line runs along the peaks.";
 
 /// What is drawn against the step: the quantity that the goal is about. A kernel problem's residual
 /// is its loss by another name.
@@ -70,6 +73,38 @@ impl<'a> Quantity<'a> {
         chart
     }
 
+    /// For each of `steps` but the last, the step with the highest value from there to the next. A line through
+    /// the steps themselves would meet an oscillation at random phases, and zigzag.
+    fn peaks(self, method: &Method, steps: Vec<u64>) -> Result<Vec<u64>, Error> {
+        let (Method::Scheduled(schedule), Some(&last)) = (method, steps.last()) else {
+            return Ok(steps);
+        };
+        let rates = schedule.constant_rates();
+        if rates.is_some_and(|rates| rates.beta == 0.0) {
+            return Ok(steps);
+        }
+        let measure = match self.is_loss() {
+            true => self.survey.target().measure(),
+            false => self.survey.goal_probe(Goal::Residual(1.0))?.0.measure(),
+        };
+        let walked = rates.map_or(last, |_| last.min(EVERY_STEP));
+        let curve = measure.loss_curve(schedule, walked as usize);
+        let value = |step: u64| {
+            curve.get(step as usize).copied().unwrap_or_else(|| measure.loss(schedule, step))
+        };
+        let peak = |pair: &[u64]| {
+            // Squares, unlike even steps, cannot fall in with the period.
+            let way = |i: u32| (f64::from(i) / f64::from(TRIALS)).powi(2);
+            let trials: Vec<u64> = match pair[1] <= walked {
+                true => (pair[0]..pair[1]).collect(),
+                false => (0..TRIALS).map(|i| pair[0] + (way(i) * (pair[1] - pair[0]) as f64) as u64).collect(),
+            };
+            let scored = trials.into_iter().rev().map(|step| (step, value(step)));
+            scored.max_by(|x, y| x.1.total_cmp(&y.1)).map_or(pair[0], |peak| peak.0)
+        };
+        Ok(steps.par_windows(2).map(peak).chain([last]).collect())
+    }
+
     fn curve(self, label: String, method: &Method, steps: &[u64]) -> Result<Series, Error> {
         let estimates = |steps: &[u64]| match self.is_loss() {
             true => method.forecast(self.survey, steps, Effort::Thorough),
@@ -96,8 +131,8 @@ impl<'a> Quantity<'a> {
 
 /// The curve of one of a report's forecasts.
 fn forecast(report: &Report, index: usize, label: String) -> Result<Series, Error> {
-    let steps = spaced(last_step(report, index), POINTS);
-    Quantity::of(report).curve(label, &report.evidence().methods[index], &steps)
+    let (quantity, method) = (Quantity::of(report), &report.evidence().methods[index]);
+    quantity.curve(label, method, &quantity.peaks(method, spaced(last_step(report, index), POINTS))?)
 }
 
 pub(super) fn forecasts(report: &Report, shown: &[usize]) -> Result<Vec<Chart>, Error> {
