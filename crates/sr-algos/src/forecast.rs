@@ -163,8 +163,17 @@ impl Method {
         if *self == Self::Cg {
             let run = simulation.run(Some(1.0))?;
             let estimate = reached(&run);
-            let outlook =
-                if run.stop == Stop::StepLimit { Outlook::Distant } else { Outlook::Rounding };
+            // A stand-in for part of a measure has mass at 0 that the problem need not have.
+            let outlook = match run.stop {
+                Stop::StepLimit => Outlook::Distant,
+                _ if survey.is_complete() => Outlook::Rounding,
+                _ => {
+                    return Ok(Steps::estimated(
+                        lower,
+                        estimate.or(survey.conjugate_steps(goal)?.step),
+                    ));
+                }
+            };
             let steps = Steps::estimated(lower, estimate);
             return Ok(if estimate.is_some() { steps } else { Steps { outlook, ..steps } });
         }

@@ -26,6 +26,9 @@ use crate::{Error, Problem};
 
 /// A symmetric operator fixes `λ_max` in far fewer products than this.
 const TOP_LIMIT: usize = 1000;
+/// That run is reorthogonalised for this many. A dense product rounds by the width of its block, and without that the
+/// run would magnify the difference, so that an analysis and a solve would find different values.
+const TOP_BASIS: usize = 160;
 
 /// A Lanczos run from each target, which can be extended, beside one from a random vector, which
 /// finds `λ_max` and shares its passes over the matrix.
@@ -71,7 +74,8 @@ impl<'a> Prober<'a> {
         let breadth = lambda_max::spread_evenly(problem, &mut random)?;
         let starts: Vec<&[f64]> =
             signs.iter().chain(problem.targets()).chain([&random]).map(Vec::as_slice).collect();
-        let lanczos = Lanczos::with_census(problem, &starts, problem.targets().len(), census)?;
+        let targets = problem.targets().len();
+        let lanczos = Lanczos::with_census(problem, &starts, targets, census, TOP_BASIS)?;
         Ok(Self {
             problem,
             lanczos,

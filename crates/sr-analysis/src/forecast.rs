@@ -245,17 +245,21 @@ impl AtRidge {
         let (products, scale) = (probing.products().0, subject.loss_scale());
         let survey = probing.survey()?;
         let jobs = methods.par_iter().cloned().zip(&plans).with_max_len(1);
-        let mut hurried = survey.clone();
-        hurried.set_patience(unasked::FEW_STEPS);
+
         let mut forecasts = jobs
             .map(|(method, plan)| match method.name() {
                 _ if is_skipped(&method) => Ok(Forecast::skipped(
                     method,
                     survey.each()[0].fewest_steps(goal)?.lower.filter(|_| survey.each().len() == 1),
                 )),
-                Name::Sd if is_unasked => {
-                    forecast(&hurried, method, plan, &request.steps, goal, scale)
-                }
+                name if is_unasked => forecast(
+                    &unasked::survey_for(name, survey),
+                    method,
+                    plan,
+                    &request.steps,
+                    goal,
+                    scale,
+                ),
                 _ => forecast(survey, method, plan, &request.steps, goal, scale),
             })
             .collect::<Result<Vec<_>, _>>()?;
@@ -278,7 +282,7 @@ impl AtRidge {
             problem.notes.push(crate::Note::CgUsesPlainNorm);
         }
         let bounder = MeasuredBounds::new(survey)?;
-        for (forecast, plan) in forecasts.iter_mut().zip(&plans) {
+        forecasts.par_iter_mut().zip(&plans).with_max_len(1).for_each(|(forecast, plan)| {
             if let Method::Scheduled(schedule) = &plan.method {
                 // Of the steps that nobody asked for, only the last gets bounds.
                 let first = if request.steps.is_empty() {
@@ -290,10 +294,12 @@ impl AtRidge {
                     .par_iter_mut()
                     .for_each(|point| point.bounds = bounder.at(schedule, point));
             }
-        }
+        });
         let survey = &survey.clone();
         for Forecast { spec, steps_to_goal: steps, .. } in &mut forecasts {
-            if let (Name::Cg, Outlook::Unresolved, Some(lower)) = (spec.name(), steps.outlook, steps.lower) {
+            if let (Name::Cg, Outlook::Unresolved, Some(lower)) =
+                (spec.name(), steps.outlook, steps.lower)
+            {
                 *steps = Steps::estimated(lower, probing.extrapolated_steps(goal)?);
             }
         }
@@ -358,8 +364,12 @@ pub(crate) fn measure(
                     method.steps_to_goal(survey, goal, Effort::Quick)?.is_settled(STEP_PRECISION)
                 }
                 (_, None) => {
-                    let outlooks =
-                        survey.each().iter().map(|part| Ok(part.fewest_steps(goal)?.outlook));
+                    // Plain CG's residual lags behind the least one, and its simulation needs the probe to get there.
+                    let steps = |part: &Survey| match method {
+                        Method::Cg => part.conjugate_steps(goal),
+                        _ => part.fewest_steps(goal),
+                    };
+                    let outlooks = survey.each().iter().map(|part| Ok(steps(part)?.outlook));
                     !outlooks.collect::<Result<Vec<_>, Error>>()?.contains(&Outlook::Unresolved)
                 }
                 (Method::Scheduled(schedule), Some(step)) => {

@@ -8,6 +8,8 @@ mod goal;
 mod rounding;
 mod sum;
 
+use std::sync::{Arc, OnceLock};
+
 pub(crate) use bracket::Integrand;
 pub use bracket::{Basis, Effort, Estimate};
 pub(crate) use conjugate::Quantity;
@@ -35,6 +37,8 @@ pub struct Probe {
     pub(crate) blur: f64,
     /// The most steps that a search for a goal takes one by one.
     pub(crate) patience: u64,
+    /// The recurrences of the stand-in, as it is and cleaned, once CG has needed them.
+    recurrences: Arc<OnceLock<[Recurrence; 2]>>,
 }
 
 /// What bounds the part of a measure that its Gauss rule misses.
@@ -74,6 +78,7 @@ impl Probe {
             noise: 0.0,
             blur: 0.0,
             patience: u64::MAX,
+            recurrences: Arc::default(),
         })
     }
 
@@ -90,11 +95,17 @@ impl Probe {
             (check_top(lambda_max)?, Error::check_range("the squared norm of the target", mass)?);
         let recurrence =
             Recurrence::new(recurrence.terms().map(|(a, c)| (a / lambda_max, c / lambda_max)))?;
-        let gauss = recurrence.gauss();
-        let negative = gauss.nodes.first().map_or(0.0, |lowest| -lowest);
-        let noise = (precision * rounding::noise_factor(recurrence.len())).max(2.0 * negative);
         let exhausted =
             recurrence.terms().last().map_or(mass == 0.0, |(_, coupling)| coupling == 0.0);
+        // The two rules cost the same, and the second seldom depends on the first.
+        let usual = precision * rounding::noise_factor(recurrence.len());
+        let is_long = recurrence.len() > 200 && !exhausted;
+        let (gauss, mut early) = match is_long {
+            true => rayon::join(|| recurrence.gauss(), || recurrence.radau(-usual).ok()),
+            false => (recurrence.gauss(), None),
+        };
+        let negative = gauss.nodes.first().map_or(0.0, |lowest| -lowest);
+        let noise = usual.max(2.0 * negative);
         let mut probe = Self {
             mass,
             lambda_max,
@@ -104,11 +115,15 @@ impl Probe {
             noise,
             blur: 0.0,
             patience: u64::MAX,
+            recurrences: Arc::default(),
         };
         if !exhausted {
             // Once a node has converged to 0, the pivots at 0 are rounding noise. Just left of 0
             // they are sound, and the rule still bounds the measure.
-            let radau = |doubling| recurrence.radau(-noise * 2f64.powi(doubling)).ok();
+            let radau = |doubling| {
+                let early = early.take().filter(|_| noise == usual);
+                early.or_else(|| recurrence.radau(-noise * 2f64.powi(doubling)).ok())
+            };
             let radau = (0..64).filter_map(radau).find(|rule| rule.nodes[recurrence.len()] <= 2.0);
             let expected = "above every eigenvalue";
             let radau =

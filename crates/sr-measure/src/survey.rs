@@ -199,6 +199,14 @@ impl Survey {
                 .is_none_or(|gradient| gradient.is_complete() && gradient.null_share() == 0.0)
     }
 
+    /// Whether a design may have singular values that are too small for the probe, and not just rounding. The
+    /// target's part along them would pass for [`Self::loss_floor`].
+    pub fn may_hide_singular_values(&self) -> bool {
+        self.gradient.as_ref().is_some_and(|gradient| {
+            !gradient.is_complete() || gradient.null_share() > (16.0 * gradient.blur).powi(2)
+        })
+    }
+
     /// Whether what counts as null reaches well above the rounding of double precision.
     fn is_blurred(&self) -> bool {
         self.target.noise > 1e-12

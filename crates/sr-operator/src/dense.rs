@@ -140,6 +140,30 @@ impl<S: Deref<Target = [f64]> + Sync> Dense<S> {
         MatRef::from_row_major_slice(&self.data, self.rows, self.cols)
     }
 
+    /// [`Transpose::descend`] for `width` vectors, on as many of the first rows as `misfit` has. It does nothing,
+    /// and returns false, where two passes are as fast.
+    fn descend_in_one_pass(
+        &self,
+        width: usize,
+        x: &[f64],
+        misfit: &mut [f64],
+        descent: &mut [f64],
+    ) -> bool {
+        let (rows, height) =
+            (misfit.len() / width.max(1), (CACHED / self.cols).min(LOCAL / width.max(1)));
+        if height < 8 || width >= WIDE || rows * self.cols < 4 * CACHED {
+            return false;
+        }
+        let (parts, misfit) =
+            (parts(rows * self.cols), MatMut::from_column_major_slice_mut(misfit, rows, width));
+        self.scratch.with(parts * x.len(), |sums| {
+            self.descend_rows(0, height - height % 8, x, misfit, sums);
+            descent.fill(0.0);
+            sums.chunks(x.len()).for_each(|sum| add_scaled(descent, 1.0, sum));
+        });
+        true
+    }
+
     /// [`Transpose::descend`] for the rows from `top` on, `height` at a time. `sums` has room for the
     /// descents of one or more parts, which share the rows.
     fn descend_rows(
@@ -288,18 +312,10 @@ impl<S: Deref<Target = [f64]> + Sync> Transpose for Dense<S> {
         descent: &mut [f64],
     ) -> Result<(), ApplyError> {
         let width = block_width(self.shape(), x, misfit)?;
-        let height = (CACHED / self.cols).min(LOCAL / width.max(1));
-        if height < 8 || width >= WIDE || self.data.len() < 4 * CACHED || descent.len() != x.len() {
-            return descend_in_turn(self, x, image, misfit, descent);
+        match descent.len() == x.len() && self.descend_in_one_pass(width, x, misfit, descent) {
+            true => Ok(()),
+            false => descend_in_turn(self, x, image, misfit, descent),
         }
-        let (parts, misfit) =
-            (parts(self.data.len()), MatMut::from_column_major_slice_mut(misfit, self.rows, width));
-        self.scratch.with(parts * x.len(), |sums| {
-            self.descend_rows(0, height - height % 8, x, misfit, sums);
-            descent.fill(0.0);
-            sums.chunks(x.len()).for_each(|sum| add_scaled(descent, 1.0, sum));
-        });
-        Ok(())
     }
 
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {

@@ -10,8 +10,8 @@ pub(crate) type Pair = (f64, f64);
 #[derive(Clone, Copy)]
 pub(crate) struct Argument {
     pub at: Pair,
-    kappa: f64,
-    tau: f64,
+    pub kappa: f64,
+    pub tau: f64,
 }
 
 impl Argument {

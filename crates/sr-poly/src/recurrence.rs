@@ -47,22 +47,28 @@ impl Recurrence {
     pub fn of_atoms(atoms: impl IntoIterator<Item = (f64, f64)>, n: usize) -> Self {
         // `couplings[k]` joins rows k − 1 and k. Row −1 stands for the starting vector.
         let (mut diagonal, mut couplings): (Vec<f64>, Vec<f64>) = Default::default();
-        for (node, weight) in atoms.into_iter().filter(|atom| atom.1 > 0.0) {
-            if diagonal.len() <= n {
-                diagonal.push(node);
-                couplings.push(0.0);
-            }
-            // The new row is coupled by `bulge` to the row above the k-th, and by `link` to that row.
-            let (mut own, mut bulge, mut cos, mut sin, mut link) =
-                (node, weight.sqrt(), 1.0, 0.0, 0.0);
-            for (a, c) in diagonal.iter_mut().zip(&mut couplings) {
-                let (kept, link_here) = (cos * *c, -sin * *c);
-                (bulge, link) = (bulge + link, link_here);
-                *c = (kept * kept + bulge * bulge).sqrt();
-                (cos, sin) = if *c > 0.0 { (kept / *c, bulge / *c) } else { (1.0, 0.0) };
-                let shift = sin * (sin * (own - *a) + 2.0 * cos * link);
-                (bulge, link) = (cos * sin * (own - *a), (cos * cos - sin * sin) * link);
-                (*a, own) = (*a + shift, own - shift);
+        let atoms: Vec<(f64, f64)> = atoms.into_iter().filter(|atom| atom.1 > 0.0).collect();
+        // Each rotation waits for the root and the division of the last. So several atoms go down the rows
+        // together, each a row behind the one before it.
+        for group in atoms.chunks(8) {
+            let start = |&(node, weight): &(f64, f64)| {
+                if diagonal.len() <= n {
+                    diagonal.push(node);
+                    couplings.push(0.0);
+                }
+                (
+                    Chase { own: node, bulge: weight.sqrt(), cos: 1.0, sin: 0.0, link: 0.0 },
+                    diagonal.len(),
+                )
+            };
+            let mut chases: Vec<(Chase, usize)> = group.iter().map(start).collect();
+            for front in 0..diagonal.len() + group.len() {
+                for (behind, (chase, rows)) in chases.iter_mut().enumerate() {
+                    let row = front.wrapping_sub(behind);
+                    if row < *rows {
+                        chase.rotate(&mut diagonal[row], &mut couplings[row]);
+                    }
+                }
             }
         }
         Self::from_valid(
@@ -98,6 +104,11 @@ impl Recurrence {
     pub(crate) fn from_valid(terms: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let (diagonal, coupling) = terms.into_iter().unzip();
         Self { diagonal, coupling }
+    }
+
+    /// Its first `n` terms, or all if it has no more.
+    pub fn first(&self, n: usize) -> Self {
+        Self::from_valid(self.terms().take(n))
     }
 
     /// The number of terms.
@@ -179,6 +190,30 @@ impl Recurrence {
         let (mut nodes, weights) = tridiagonal::eigen(&bordered, &self.coupling);
         nodes[if carried >= 0.0 { 0 } else { self.len() }] = at;
         Ok(Rule { nodes, weights })
+    }
+}
+
+/// An atom's row on its way down a tridiagonal matrix. It is coupled by `bulge` to the row above the next, and by
+/// `link` to that row.
+struct Chase {
+    own: f64,
+    bulge: f64,
+    cos: f64,
+    sin: f64,
+    link: f64,
+}
+
+impl Chase {
+    #[inline(always)]
+    fn rotate(&mut self, a: &mut f64, c: &mut f64) {
+        let (own, bulge) = (self.own, self.bulge + self.link);
+        let (kept, link) = (self.cos * *c, -self.sin * *c);
+        *c = (kept * kept + bulge * bulge).sqrt();
+        let (cos, sin) = if *c > 0.0 { (kept / *c, bulge / *c) } else { (1.0, 0.0) };
+        let shift = sin * (sin * (own - *a) + 2.0 * cos * link);
+        let (bulge, link) = (cos * sin * (own - *a), (cos * cos - sin * sin) * link);
+        *self = Self { own: own - shift, bulge, cos, sin, link };
+        *a += shift;
     }
 }
 

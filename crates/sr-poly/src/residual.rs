@@ -2,13 +2,15 @@
 
 use rayon::prelude::*;
 
-use crate::jump::{Algebra, jump};
+use crate::jump::{Point, jump};
 use crate::pair::{Argument, Pair};
 use crate::schedule::Kind;
 use crate::{Rates, Recurrence, Schedule, Sweep, Update};
 
 /// Past this many steps, squaring a constant step's matrix beats taking the steps.
 const JUMP_FROM: u64 = 1024;
+/// The points that a thread takes at a time then.
+const TASK: usize = 4096;
 
 /// The polynomial `pₙ`, with `pₙ(0) = 1`, by which `n` steps multiply the error at eigenvalue λ.
 ///
@@ -111,17 +113,19 @@ impl Residual<'_> {
         values
     }
 
-    fn jumped<P, A>(self, points: &[P], argument: impl Fn(P) -> A + Sync) -> Option<Vec<A::Number>>
+    fn jumped<P, A>(self, points: &[P], argument: impl Fn(P) -> A + Sync) -> Option<Vec<A::Value>>
     where
         P: Copy + Sync,
-        A: Algebra<Number: Send>,
+        A: Point<Value: Send>,
     {
         let rates = self.schedule.constant_rates().filter(|_| self.steps > JUMP_FROM)?;
-        let value = |&point: &P| jump(self.schedule.update, rates, self.steps, argument(point));
-        Some(if points.len() < 4096 {
-            points.iter().map(value).collect()
-        } else {
-            points.par_iter().map(value).collect()
+        let values = |points: &[P]| {
+            let at: Vec<A> = points.iter().map(|&point| argument(point)).collect();
+            jump(self.schedule.update, rates, self.steps, &at)
+        };
+        Some(match points.len() <= TASK {
+            true => values(points),
+            false => points.par_chunks(TASK).flat_map_iter(values).collect(),
         })
     }
 }

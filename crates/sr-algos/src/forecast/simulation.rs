@@ -54,7 +54,15 @@ impl<'a> Simulation<'a> {
                 };
                 100.0 * gap(&shaken[0]).max(gap(&shaken[1])) + 1e-9 * value(record).abs()
             };
-            let error = gap(|record| record.loss);
+            // Rounding moves an objective in proportion to the iterate's square, which is huge along a null space.
+            let (probe, is_objective) =
+                (self.survey.target(), self.survey.form().loss_is_objective());
+            let reach = if is_objective && step > 0 {
+                2.0 * record.loss / probe.mass().sqrt()
+            } else {
+                0.0
+            };
+            let error = gap(|record| record.loss) + (probe.noise() * reach * reach).max(0.0);
             // Near its minimum the loss hides what the residual does, so a goal needs both to agree.
             let steady = error <= (5e-7 * record.loss.abs()).max(1e-9 * floor)
                 && (self.settings.goal.is_zero()

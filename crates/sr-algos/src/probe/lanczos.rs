@@ -78,15 +78,17 @@ pub(crate) struct Lanczos<'a> {
 impl<'a> Lanczos<'a> {
     /// Starts a run at each vector. The first `targets` are reorthogonalised.
     pub fn new(problem: &'a Problem<'a>, starts: &[&[f64]], targets: usize) -> Result<Self, Error> {
-        Self::with_census(problem, starts, targets, (0, 0))
+        Self::with_census(problem, starts, targets, (0, 0), 0)
     }
 
-    /// The same, where the targets come after `census` other runs, which take at most `steps` steps.
+    /// The same, where the targets come after `census` other runs, which take at most `steps` steps. The runs after
+    /// the targets are reorthogonalised for their first `kept` steps, if that is cheap.
     pub fn with_census(
         problem: &'a Problem<'a>,
         starts: &[&[f64]],
         targets: usize,
         (census, steps): (usize, usize),
+        kept: usize,
     ) -> Result<Self, Error> {
         let ((rows, cols), count) = (problem.operator().shape(), starts.len());
         let (precision, preconditioned) = (problem.precision()?, problem.preconditioner.is_some());
@@ -116,9 +118,13 @@ impl<'a> Lanczos<'a> {
             .saturating_sub(taken);
         let mut runs = Vec::new();
         for (i, mut length) in norms.into_iter().enumerate() {
-            let capacity = if i < census { spare } else { capacity };
+            let capacity = match i.checked_sub(census) {
+                None => spare,
+                Some(target) if target < targets => capacity,
+                Some(_) => memory::affordable(kept.min(cheap).min(short), 16 * short),
+            };
             let basis = |needed: bool| {
-                (needed && i < census + targets && capacity >= short.min(32))
+                (needed && capacity >= short.min(32))
                     .then(|| Subspace::new(short, capacity))
                     .transpose()
             };

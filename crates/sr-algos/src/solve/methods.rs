@@ -78,7 +78,7 @@ pub(super) struct State {
     pub descent_square: f64,
     /// The first of those when the search direction was last set.
     pub searched_square: f64,
-    /// The largest `‖A v‖²/‖v‖²` seen, where `A` is `K`, `H` or `J` under the preconditioner.
+    /// The best lower bound so far on `‖A‖²`, where `A` is `K`, `H` or `J` under the preconditioner.
     pub norm_square: f64,
     /// The rounding of a product, as a share of the matrix's norm.
     pub rounding: f64,
@@ -188,6 +188,10 @@ impl State {
             return if stretch > 1e-12 && !spent { Ok(()) } else { Err(Obstacle::Null) };
         }
         let along = curvature / square / self.norm_square.sqrt();
+        // A vector that is nearly null shows little of the norm, but its image lies along the top of the spectrum.
+        if along > 1e-6 {
+            self.norm_square = self.norm_square.max((image_square / curvature).powi(2));
+        }
         if along > 4.0 * f64::EPSILON {
             Ok(())
         } else if along < -1e-12 || stretch > 1e-6 {

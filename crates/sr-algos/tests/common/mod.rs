@@ -8,8 +8,10 @@ use sr_measure::{Basis, Estimate, Form, Outlook, Steps};
 use sr_operator::{Dense, Symmetric};
 use sr_poly::{Decay, Jacobi, Rates, Schedule, Training, Update};
 
+/// Set `SR_SEED` for cases that no earlier search has met.
 pub fn rng(seed: u64) -> ChaCha8Rng {
-    ChaCha8Rng::seed_from_u64(seed)
+    let first: u64 = std::env::var("SR_SEED").map_or(0, |first| first.parse().unwrap());
+    ChaCha8Rng::seed_from_u64(first + seed)
 }
 
 pub fn gaussian(rng: &mut ChaCha8Rng) -> f64 {

@@ -44,10 +44,10 @@ impl LowEnd {
     /// The survey's loss floor, and whether it is firm. A design's is known only if no singular value is too small
     /// for the probe, since the target's part along such a one would pass for misfit.
     pub(crate) fn floor(self, survey: &Survey) -> (Option<f64>, bool) {
-        let is_clear = self.lambda_min_resolved && self.lambda_min > Some(1e3 * survey.target().noise());
-        let is_design = survey.form().is_factored();
-        let is_firm = survey.floor_is_firm() || (is_design && is_clear);
-        (survey.loss_floor().filter(|_| is_firm || !is_design), is_firm)
+        let is_clear =
+            self.lambda_min_resolved && self.lambda_min > Some(1e3 * survey.target().noise());
+        let is_firm = survey.floor_is_firm() || (survey.form().is_factored() && is_clear);
+        (survey.loss_floor().filter(|_| is_firm || !survey.may_hide_singular_values()), is_firm)
     }
 
     /// `survey` is of the subject with `shift` more ridge than the search had.

@@ -2,7 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use sr_algos::{Census, LanczosCoefficients, Prober, Problem, Readout, count_eigenvalues, mean_eigenvalue};
+use sr_algos::{
+    Census, LanczosCoefficients, Prober, Problem, Readout, count_eigenvalues, mean_eigenvalue,
+};
 use sr_measure::{Form, Goal, NoFit, Ranks, Survey};
 use sr_operator::memory;
 
@@ -339,6 +341,9 @@ impl<'a> LazyProbe<'a> {
     /// The survey of `products` products, budget allowing, and their number.
     pub fn look(&mut self, products: usize) -> Result<(Survey, usize), Error> {
         let products = products.min(self.budget);
+        if let Some(longest) = self.longest.as_ref().filter(|longest| longest.1 == products) {
+            return Ok(longest.clone());
+        }
         let scale = self.subject.loss_scale();
         let mut survey = match &self.subject.source {
             Source::Spectrum(measure) if self.shift == 0.0 => {

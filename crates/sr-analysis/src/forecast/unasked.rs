@@ -1,5 +1,7 @@
 //! How far the methods are followed when none was named. Time goes only to those that might be of use.
 
+use std::borrow::Cow;
+
 use sr_measure::{Goal, Survey};
 
 use super::probing::LazyProbe;
@@ -14,6 +16,22 @@ const WORK: u64 = 150_000_000;
 const BEHIND_JACOBI: u64 = 10;
 /// and always for this many steps. Steepest descent is simulated no further, and `tuned` is designed no further.
 pub(crate) const FEW_STEPS: u64 = 3000;
+
+/// Scheduled gradient descent is followed no further than this. It never beats a Jacobi schedule, and putting its rates
+/// in order costs the square of their number.
+const BLOCK_STEPS: u64 = 8000;
+
+/// The survey on which this method is forecast.
+pub(super) fn survey_for(name: Name, survey: &Survey) -> Cow<'_, Survey> {
+    let limit = match name {
+        Name::Sd => FEW_STEPS,
+        Name::ScheduledGd => BLOCK_STEPS.min(survey.target().patience()),
+        _ => return Cow::Borrowed(survey),
+    };
+    let mut hurried = survey.clone();
+    hurried.set_patience(limit);
+    Cow::Owned(hurried)
+}
 
 /// The steps for which a schedule is followed, if a Jacobi schedule takes `jacobi(limit)` steps within any limit.
 pub(crate) fn patience(
@@ -38,7 +56,8 @@ pub(super) fn measure_leaders(
     let leads = |plan: &Plan| {
         plan.spec.name().is_adaptive() || matches!(plan.spec.name(), Name::Tuned | Name::Jacobi)
     };
-    let (leaders, others): (Vec<Plan>, Vec<Plan>) = plans.iter().cloned().partition(leads);
+    let followed = plans.iter().filter(|plan| plan.spec.name() != Name::ScheduledGd);
+    let (leaders, others): (Vec<Plan>, Vec<Plan>) = followed.cloned().partition(leads);
     let (answered, budget) = (measure(probing, &leaders)?, probing.budget);
     probing.budget = budget.min(5 * probing.surveyed()? / 4);
     let rest = measure(probing, &others);

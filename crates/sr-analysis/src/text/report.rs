@@ -253,7 +253,9 @@ impl Report {
                 "not needed: the matrix was diagonalised".into()
             }
             ProbeEnd::Complete if self.budget == 0 => "not needed: the spectrum is known".into(),
-            ProbeEnd::Complete if !self.loss_floor_is_firm => {
+            ProbeEnd::Complete
+                if self.evidence.survey.loss_floor().is_some() && !self.loss_floor_is_firm =>
+            {
                 format!("{products} found the target's spectrum, down to what rounding hides")
             }
             ProbeEnd::Complete => format!("{products} found the target's whole spectrum"),

@@ -85,18 +85,29 @@ impl Probe {
         kept
     }
 
+    /// So many terms of the stand-in's recurrence, as it is and cleaned.
+    fn stand_in_recurrences(&self, terms: usize) -> [Recurrence; 2] {
+        let measure = self.stand_in_rule();
+        let raw = Recurrence::of_atoms(measure.shares().rev(), terms);
+        let atoms = self.cleaned(measure.shares());
+        let is_cleaner = atoms.len() < measure.eigenvalues().len();
+        let clean = if is_cleaner { Recurrence::of_atoms(atoms, terms) } else { raw.clone() };
+        [raw, clean]
+    }
+
     /// Bounds at steps 0 to `steps`, or to the last step that the probe knows. The flag says that
     /// CG has finished by then.
     fn conjugate_bounds(&self, quantity: Quantity, steps: usize) -> (Vec<Bounds>, bool) {
         let measure = self.stand_in_rule();
         let known = if self.is_complete() { MAX_TERMS } else { self.exact_steps() as usize };
         let (terms, unseen) = (steps.min(known), if self.is_complete() { 0 } else { LOOK_AHEAD });
-        let raw = Recurrence::of_atoms(measure.shares().rev(), terms);
-        let atoms = self.cleaned(measure.shares());
-        let clean = if atoms.len() < measure.eigenvalues().len() {
-            Recurrence::of_atoms(atoms, terms)
-        } else {
-            raw.clone()
+        // A known measure may have far more terms than are wanted.
+        let [raw, clean] = match self.noise == 0.0 {
+            true => self.stand_in_recurrences(terms),
+            false => {
+                let whole = self.recurrences.get_or_init(|| self.stand_in_recurrences(known));
+                whole.each_ref().map(|recurrence| recurrence.first(terms))
+            }
         };
         let finished = self.is_complete() && raw.terms().last().is_none_or(|term| term.1 == 0.0);
 

@@ -1,13 +1,16 @@
 //! Guaranteed bounds on the first step that reaches a goal.
 
 use serde::Serialize;
-use sr_poly::{Schedule, Sweep};
+use sr_poly::{Rule, Schedule, Sweep};
 
 use super::Integrand::Square;
 use super::contour::{Contour, MAX_WALK};
 use super::{Basis, Effort, Probe};
 use crate::search::{Crossing, STRETCH, bisect, rebound};
-use crate::{Error, step_limit};
+use crate::{Discrete, Error, step_limit};
+
+/// The eigenvalues that show whether a goal is out of reach. One sweep takes this many as fast as one.
+const LOWEST: usize = 64;
 
 /// What becomes of a goal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -118,6 +121,27 @@ impl Probe {
         (self.null_share() > share).then(|| Steps::never(Outlook::LevelsOff))
     }
 
+    /// The answer for a goal that the loss on the lowest eigenvalues alone keeps beyond the patience. That spares
+    /// a slow schedule its walk on all the others.
+    fn beyond_patience(&self, schedule: &Schedule, share: f64) -> Result<Option<Steps>, Error> {
+        let Rule { nodes, weights } = &self.gauss.rule;
+        let is_long = self.is_complete() && nodes.len() > 4 * LOWEST && self.patience < u64::MAX;
+        if !is_long || schedule.constant_rates().is_some() || schedule.end().is_some() {
+            return Ok(None);
+        }
+        let rule = Rule { nodes: nodes[..LOWEST].to_vec(), weights: weights[..LOWEST].to_vec() };
+        let gauss = Discrete { rule, mass: 1.0 };
+        let lowest = Self {
+            gauss,
+            coarse: Default::default(),
+            recurrences: Default::default(),
+            partial: None,
+            ..*self
+        };
+        let steps = lowest.steps_to(schedule, share, Effort::Thorough)?;
+        Ok((steps.outlook == Outlook::Distant).then_some(steps))
+    }
+
     /// The first step at which `∫ pₙ² dρ` is at most `share` of the mass.
     pub(crate) fn steps_to(
         &self,
@@ -126,6 +150,9 @@ impl Probe {
         effort: Effort,
     ) -> Result<Steps, Error> {
         if let Some(steps) = self.plain_answer(share) {
+            return Ok(steps);
+        }
+        if let Some(steps) = self.beyond_patience(schedule, share)? {
             return Ok(steps);
         }
         let schedule = &self.in_own_units(schedule)?;

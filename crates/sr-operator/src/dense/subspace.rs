@@ -90,8 +90,14 @@ impl Subspace {
         let (mut before, mut overlaps) = (norm(x), std::mem::take(&mut self.overlaps));
         // A pass that removes most of x leaves rounding errors of the old size, so it is repeated.
         for _ in 0..3 {
-            self.overlaps(x, &mut overlaps);
-            let square = self.subtract(&overlaps, x);
+            let (own, away) = (&mut overlaps[..self.len], &mut self.projection);
+            own.fill(0.0);
+            let square = if self.vectors.descend_in_one_pass(1, x, own, away) {
+                fused([&mut *x], [away], |[x], [away]| ([x + away], [(x + away).powi(2)]))[0]
+            } else {
+                self.overlaps(x, &mut overlaps);
+                self.subtract(&overlaps, x)
+            };
             let after = norm_from_square(x, square);
             if after >= 0.7 * std::mem::replace(&mut before, after) {
                 break;

@@ -97,7 +97,9 @@ impl<'a> Quantity<'a> {
             let way = |i: u32| (f64::from(i) / f64::from(TRIALS)).powi(2);
             let trials: Vec<u64> = match pair[1] <= walked {
                 true => (pair[0]..pair[1]).collect(),
-                false => (0..TRIALS).map(|i| pair[0] + (way(i) * (pair[1] - pair[0]) as f64) as u64).collect(),
+                false => (0..TRIALS)
+                    .map(|i| pair[0] + (way(i) * (pair[1] - pair[0]) as f64) as u64)
+                    .collect(),
             };
             let scored = trials.into_iter().rev().map(|step| (step, value(step)));
             scored.max_by(|x, y| x.1.total_cmp(&y.1)).map_or(pair[0], |peak| peak.0)
@@ -132,7 +134,11 @@ impl<'a> Quantity<'a> {
 /// The curve of one of a report's forecasts.
 fn forecast(report: &Report, index: usize, label: String) -> Result<Series, Error> {
     let (quantity, method) = (Quantity::of(report), &report.evidence().methods[index]);
-    quantity.curve(label, method, &quantity.peaks(method, spaced(last_step(report, index), POINTS))?)
+    quantity.curve(
+        label,
+        method,
+        &quantity.peaks(method, spaced(last_step(report, index), POINTS))?,
+    )
 }
 
 pub(super) fn forecasts(report: &Report, shown: &[usize]) -> Result<Vec<Chart>, Error> {
