@@ -75,7 +75,12 @@ fn kernel(folder: &Path) -> Result<()> {
     let mut images = sr_io::read_matrix(&folder.join("train-images-idx3-ubyte.gz"), Some(SIZE))?
         .matrix
         .into_dense()?;
-    images.center();
+    let means =
+        sr_operator::RowChange::means(&images, None).map_err(|error| anyhow::anyhow!(error))?;
+    images
+        .entries_mut()
+        .chunks_mut(means.len())
+        .for_each(|row| sr_operator::vector::add_scaled(row, -1.0, &means));
     let factor = (SIZE as f64).sqrt() / vector::norm(images.entries());
     vector::scale(images.entries_mut(), factor);
     let build = || {

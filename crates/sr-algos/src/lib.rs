@@ -44,8 +44,8 @@ pub use error::Error;
 pub use forecast::batch::{Expected, HeldOutLoss, Modes, NoiseModel, PlainRun, Walk};
 pub use method::Method;
 pub use probe::{
-    Census, LanczosCoefficients, Prober, Readout, count_eigenvalues, eigenvalue_density,
-    mean_eigenvalue,
+    Census, Freedom, LanczosCoefficients, Prober, Readout, choose_ridge, count_eigenvalues,
+    eigenvalue_density, mean_eigenvalue,
 };
 pub use problem::Problem;
 pub use solve::{

@@ -6,6 +6,7 @@ mod density;
 mod lambda_max;
 mod lanczos;
 mod readout;
+mod ridge;
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -22,6 +23,7 @@ pub(crate) use self::density::{gauss_rules, signs};
 use self::lanczos::Lanczos;
 use self::readout::Images;
 pub use self::readout::Readout;
+pub use self::ridge::{Freedom, choose_ridge};
 use crate::{Error, Problem};
 
 /// A symmetric operator fixes `λ_max` in far fewer products than this.

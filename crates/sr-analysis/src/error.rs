@@ -55,6 +55,39 @@ pub enum Refusal {
     Unknown { what: &'static str, name: String, choices: String },
     #[error("{}", self.words(Interface::Command))]
     OnlyForSamples,
+    #[error(
+        "an intercept is only for a design, and samples have their target centred already; drop it"
+    )]
+    InterceptWithoutDesign,
+    #[error("weights are for samples, and a Hessian has none; drop them")]
+    WeightsOnHessian,
+    #[error("there are {len} weights for {rows} rows; give one for each")]
+    WeightCount { len: usize, rows: usize },
+    #[error("the weight of row {row} is {value}; each must be a number from 0 to 1e100")]
+    Weight { row: usize, value: f64 },
+    #[error("every weight is zero; give some sample a weight above zero")]
+    ZeroWeights,
+    #[error(
+        "choosing a ridge needs the matrix, and a spectrum or a saved probe has none; give a number"
+    )]
+    ChoiceWithoutMatrix,
+    #[error(
+        "a choice by the held-out loss needs held-out data with their targets; give them, or choose by auto"
+    )]
+    ChoiceWithoutHeldOut,
+    #[error("{}", self.words(Interface::Command))]
+    RidgeOfHessian,
+    #[error(
+        "no ridge brings the misfit down to the noise level, so the noise is probably larger; raise the level, or give none"
+    )]
+    NoiseOutOfReach,
+    #[error("this is no intact saved model ({0}); copy it again, or save the model again")]
+    DamagedModel(String),
+    #[error(
+        "the model has version {version}, but this release reads up to {newest}; upgrade spectral-rates"
+    )]
+    NewerModel { version: u64, newest: u64 },
+
     #[error("the {0} kernel has no lengthscale; drop it, or choose a kernel such as rbf")]
     NoLengthscale(&'static str),
     #[error("{}", self.words(Interface::Command))]
@@ -92,7 +125,7 @@ pub enum Refusal {
     )]
     SeveralRidges,
     #[error(
-        "stopping at the noise level regularises by itself; drop the ridge or the preconditioner"
+        "stopping at the noise level regularises by itself; drop the ridge or the preconditioner, or let the ridge be auto"
     )]
     RegularisedTwice,
     #[error("give a goal or a noise level, not both")]
@@ -216,6 +249,13 @@ impl Wording for Refusal {
                  that is at least 3 more, both from 1 to {size}",
                 option("fit-ranks")
             ),
+            Self::RidgeOfHessian => format!(
+                "a Hessian has no samples to choose a ridge from; give {}, or pass the matrix as {} or {}",
+                option("noise"),
+                option("design"),
+                option("gram")
+            ),
+
             Self::BatchGoal => format!(
                 "on batches, the goal is a share of the initial loss; give it as {}",
                 option("goal")

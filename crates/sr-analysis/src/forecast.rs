@@ -1,5 +1,6 @@
 //! Probe, fit, forecast.
 
+pub(crate) mod converged;
 pub(crate) mod exponents;
 pub(crate) mod held_out;
 pub(crate) mod low_end;
@@ -27,8 +28,8 @@ use crate::method::plan::{Plan, Planner, Purpose};
 use crate::text::CommandLine;
 use crate::theory::measured::{MeasuredBounds, PowerLawEnd};
 use crate::{
-    Description, Error, Exponents, Forecast, LossSlope, LowEnd, Name, Observer, PaperExponents,
-    Point, Preconditioning, ProbeEnd, Refusal, Report, Spec, Subject,
+    Converged, Description, Error, Exponents, Forecast, LossSlope, LowEnd, Name, Observer,
+    PaperExponents, Point, Preconditioning, ProbeEnd, Refusal, Report, Spec, Subject,
 };
 
 /// The probe does not go on to narrow a step count that it knows to this share.
@@ -153,6 +154,10 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
             schema: 1,
             problem,
             ridge: at.ridge,
+            lengthscale: subject.regression.lengthscale,
+            chosen: subject.chosen,
+            converged: at.converged,
+            best_ridge: None,
             loss_scale: subject.description.loss_scale,
             lambda_max: survey.lambda_max(),
             largest_stable_lr: 2.0 / (survey.lambda_max() * subject.loss_scale()),
@@ -182,7 +187,7 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         })
     };
     let listed = each.iter().filter(|_| each.len() > 1).map(|at| report(at, Vec::new(), None));
-    report(&each[0], listed.collect::<Result<_, _>>()?, probe)
+    Ok(report(&each[0], listed.collect::<Result<_, _>>()?, probe)?.recommend_ridge(request))
 }
 
 impl Subject<'_> {
@@ -197,6 +202,7 @@ struct AtRidge {
     ridge: f64,
     problem: Description,
     forecasts: Vec<Forecast>,
+    converged: Option<Converged>,
     exponents: PaperExponents,
     evidence: Arc<Evidence>,
     /// The products that they took, and why there were no more.
@@ -334,6 +340,9 @@ impl AtRidge {
                 saved: matches!(subject.source, Source::Saved(_)),
                 restart: capacity,
             }),
+            converged: (!subject.ridges.is_empty())
+                .then(|| Converged::find(subject, probing, ridge - subject.ridge))
+                .transpose()?,
         })
     }
 }

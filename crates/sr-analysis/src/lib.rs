@@ -23,6 +23,7 @@ mod error;
 mod forecast;
 mod input;
 mod method;
+mod model;
 mod note;
 mod solve;
 mod spectrum;
@@ -32,12 +33,14 @@ mod theory;
 // The crates whose types appear in this one's API.
 pub use sr_algos as algos;
 pub use sr_bounds as bounds;
+pub use sr_io as io;
 pub use sr_measure as measure;
 pub use sr_operator as operator;
 pub use sr_poly as poly;
 
 pub use batch::report::Batching;
 pub use error::{Error, Refusal};
+pub use forecast::converged::Converged;
 pub use forecast::exponents::PaperExponents;
 pub use forecast::held_out::{HeldOutForecast, HeldOutPoint};
 pub use forecast::low_end::LowEnd;
@@ -48,20 +51,23 @@ pub use forecast::report::{
 pub use forecast::rounding::Rounding;
 pub use forecast::{Request, analyze, log_spaced};
 pub use input::builder::{Builder, Entries, Input, Rows};
+pub use input::choice::{Chosen, ChosenBy, Setting};
 pub use input::held_out::Score;
 pub use input::loss_scale::{LossFactors, LossScale};
 pub use input::precondition::Preconditioning;
-pub use input::samples::{KernelName, KernelOptions, Normalization, Samples};
+pub use input::samples::{KernelName, KernelOptions, Samples};
 pub use input::saved::SavedProbe;
+pub use input::scaling::Normalization;
 pub use input::storage::{Host, PrecisionName, ThisProcess};
 pub use input::subject::{Description, Subject};
 pub use method::own::OwnSchedule;
 pub use method::schedule::{RateScale, RateTable, schedule};
 pub use method::spec::{Name, Parameter, Spec};
+pub use model::Model;
 pub use note::{Note, Picked};
 pub use solve::{
-    Accuracy, Callback, Cause, Shortfall, Solution, SolveRequest, Trajectory, Warning, solve,
-    solve_observed,
+    Accuracy, Callback, Cause, Fitted, Shortfall, Solution, SolveRequest, Trajectory, Warning,
+    solve, solve_observed,
 };
 pub use spectrum::{SpectrumReport, SpectrumRequest, spectrum};
 pub use theory::bound::{Bound, BoundPoint, BoundRequest, Catalogue, StepsForLoss, bound};

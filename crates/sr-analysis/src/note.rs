@@ -4,7 +4,7 @@ use serde::Deserialize;
 use sr_measure::Form;
 use sr_operator::Float;
 
-use crate::{KernelName, Normalization};
+use crate::{ChosenBy, KernelName, Normalization};
 
 /// A fact about a problem, or a choice that was made on the user's behalf.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -21,7 +21,15 @@ pub enum Note {
     /// The loss includes this ridge.
     Ridge(f64),
     /// The kernel, and its lengthscale if it has one. Each may have been given or chosen.
-    Kernel { name: KernelName, is_given: bool, lengthscale: Option<f64>, is_median: bool },
+    Kernel { name: KernelName, is_given: bool, lengthscale: Option<f64>, by: Option<ChosenBy> },
+    /// The ridge was chosen. If that is not settled, the probe ended before it could judge a smaller one.
+    RidgeChosen { ridge: f64, by: ChosenBy, is_settled: bool },
+    /// A design has an intercept, which no ridge penalises.
+    Intercept,
+    /// A table that is used as a design has none.
+    NoIntercept,
+    /// The samples have weights.
+    Weighted,
     /// How the samples were scaled, and what was subtracted from each target.
     Scaled { scaling: Normalization, is_given: bool, offsets: Vec<f64> },
     /// The bytes of the kernel that are stored, and those of all of it.

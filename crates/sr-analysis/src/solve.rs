@@ -3,6 +3,7 @@
 mod adviser;
 mod driver;
 mod finish;
+mod fitted;
 mod leg;
 mod parameters;
 mod semiconvergence;
@@ -17,14 +18,15 @@ use sr_algos::{Batch, Problem, Record, Sampling, Step, Stop};
 use sr_measure::Goal;
 use sr_operator::Diagonal;
 
+pub use self::fitted::Fitted;
 pub(crate) use self::leg::Task;
 pub use self::shortfall::{Cause, Shortfall};
 use crate::forecast::rounding::EntryErrors;
 use crate::input::subject::Source;
 use crate::text::Worded;
 use crate::{
-    Description, Error, Evidence, LossFactors, Observer, Preconditioning, Refusal, Rounding, Score,
-    Spec, Subject,
+    Description, Error, Evidence, LossFactors, Model, Observer, Preconditioning, Refusal, Rounding,
+    Score, Spec, Subject,
 };
 
 /// What to run.
@@ -80,6 +82,8 @@ pub enum Warning {
     /// The run seems to have fitted noise. Between two `steps`, the solution's norm grew by the factor
     /// `growth`, while the `misfit` stalled at this share of the target's norm.
     Semiconvergence { steps: [u64; 2], growth: f64, misfit: f64 },
+    /// On the held-out data, the loss is this `factor` times that of the training targets' mean.
+    WorseThanMean { factor: f64 },
 }
 
 /// The result of a run. It serialises to the command's JSON, and displays as its text.
@@ -117,6 +121,12 @@ pub struct Solution {
     /// The loss and the relative residual, recomputed from the solution.
     #[serde(flatten)]
     pub last: Record,
+    /// The ridge, the intercept and the errors of the fit.
+    #[serde(flatten)]
+    pub fitted: Fitted,
+    /// What predicts new rows. A Hessian has none, and samples only if they were kept.
+    #[serde(skip)]
+    pub model: Option<Model>,
     /// The error and the condition number.
     #[serde(flatten)]
     pub accuracy: Accuracy,
@@ -210,6 +220,14 @@ fn to_its_end(request: &SolveRequest) -> Result<Option<SolveRequest>, Error> {
     }))
 }
 
+/// Under weights, a kernel's coefficients are the problem's solution times their roots.
+fn with_weighted_start(subject: &Subject, request: &SolveRequest) -> Option<SolveRequest> {
+    let roots = subject.solution_factors()?.iter().cycle();
+    let divided = |(x, &root): (&f64, &f64)| if root > 0.0 { x / root } else { 0.0 };
+    let start = request.start.as_ref()?.iter().zip(roots).map(divided).collect();
+    Some(SolveRequest { start: Some(start), ..request.clone() })
+}
+
 fn solve_calling(
     subject: &Subject,
     request: &SolveRequest,
@@ -217,6 +235,8 @@ fn solve_calling(
     mut callback: Option<Callback>,
 ) -> Result<Solution, Error> {
     subject.check_one_ridge()?;
+    let (whole, weighted) = (subject, with_weighted_start(subject, request));
+    let request = weighted.as_ref().unwrap_or(request);
     let finite = to_its_end(request)?;
     let request = finite.as_ref().unwrap_or(request);
     if request.batch.is_some() {
@@ -264,8 +284,6 @@ fn solve_calling(
     };
     solution.rounding =
         EntryErrors::of(subject)?.map(|errors| errors.after_solving(&solution.solution));
-    if let Some(held_out) = subject.held_out.as_ref().filter(|_| solution.stop != Stop::Diverged) {
-        (solution.predictions, solution.held_out) = held_out.predict(&solution.solution)?;
-    }
+    whole.interpret(&mut solution)?;
     Ok(solution)
 }

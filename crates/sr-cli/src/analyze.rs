@@ -8,7 +8,7 @@ use sr_algos::Sampling;
 use sr_analysis::{Preconditioning, Request, Spec, analyze, log_spaced};
 use sr_io::Destination;
 
-use crate::load::explain;
+use crate::load::{Target, explain};
 use crate::options::{GoalArgs, METHODS, ProbeArgs, SCHEDULE, read_schedule, whole};
 use crate::output::print;
 use crate::pictures::PictureArgs;
@@ -84,7 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let pictures = args.pictures.check(&keep)?;
     let steps = args.steps.map_or(args.at.clone(), log_spaced);
     let own = args.schedule.iter().map(|path| read_schedule(path));
-    let request = Request {
+    let mut request = Request {
         methods: args.method.iter().cloned().map(Ok).chain(own).collect::<Result<_>>()?,
         batches: args.batch.clone(),
         sampling: args.sampling.unwrap_or_default(),
@@ -100,7 +100,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let report = {
         let status = Status::new();
-        let subject = args.problem.load(&status)?.subject;
+        let builder = args.problem.builder().taking_noise(&mut request.noise);
+        let subject = args.problem.load_with(&builder, Target::Needed, &status)?.subject;
         status.say("forecasting");
         analyze(&subject, &request, &mut |progress| status.observe(progress))
             .map_err(|error| explain(error, &args.problem))?

@@ -1,7 +1,9 @@
 //! Where the command holds a kernel: in this process, or over the ranks that it was started with.
 
+use std::ops::ControlFlow;
+
 use sr_analysis::text::{Interface, Wording};
-use sr_analysis::{Error, Host, Note, ThisProcess};
+use sr_analysis::{Error, Host, Note, Progress, ThisProcess};
 use sr_operator::{Dense, Kernel, Layout, Operator};
 
 use crate::progress::Status;
@@ -14,6 +16,10 @@ pub struct Processes<'a> {
 }
 
 impl Host for Processes<'_> {
+    fn observe(&self, progress: Progress) -> ControlFlow<()> {
+        self.status.observe(progress)
+    }
+
     fn room(&self, samples: f64) -> Vec<f64> {
         #[cfg(feature = "mpi")]
         if crate::cluster::is_leading() {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use sr_algos::Problem;
 use sr_analysis::text::{Interface, Wording};
 use sr_analysis::{Builder, Entries, Error, Input, Note, Rows, Subject, ThisProcess};
-use sr_io::{Dataset, Matrix, Selection, read_dataset, read_held_out};
+use sr_io::{Dataset, Matrix, Schema, Selection, read_dataset, read_held_out};
 use sr_measure::Form;
 use sr_operator::{Dense, Float, Operator, Transpose, memory};
 
@@ -19,8 +19,8 @@ const WHOLE: [&str; 4] = ["--spectrum", "--power-law", "--demo", "--probe"];
 
 pub struct Loaded {
     pub subject: Subject<'static>,
-    /// The name or the class of each target, if they have any.
-    pub target_names: Vec<String>,
+    /// How the file's columns became its features and targets.
+    pub schema: Schema,
     /// The rows of the held-out file that the subject lacks, in order.
     pub dropped: Vec<usize>,
 }
@@ -33,7 +33,7 @@ pub enum Target {
 }
 
 /// A matrix that was read from a file.
-struct Read(Matrix);
+pub struct Read(pub Matrix);
 
 impl Entries<'static> for Read {
     fn rectangular(self) -> Result<Box<dyn Transpose>, sr_operator::Error> {
@@ -50,15 +50,17 @@ impl Entries<'static> for Read {
 }
 
 impl ProblemArgs {
-    fn builder(&self) -> Builder {
+    pub fn builder(&self) -> Builder {
         Builder {
+            ridges: self.ridge.clone(),
+            intercept: self.intercept,
             kernel: self.kernel,
             lengthscale: self.lengthscale,
             scaling: self.scale,
             precision: self.precision.map(|name| name.0),
             loss_scale: self.loss_scale,
-            outputs: None,
             interface: Interface::Command,
+            ..Builder::default()
         }
     }
 
@@ -74,23 +76,23 @@ impl ProblemArgs {
     }
 
     pub fn load(&self, status: &Status) -> Result<Loaded> {
-        self.load_with(Target::Needed, status)
+        self.load_with(&self.builder(), Target::Needed, status)
     }
 
-    pub fn load_with(&self, target: Target, status: &Status) -> Result<Loaded> {
+    /// `builder` is [`Self::builder`], with what the command adds to it.
+    pub fn load_with(&self, builder: &Builder, target: Target, status: &Status) -> Result<Loaded> {
         self.check()?;
         // The limit holds until the command ends.
         std::mem::forget(self.memory.map(memory::Budget::new));
         status.say("reading");
-        let loaded = match self.matrix_file() {
-            Some((rows, path)) => self.load_files(rows, path, target, status)?,
-            None => Loaded {
-                subject: self.load_whole()?,
-                target_names: Vec::new(),
+        match self.matrix_file() {
+            Some(file) => self.load_files(builder, file, target, status),
+            None => Ok(Loaded {
+                subject: self.load_whole(builder)?,
+                schema: Schema::default(),
                 dropped: Vec::new(),
-            },
-        };
-        Ok(Loaded { subject: loaded.subject.with_ridges(&self.ridge)?, ..loaded })
+            }),
+        }
     }
 
     /// Refuses flags that do not go together.
@@ -111,7 +113,7 @@ impl ProblemArgs {
         Ok(())
     }
 
-    fn load_whole(&self) -> Result<Subject<'static>> {
+    fn load_whole(&self, builder: &Builder) -> Result<Subject<'static>> {
         let input: Input<Read> = match (&self.spectrum, &self.probe, self.power_law) {
             (Some(path), ..) => Input::Spectrum(sr_io::read_pairs(path)?),
             (_, Some(path), _) => Input::Probe(sr_io::read_text(path)?),
@@ -123,13 +125,13 @@ impl ProblemArgs {
         };
         let flag = if self.demo { "--demo" } else { "--power-law" };
         let place = self.main_file().map_or(flag.into(), |path| path.display().to_string());
-        self.builder().build(input, &ThisProcess).context(place)
+        builder.build(input, &ThisProcess).context(place)
     }
 
     fn load_files(
         &self,
-        rows: Rows,
-        path: &Path,
+        builder: &Builder,
+        (rows, path): (Rows, &Path),
         target: Target,
         status: &Status,
     ) -> Result<Loaded> {
@@ -137,14 +139,25 @@ impl ProblemArgs {
             target: self.target.clone(),
             target_columns: self.target_column.clone(),
             ignore_columns: self.ignore_column.clone(),
+            weights: self.weights.clone(),
+            weight_column: self.weight_column.clone(),
             drop_missing: self.drop_missing,
             one_hot: self.one_hot,
             rows: self.rows,
             square: self.gram.is_some() || self.hessian.is_some(),
             target_is_optional: matches!(target, Target::Optional),
         };
-        let Dataset { matrix, images, single, mut targets, mut notes, schema, .. } =
-            read_dataset(path, &selection)?;
+        let Dataset {
+            matrix,
+            images,
+            single,
+            mut targets,
+            weights,
+            lacks_constant,
+            mut notes,
+            schema,
+            ..
+        } = read_dataset(path, &selection)?;
         if targets.is_empty() {
             targets.push(vec![0.0; matrix.shape().0]);
         }
@@ -173,24 +186,14 @@ impl ProblemArgs {
             train: (Read(matrix), targets),
             held_out,
             is_single: single,
+            weights,
+            lacks_constant,
             images,
         };
-        let built = self.builder().build(input, &Processes { status, memory: self.memory });
-        // A header of bare numbers would be read back as data.
-        let name = |name: &String| {
-            if schema.has_classes() && name.parse::<f64>().is_ok() {
-                format!("class {name}")
-            } else {
-                name.clone()
-            }
-        };
+        let built = builder.build(input, &Processes { status, memory: self.memory });
         let mut subject = built.map_err(|error| explain(error, self))?;
         subject.description.notes.splice(..0, notes.into_iter().map(Note::Text));
-        Ok(Loaded {
-            subject,
-            target_names: schema.target_names().iter().map(name).collect(),
-            dropped,
-        })
+        Ok(Loaded { subject, schema, dropped })
     }
 }
 

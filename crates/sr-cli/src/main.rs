@@ -10,6 +10,7 @@ mod load;
 mod options;
 mod output;
 mod pictures;
+mod predict;
 mod problem;
 mod progress;
 mod schedule;
@@ -37,6 +38,9 @@ enum Command {
     /// Run a method until it reaches its goal
     #[command(after_help = solve::EXAMPLES)]
     Solve(solve::Args),
+    /// Predict new rows with a model that solve has saved
+    #[command(after_help = predict::EXAMPLES)]
+    Predict(predict::Args),
     /// List a predefined method's learning rates and momenta
     #[command(after_help = schedule::EXAMPLES)]
     Schedule(schedule::Args),
@@ -86,6 +90,7 @@ fn command() -> ExitCode {
     let result = match cli.command {
         Command::Analyze(args) => analyze::run(args),
         Command::Solve(args) => solve::run(args),
+        Command::Predict(args) => predict::run(args),
         Command::Schedule(args) => schedule::run(args),
         Command::Spectrum(args) => spectrum::run(args),
         Command::Bound(args) => bound::run(args),

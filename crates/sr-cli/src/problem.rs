@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ArgGroup;
 use sr_analysis::text::CommandLine;
-use sr_analysis::{KernelName, LossScale, Normalization, PrecisionName};
+use sr_analysis::{KernelName, LossScale, Normalization, PrecisionName, Setting};
 
 use crate::options::whole;
 
@@ -42,6 +42,15 @@ pub struct ProblemArgs {
     /// The target holds classes: fit a 0/1 column for each
     #[arg(long)]
     pub one_hot: bool,
+    /// For --design: fit a constant too, which no ridge penalises
+    #[arg(long)]
+    pub intercept: bool,
+    /// The weight of each row's squared error
+    #[arg(long, value_name = "FILE", conflicts_with = "hessian")]
+    pub weights: Option<PathBuf>,
+    /// Take those weights from this column
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["weights", "hessian"])]
+    pub weight_column: Option<String>,
     /// Held-out rows, laid out as the training file is. For --gram, their kernel with the training samples
     #[arg(long, value_name = "FILE")]
     pub test_data: Option<PathBuf>,
@@ -63,18 +72,18 @@ pub struct ProblemArgs {
     /// Generated samples with an indicator target, under the NTK
     #[arg(long)]
     pub demo: bool,
-    /// Add X to the diagonal, or X |w|^2 / 2 to a least-squares loss. analyze takes a list
+    /// Add X to the diagonal, or X |w|^2 / 2 to a least-squares loss. auto chooses it from the data, and held-out by --test-data. analyze takes a list [default: 0, but auto for a solve of --data with no method, goal or steps]
     #[arg(long, value_name = "X,...", value_delimiter = ',', allow_negative_numbers = true)]
-    pub ridge: Vec<f64>,
+    pub ridge: Vec<Setting>,
     /// Type rates and read losses as those of S times the loss, or of the mean squared error
     #[arg(long, value_name = "S|mse", allow_negative_numbers = true)]
     pub loss_scale: Option<LossScale>,
     /// For --data: ntk, rbf, laplace, matern32, matern52 or linear [default: ntk for images, else rbf]
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<KernelName>,
-    /// For --data: the kernel's lengthscale, after scaling [default: the median distance]
+    /// For --data: the kernel's lengthscale, after scaling, or auto or held-out [default: the median distance, but auto where the ridge is by default]
     #[arg(long, value_name = "L", allow_negative_numbers = true)]
-    pub lengthscale: Option<f64>,
+    pub lengthscale: Option<Setting>,
     /// For --data: standard, rms or none [default: rms for images, else standard]
     #[arg(long, value_name = "NAME")]
     pub scale: Option<Normalization>,
@@ -116,6 +125,7 @@ impl ProblemArgs {
             ("--spectrum", &self.spectrum),
             ("--probe", &self.probe),
             ("--target", &self.target),
+            ("--weights", &self.weights),
             ("--test-data", &self.test_data),
             ("--test-target", &self.test_target),
         ];
@@ -154,11 +164,12 @@ impl ProblemArgs {
             ]
             .concat(),
             has_ridge: !self.ridge.is_empty(),
+            has_lengthscale: self.lengthscale.is_some(),
             memory: self.memory,
         })
     }
 
-    /// Every flag that takes a value, but `--ridge` and `--loss-scale`, with that value if it was given.
+    /// Every flag that takes a value, but `--ridge`, `--lengthscale` and `--loss-scale`, with that value if it was given.
     fn flags(&self) -> Vec<(&'static str, Option<String>)> {
         let mut flags: Vec<_> =
             self.files().map(|(flag, path)| (flag, Some(path.display().to_string()))).collect();
@@ -170,7 +181,7 @@ impl ProblemArgs {
                 self.power_law.map(|(zeta, nu, size)| format!("zeta={zeta},nu={nu},size={size}")),
             ),
             ("--kernel", self.kernel.map(|kernel| kernel.key().into())),
-            ("--lengthscale", self.lengthscale.map(|value| format!("{value:?}"))),
+            ("--weight-column", self.weight_column.clone()),
             ("--scale", self.scale.map(|scale| scale.key().into())),
             ("--rows", self.rows.map(|rows| rows.to_string())),
             ("--precision", self.precision.map(|name| name.0.to_string())),
@@ -185,6 +196,7 @@ impl ProblemArgs {
             ("--demo", self.demo),
             ("--drop-missing", self.drop_missing),
             ("--one-hot", self.one_hot),
+            ("--intercept", self.intercept),
         ];
         switches.into_iter().filter_map(|(flag, given)| given.then_some(flag))
     }
@@ -199,6 +211,6 @@ impl ProblemArgs {
 
     /// Whether any of these flags was given.
     pub fn is_given(&self) -> bool {
-        self.given().next().is_some() || !self.ridge.is_empty()
+        self.given().next().is_some() || !self.ridge.is_empty() || self.lengthscale.is_some()
     }
 }

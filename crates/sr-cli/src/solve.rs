@@ -5,29 +5,31 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use sr_algos::Stop;
-use sr_analysis::{Preconditioning, SolveRequest, Spec, Subject, solve};
-use sr_io::Output;
+use sr_analysis::{Builder, Preconditioning, SolveRequest, Spec, Subject, solve};
+use sr_io::{Destination, Output};
 use sr_measure::Goal;
 use sr_operator::Operator;
 
-use crate::load::{Loaded, explain};
+use crate::load::{Loaded, Target, explain};
 use crate::options::{
     BatchArgs, GOALS, GoalArgs, METHODS, ProbeArgs, SCHEDULE, read_schedule, share, whole,
 };
 use crate::output::print;
 use crate::pictures::PictureArgs;
+use crate::predict::write_predictions;
 use crate::problem::ProblemArgs;
 use crate::progress::Status;
 
 pub const EXAMPLES: &str = "\
 With no options, a design or a Hessian is solved to a relative error of 1e-6, by a factorisation
-or by iterating, whichever is faster. Exits with 1 if the goal is not reached. --rtol 0 takes exactly --steps steps,
+or by iterating, whichever is faster, and --data gets its ridge and lengthscale chosen.
+Exits with 1 if the goal is not reached. --rtol 0 takes exactly --steps steps,
 and so does a run on batches, or of a schedule that ends, if it has no goal.
 
 Examples:
-  sr solve --design table.csv --target-column price --out w.csv
+  sr solve --design table.csv --target-column price --intercept --out w.csv
   sr solve --hessian A.mtx --rhs b.npy --rtol 1e-8 --out x.npy
-  sr solve --data wine.csv --target-column quality --ridge 1 --test-data new.csv --predictions p.csv
+  sr solve --data wine.csv --target-column quality --test-data new.csv --model wine.model
   sr solve --design blur.npy --target photo.npy --noise 0.01 --out sharp.npy
   sr solve --design features.npy --target y.npy --batch 128 --steps 5000 --out w.npy
   sr solve --demo --method tuned --goal 1e-3 --history losses.csv";
@@ -57,6 +59,9 @@ pub struct Args {
     /// Write the predictions for --test-data to such a file, a column for each target or class
     #[arg(long, value_name = "FILE", requires = "test_data")]
     predictions: Option<PathBuf>,
+    /// Save the model in this file, for sr predict
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["hessian", "spectrum", "power_law", "demo"])]
+    model: Option<PathBuf>,
     /// none, diagonal, cholesky, incomplete-cholesky, nystrom or nystrom:rank=N [default: what is fastest, if no --method is given]
     #[arg(long, alias = "preconditioner", value_name = "NAME")]
     precondition: Option<Preconditioning>,
@@ -78,13 +83,6 @@ pub struct Args {
 
 fn columns(block: &[f64], count: usize) -> Vec<&[f64]> {
     block.chunks(block.len() / count).collect()
-}
-
-/// A column with NaN in each of the sorted rows `dropped`, and its own values in the others.
-fn with_holes(column: &[f64], dropped: &[usize]) -> Vec<f64> {
-    let value =
-        |row| dropped.binary_search(&row).map_or_else(|above| column[row - above], |_| f64::NAN);
-    (0..column.len() + dropped.len()).map(value).collect()
 }
 
 /// The solution in a file that `--out` may have written: a column for each target.
@@ -119,6 +117,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let predictions =
         args.predictions.as_deref().map(|path| Output::new(path, &keep)).transpose()?;
     keep.extend(args.predictions.as_deref());
+    let model = args.model.as_deref().map(|path| Destination::new(path, &[], &keep)).transpose()?;
+    keep.extend(args.model.as_deref());
     let pictures = args.pictures.check(&keep)?;
     let ProbeArgs { products, seed } = args.probe;
     let mut request = SolveRequest {
@@ -134,13 +134,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
         products,
         seed,
     };
-    let (solution, names, dropped) = {
+    let builder = Builder { keeps_samples: model.is_some(), ..args.problem.builder() }
+        .for_solving(&mut request);
+    let (solution, schema, dropped) = {
         let status = Status::new();
-        let Loaded { subject, target_names, dropped } = args.problem.load(&status)?;
+        let Loaded { subject, schema, dropped } =
+            args.problem.load_with(&builder, Target::Needed, &status)?;
         request.start = args.start.as_deref().map(|path| read_start(path, &subject)).transpose()?;
         status.say("solving");
         let solution = solve(&subject, &request, &mut |progress| status.observe(progress));
-        (solution.map_err(|error| explain(error, &args.problem))?, target_names, dropped)
+        (solution.map_err(|error| explain(error, &args.problem))?, schema, dropped)
     };
     let targets = solution.problem.targets;
     match out {
@@ -151,17 +154,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
         None => {}
     }
     if let Some(predictions) = predictions.filter(|_| solution.stop != Stop::Diverged) {
-        let block: Vec<f64> = columns(&solution.predictions, targets)
-            .into_iter()
-            .flat_map(|column| with_holes(column, &dropped))
-            .collect();
-        predictions.write(
-            &names.iter().map(String::as_str).collect::<Vec<_>>(),
-            &columns(&block, targets),
-        )?;
-        if !dropped.is_empty() {
-            eprintln!("note: the predictions are NaN for the held-out rows that were dropped");
+        write_predictions(Some(predictions), (&solution.predictions, targets), &schema, &dropped)?;
+    }
+    match (model, &solution.model) {
+        (Some(file), Some(model)) => {
+            let model = model.clone().with_columns(schema)?;
+            file.write_with(|out| model.write(out))?
         }
+        (Some(_), None) => eprintln!("note: the run diverged, so no model was written"),
+        (None, _) => {}
     }
     if let Some(history) = history {
         let steps: Vec<f64> = (0..solution.history.len()).map(|step| step as f64).collect();

@@ -77,7 +77,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let pictures = args.pictures.check(&keep)?;
     let report = {
         let status = Status::new();
-        let subject = args.problem.load_with(Target::Optional, &status)?.subject;
+        let subject =
+            args.problem.load_with(&args.problem.builder(), Target::Optional, &status)?.subject;
         let request = SpectrumRequest { products: args.products, seed: args.seed };
         spectrum(&subject, request, &mut |progress| status.observe(progress))
             .map_err(|error| explain(error, &args.problem))?

@@ -6,18 +6,19 @@ mod features;
 mod held_out;
 mod levels;
 mod rows;
+mod schema;
 mod targets;
+mod weights;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use columns::match_columns;
-pub use held_out::read_held_out;
+pub use held_out::{features_from, held_out_from, read_held_out};
+pub use schema::Schema;
 
-use crate::format::open;
 use crate::frame::{Frame, Hints};
 use crate::source::check_stdin;
-use crate::{Error, Levels, Matrix};
+use crate::{Error, Matrix, Origin};
 
 /// Where the targets are, and which rows and columns to use.
 ///
@@ -30,6 +31,10 @@ pub struct Selection {
     pub target_columns: Vec<String>,
     /// `--ignore-column`: named in the same way.
     pub ignore_columns: Vec<String>,
+    /// `--weights`: a file with the weight of each row.
+    pub weights: Option<PathBuf>,
+    /// `--weight-column`: the column that has them instead.
+    pub weight_column: Option<String>,
     /// `--drop-missing`: drop the rows that lack a value in a used column.
     pub drop_missing: bool,
     /// `--one-hot`: the single target column holds classes. A column of text always does.
@@ -42,7 +47,7 @@ pub struct Selection {
     pub target_is_optional: bool,
 }
 
-/// Samples and their targets. Every number is finite.
+/// Samples and their targets. Every number is finite, but for held-out targets that are missing, which are NaN.
 #[derive(Debug)]
 pub struct Dataset {
     /// The features. A text column is replaced by a 0/1 column for each of its levels, in order.
@@ -53,6 +58,10 @@ pub struct Dataset {
     pub single: bool,
     /// The target columns, or a 0/1 column for each class. Empty only if they were optional.
     pub targets: Vec<Vec<f64>>,
+    /// The weight of each row, if there are any.
+    pub weights: Option<Vec<f64>>,
+    /// Whether it is a table of features in which no column, and no set of levels, can act as an intercept.
+    pub lacks_constant: bool,
     /// The rows of the file that were passed over for missing values, in order and counting from 0.
     pub dropped: Vec<usize>,
     /// A short line for each choice that was made for the user.
@@ -61,58 +70,36 @@ pub struct Dataset {
     pub schema: Schema,
 }
 
-/// How a file's columns become features and targets, so that held-out data can be read alike.
-#[derive(Clone, Debug, Default)]
-pub struct Schema {
-    width: usize,
-    /// Empty without a header.
-    names: Vec<String>,
-    /// Whether the file had an unnamed index, which is not among these columns.
-    indexed: bool,
-    target_columns: Vec<usize>,
-    /// The target columns and the ignored ones, in order.
-    skipped: Vec<usize>,
-    /// The levels of each text column, by its place among the columns that are not skipped.
-    levels: BTreeMap<usize, Levels>,
-    /// The number of target columns before any classes are encoded.
-    target_width: usize,
-    target_names: Vec<String>,
-    classes: Option<Levels>,
-    index_base: Option<u32>,
-    /// Whether the file had labels and something else was the target.
-    labels_unused: bool,
-    drop_missing: bool,
-}
-
-impl Schema {
-    /// The name or the class label of each target column. Empty if they are unnamed.
-    pub fn target_names(&self) -> &[String] {
-        self.classes.as_ref().map_or(&self.target_names, Levels::names)
-    }
-
-    /// Whether the targets are a 0/1 column for each class.
-    pub fn has_classes(&self) -> bool {
-        self.classes.is_some()
-    }
-}
-
 /// Reads features and their targets. A matrix that is used whole is not copied.
 pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error> {
-    check_stdin(path, selection.target.as_deref())?;
+    let files = [&selection.target, &selection.weights].map(|file| file.as_deref());
+    files.iter().try_for_each(|&file| check_stdin(path, file))?;
+    dataset_from(Origin::File(path), files.map(|file| file.map(Origin::File)), selection)
+}
+
+/// The same from anywhere. The origins of the `target` and the `weights` replace the selection's files.
+pub fn dataset_from(
+    data: Origin,
+    [target, weights]: [Option<Origin>; 2],
+    selection: &Selection,
+) -> Result<Dataset, Error> {
     let &Selection { drop_missing, one_hot, .. } = selection;
     let limit = rows::Limit { rows: selection.rows, flag: "--rows", drop_missing };
     let several_columns = selection.square
         || !(selection.target_columns.is_empty() && selection.ignore_columns.is_empty());
-    let mut frame =
-        open(path, limit.rows_to_read(path)?, Hints { several_columns, ..Hints::default() })?;
+    let hints = Hints { several_columns, ..Hints::default() };
+    let mut frame = data.open(limit.rows_to_read(data.path())?, hints)?;
     let mut notes = std::mem::take(&mut frame.notes);
 
-    let (target_columns, skipped) = columns::choose(&frame, selection)?;
-    let is_named = selection.target.is_some() || !target_columns.is_empty();
+    let (target_columns, weight_column, skipped) = columns::choose(&frame, selection)?;
+    let is_named = target.is_some() || !target_columns.is_empty();
     let target = (is_named || !selection.target_is_optional)
-        .then(|| training_target(&mut frame, selection, &target_columns, &mut notes))
+        .then(|| training_target(&mut frame, target, &target_columns, &mut notes))
         .transpose()?;
-    let (rows, dropped) = limit.usable_rows(&frame, &skipped, target.as_ref(), &mut notes)?;
+    let weights = weights::find(&mut frame, weights, weight_column)?;
+    let beside: Vec<&Frame> = target.iter().chain(&weights).collect();
+    let (rows, dropped) = limit.usable_rows(&frame, &skipped, &beside, &mut notes)?;
+    let weights = weights.map(|weights| weights::values(&weights, &rows)).transpose()?;
     let classes = target
         .as_ref()
         .map_or(Ok(None), |target| targets::classes(target, &rows, one_hot, &mut notes))?;
@@ -133,21 +120,24 @@ pub fn read_dataset(path: &Path, selection: &Selection) -> Result<Dataset, Error
     let targets =
         target.map_or(Ok(Vec::new()), |target| targets::encode(&target, &rows, &schema))?;
     let (images, single) = (frame.images, frame.single);
+    let has_names = !(schema.names.is_empty() && schema.target_columns.is_empty());
+    let is_table = has_names && !frame.columns.is_empty();
     let matrix = features::encode(frame, &schema.skipped, &rows, &schema, &mut notes)?;
-    Ok(Dataset { matrix, images, single, targets, dropped, notes, schema })
+    let lacks_constant = is_table && schema.levels.is_empty() && !features::has_constant(&matrix);
+    Ok(Dataset { matrix, images, single, targets, weights, lacks_constant, dropped, notes, schema })
 }
 
 fn training_target(
     frame: &mut Frame,
-    selection: &Selection,
+    origin: Option<Origin>,
     cols: &[usize],
     notes: &mut Vec<String>,
 ) -> Result<Frame, Error> {
-    if frame.labels.is_some() && (selection.target.is_some() || !cols.is_empty()) {
+    if frame.labels.is_some() && (origin.is_some() || !cols.is_empty()) {
         notes.push("ignored the file's own labels".to_owned());
     }
-    match (&selection.target, cols) {
-        (Some(path), []) => targets::read(path, frame, &[], notes),
+    match (origin, cols) {
+        (Some(origin), []) => targets::read(origin, "target", frame, &[], notes),
         (Some(_), _) => {
             Err(frame.error("--target and --target-column both name the target; keep one"))
         }

@@ -5,7 +5,7 @@ mod binary;
 mod idx;
 mod libsvm;
 mod market;
-mod npy;
+pub(crate) mod npy;
 mod npz;
 mod scipy;
 

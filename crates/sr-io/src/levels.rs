@@ -38,7 +38,7 @@ impl Label<'_> {
 /// assert_eq!(levels.one_hot(["dog"], Label::Text), Ok(vec![vec![0.0], vec![1.0]]));
 /// assert_eq!(levels.one_hot(["dog", "hen"], Label::Text), Err(1));
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Levels(Vec<String>);
 
 impl Levels {

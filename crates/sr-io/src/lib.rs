@@ -14,11 +14,13 @@
 
 #![warn(missing_debug_implementations)]
 
+mod bundle;
 mod cell;
 mod dataset;
 mod error;
 mod format;
 mod frame;
+mod in_memory;
 mod levels;
 mod matrix;
 mod read;
@@ -30,10 +32,15 @@ mod write;
 // The crates whose types appear in this one's API.
 pub use sr_operator as operator;
 
-pub use dataset::{Dataset, Schema, Selection, match_columns, read_dataset, read_held_out};
+pub use bundle::{Bundle, write_bundle};
+pub use dataset::{
+    Dataset, Schema, Selection, dataset_from, features_from, held_out_from, match_columns,
+    read_dataset, read_held_out,
+};
 pub use error::{Cause, Error};
+pub use in_memory::{Cells, Origin, Table};
 pub use levels::{Label, Levels};
 pub use matrix::{MAX_SIDE, Matrix};
 pub use read::{Contents, read_columns, read_matrix, read_pairs, read_text, read_vector};
 pub use source::file_of;
-pub use write::{Destination, Output, write_csv};
+pub use write::{Destination, Output, write_csv, write_texts};

@@ -165,7 +165,7 @@ fn body(text: &str, sample: &Sample, header: &Header) -> Result<Frame, Fault> {
 }
 
 /// Drops the unnamed index that pandas and R write, and margins that have neither name nor cells.
-fn without_index_or_margins(mut frame: Frame) -> Result<Frame, Fault> {
+pub(crate) fn without_index_or_margins(mut frame: Frame) -> Result<Frame, Fault> {
     let (width, headed) = (frame.width(), !frame.names().is_empty());
     let (mut kept, mut notes) = (Vec::new(), std::mem::take(&mut frame.notes));
     for (col, Column { name, number, .. }) in frame.columns.iter().enumerate() {

@@ -4,4 +4,4 @@ mod destination;
 mod output;
 
 pub use destination::Destination;
-pub use output::{Output, write_csv};
+pub use output::{Output, write_csv, write_texts};

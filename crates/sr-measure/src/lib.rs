@@ -29,6 +29,7 @@ mod fit;
 mod optimal;
 mod power_law;
 mod probe;
+mod ridge;
 mod search;
 mod survey;
 mod thinning;
@@ -45,6 +46,7 @@ pub use fit::{DecayFit, Fit, NoFit, RankFit, RankPoint, Ranks, Slope, TailFit, T
 pub use optimal::Optimal;
 pub use power_law::PowerLaw;
 pub use probe::{Basis, Effort, Estimate, Outlook, Probe, Steps};
+pub use ridge::{Criterion, RidgeChoice, RidgeEvidence};
 pub use search::{JUMP_STEPS, WALK_STEPS, step_limit};
 pub use survey::{Form, Goal, Survey};
 pub use tuning::Aim;

@@ -78,22 +78,11 @@ impl Dense {
         &mut self.data
     }
 
-    /// Subtracts its mean from each column, and returns the means. A constant column becomes
-    /// exactly zero.
-    pub fn center(&mut self) -> Vec<f64> {
-        let origin = self.row(0).to_vec();
-        let mut means = vec![0.0; self.cols];
-        for row in self.data.chunks(self.cols) {
-            means.iter_mut().zip(row).zip(&origin).for_each(|((sum, x), first)| *sum += x - first);
-        }
-        means
-            .iter_mut()
-            .zip(&origin)
-            .for_each(|(sum, first)| *sum = first + *sum / self.rows as f64);
-        for row in self.data.chunks_mut(self.cols) {
-            row.iter_mut().zip(&means).for_each(|(x, mean)| *x -= mean);
-        }
-        means
+    /// A copy, if there is memory for one.
+    pub fn try_clone(&self) -> Result<Self, Error> {
+        let mut copy = Self::zeros(self.rows, self.cols)?;
+        copy.data.copy_from_slice(&self.data);
+        Ok(copy)
     }
 }
 

@@ -35,6 +35,7 @@ pub mod memory;
 mod operator;
 mod parallel;
 mod precondition;
+mod regression;
 mod simd;
 mod sparse;
 mod stored;
@@ -56,5 +57,6 @@ pub use precondition::{
     Checked, Decomposition, Factor, Factoriser, Findings, IncompleteCholesky, Inverse, Jacobi,
     Nystrom, Preconditioner, Price, Scales, Uncertainty,
 };
+pub use regression::{RowChange, Scaled};
 pub use sparse::{Entry, Sparse};
 pub use stored::{Stored, System};

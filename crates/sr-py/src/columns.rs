@@ -23,6 +23,10 @@ impl Class {
     }
 }
 
+pub fn levels(classes: &[Class]) -> Levels {
+    Levels::new(classes.iter().map(Class::label))
+}
+
 /// For each class of `training`, a 0/1 row that marks it in `labels`. Their keyword is `name`.
 #[pyfunction]
 pub fn one_hot<'py>(
@@ -31,7 +35,7 @@ pub fn one_hot<'py>(
     labels: Vec<Class>,
     name: &str,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let levels = Levels::new(training.iter().map(Class::label));
+    let levels = levels(&training);
     if levels.names().len() > Levels::MAX {
         let message =
             format!("with one_hot, {name} must be one column of at most {} classes", Levels::MAX);

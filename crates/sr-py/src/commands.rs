@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use sr_algos::{Batch, Sampling};
 use sr_analysis::text::Interface;
 use sr_analysis::{
-    BoundRequest, Catalogue, ConditionsRequest, RateScale, Request, SolveRequest, Spec,
+    BoundRequest, Builder, Catalogue, ConditionsRequest, RateScale, Request, SolveRequest, Spec,
     SpectrumRequest, log_spaced,
 };
 use sr_measure::Goal;
@@ -58,7 +58,7 @@ pub fn analyze(
     save_probe: bool,
     fit_ranks: Option<[usize; 2]>,
 ) -> PyResult<Output> {
-    let request = Request {
+    let mut request = Request {
         methods: methods.iter().map(Method::spec).collect::<PyResult<_>>()?,
         batches: options.batches.clone(),
         sampling: options.sampling()?,
@@ -72,7 +72,8 @@ pub fn analyze(
         seed: options.seed,
         command: None,
     };
-    problem.with_subject(py, |subject, observer| {
+    let builder = problem.builder()?.taking_noise(&mut request.noise);
+    problem.with_subject_of(py, builder, false, |subject, observer| {
         Ok(Output::report(
             sr_analysis::analyze(subject, &request, observer)?,
             !request.steps.is_empty(),
@@ -95,7 +96,7 @@ pub struct Run<'py> {
 pub fn solve(py: Python, problem: Given, options: Options, run: Run) -> PyResult<Output> {
     let (Options { steps, noise, products, seed, .. }, Run { history, forecast, .. }) =
         (&options, &run);
-    let request = SolveRequest {
+    let mut request = SolveRequest {
         method: run.method.as_ref().map(Method::spec).transpose()?,
         batch: options.batch()?,
         steps: *steps,
@@ -109,7 +110,8 @@ pub fn solve(py: Python, problem: Given, options: Options, run: Run) -> PyResult
         seed: *seed,
     };
     let callback = run.callback.as_ref();
-    problem.with_subject_calling(py, callback.is_some(), |subject, observer| {
+    let builder = Builder { keeps_samples: true, ..problem.builder()? }.for_solving(&mut request);
+    problem.with_subject_of(py, builder, callback.is_some(), |subject, observer| {
         let Some(callback) = callback else {
             return sr_analysis::solve(subject, &request, observer).map(Output::solution);
         };

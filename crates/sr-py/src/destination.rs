@@ -6,7 +6,7 @@ use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 
 #[pyclass(frozen, module = "spectral_rates._native")]
-pub struct Destination(sr_io::Destination);
+pub struct Destination(pub sr_io::Destination);
 
 impl Destination {
     fn new(path: PathBuf, extensions: &[&'static str], source: Option<PathBuf>) -> PyResult<Self> {
@@ -26,6 +26,11 @@ impl Destination {
     #[staticmethod]
     fn for_page(path: PathBuf) -> PyResult<Self> {
         Self::new(path, &["html", "htm"], None)
+    }
+
+    #[staticmethod]
+    fn for_model(path: PathBuf) -> PyResult<Self> {
+        Self::new(path, &[], None)
     }
 
     fn write(&self, text: &str) -> PyResult<()> {

@@ -7,9 +7,11 @@ mod commands;
 mod destination;
 mod matrix;
 mod method;
+mod model;
 mod output;
 mod polynomials;
 mod problem;
+mod table;
 mod work;
 
 #[pyo3::pymodule]
@@ -21,9 +23,13 @@ mod _native {
     #[pymodule_export]
     use crate::destination::Destination;
     #[pymodule_export]
+    use crate::model::Model;
+    #[pymodule_export]
     use crate::output::{Output, table};
     #[pymodule_export]
     use crate::polynomials::{gauss, orthogonal};
+    #[pymodule_export]
+    use crate::table::{Columns, Encoded, encode, encode_features, encode_held_out};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

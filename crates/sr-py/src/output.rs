@@ -11,6 +11,7 @@ use sr_poly::{Rates, Residual, Schedule};
 use sr_report::Page;
 
 use crate::method::update_named;
+use crate::model::Model;
 use crate::work::{raise, work};
 
 enum Kind {
@@ -147,6 +148,14 @@ impl Output {
     fn probe(&self) -> Option<String> {
         if let Kind::Report(report, _) = &self.0 {
             report.probe.as_ref().map(|probe| probe.to_json())
+        } else {
+            None
+        }
+    }
+
+    fn model(&self) -> Option<Model> {
+        if let Kind::Solution(solution) = &self.0 {
+            solution.model.clone().map(Model)
         } else {
             None
         }

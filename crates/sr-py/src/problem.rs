@@ -1,10 +1,13 @@
 //! A problem from Python, as a subject.
 
-use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use sr_analysis::text::Interface;
 use sr_analysis::{
-    Builder, Entries, Error, Input, Observer, PrecisionName, Rows, Subject, ThisProcess,
+    Builder, Entries, Error, Host, Input, Note, Observer, PrecisionName, Progress, Rows, Subject,
 };
 use sr_measure::Form;
 use sr_operator::{Inverse, memory};
@@ -31,9 +34,14 @@ pub struct Given<'py> {
     precision: Option<String>,
     images: bool,
     kernel: Option<String>,
-    lengthscale: Option<f64>,
+    lengthscale: Option<String>,
     scale: Option<String>,
-    ridges: Vec<f64>,
+    ridges: Vec<String>,
+    intercept: bool,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    /// What was found and chosen in encoding a data frame.
+    lacks_constant: bool,
+    notes: Vec<String>,
     loss_scale: Option<String>,
     outputs: Option<usize>,
     power_law: Option<(f64, f64, usize)>,
@@ -54,20 +62,49 @@ fn rows(array: &Option<PyReadonlyArray2<f64>>) -> Vec<Vec<f64>> {
         .collect()
 }
 
+/// This process, where Ctrl-C stops the choice of a ridge.
+struct Watched<'a>(RefCell<Observer<'a>>);
+
+impl Host for Watched<'_> {
+    fn observe(&self, progress: Progress) -> ControlFlow<()> {
+        self.0.borrow_mut()(progress)
+    }
+}
+
 impl Given<'_> {
+    pub fn builder(&self) -> PyResult<Builder> {
+        Ok(Builder {
+            ridges: self
+                .ridges
+                .iter()
+                .map(|ridge| ridge.parse())
+                .collect::<Result<_, _>>()
+                .map_err(raise)?,
+            intercept: self.intercept,
+            kernel: parse(&self.kernel)?,
+            lengthscale: parse(&self.lengthscale)?,
+            scaling: parse(&self.scale)?,
+            precision: parse(&self.precision)?.map(|name: PrecisionName| name.0),
+            loss_scale: parse(&self.loss_scale)?,
+            outputs: self.outputs,
+            interface: Interface::Python,
+            ..Builder::default()
+        })
+    }
     /// Builds the subject and runs `job` on it, both without the GIL.
     pub fn with_subject<T: Send>(
         &self,
         py: Python,
         job: impl FnOnce(&Subject, Observer) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
-        self.with_subject_calling(py, false, job)
+        self.with_subject_of(py, self.builder()?, false, job)
     }
 
-    /// The same for a job that may call Python.
-    pub fn with_subject_calling<T: Send>(
+    /// The same for a job that has added to the builder, or may call Python.
+    pub fn with_subject_of<T: Send>(
         &self,
         py: Python,
+        builder: Builder,
         calls_python: bool,
         job: impl FnOnce(&Subject, Observer) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
@@ -77,17 +114,8 @@ impl Given<'_> {
         let inverse = inverse?;
         let (matrix, held_out) =
             (matrix?, test_matrix?.map(|matrix| (matrix, rows(&self.test_targets))));
-        let builder = Builder {
-            kernel: parse(&self.kernel)?,
-            lengthscale: self.lengthscale,
-            scaling: parse(&self.scale)?,
-            precision: parse(&self.precision)?.map(|name: PrecisionName| name.0),
-            loss_scale: parse(&self.loss_scale)?,
-            outputs: self.outputs,
-            interface: Interface::Python,
-        };
-        let (source, targets, ridges, power_law) =
-            (&*self.source, rows(&self.targets), &self.ridges, self.power_law);
+        let (source, targets, notes, power_law) =
+            (&*self.source, rows(&self.targets), &self.notes, self.power_law);
         let limit = self.memory.as_deref().map(memory::parse_size).transpose().map_err(raise)?;
         let numbers = match (matrix, power_law) {
             _ if source == "data" => targets.first().map(|target| target.len().pow(2) / 2),
@@ -113,6 +141,8 @@ impl Given<'_> {
                     train: (matrix, targets),
                     held_out,
                     is_single: self.single,
+                    weights: self.weights.as_ref().map(|weights| weights.as_array().to_vec()),
+                    lacks_constant: self.lacks_constant,
                     images: self.images,
                 }
             }
@@ -125,13 +155,15 @@ impl Given<'_> {
         };
         work_in(place, py, move |observer| {
             let _budget = limit.map(|bytes| memory::Budget::new(memory::in_use() + bytes));
-            let subject = builder.build(input, &ThisProcess)?;
+            let mut subject =
+                builder.build(input, &Watched(RefCell::new(&mut |progress| observer(progress))))?;
+            subject.description.notes.splice(..0, notes.iter().cloned().map(Note::Text));
             let subject = match inverse.map(View::rectangular).transpose() {
                 Ok(Some(inverse)) => subject.with_preconditioner(Inverse(inverse)),
                 Ok(None) => subject,
                 Err(error) => return Err(Error::other(format!("precondition: {error}"))),
             };
-            job(&subject.with_ridges(ridges)?, observer)
+            job(&subject, observer)
         })
     }
 }

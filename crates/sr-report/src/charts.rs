@@ -4,6 +4,7 @@ mod batch;
 mod curves;
 pub(crate) mod density;
 mod held_out;
+mod ridges;
 mod schedule;
 mod spectrum;
 
@@ -69,6 +70,7 @@ pub(crate) fn sections(report: &Report) -> Result<Sections, Error> {
                 Some((ridge_label(report), report.forecasts[index].held_out.as_ref()?))
             })
             .collect();
+        ridges.extend(self::ridges::charts(report));
         ridges.push(curves::ridges(report, index)?);
         ridges.extend(held_out::charts("ridges-held-out", &each));
     }

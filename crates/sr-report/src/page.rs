@@ -58,7 +58,7 @@ impl Answer {
 
 impl Page {
     /// The names that charts have, apart from further ones of many methods' forecasts.
-    pub const CHARTS: [&str; 18] = [
+    pub const CHARTS: [&str; 21] = [
         "forecast",
         "batch-cost",
         "batch-rates",
@@ -68,6 +68,9 @@ impl Page {
         "ridges",
         "ridges-held-out",
         "ridges-held-out-accuracy",
+        "ridges-converged",
+        "l-curve",
+        "tail",
         "measure",
         "eigenvalues",
         "bounds",
@@ -92,14 +95,10 @@ impl Page {
     /// The answer, the forecast curves, the spectrum, the theorem bounds and the schedule. It takes
     /// no further product with the matrix.
     pub fn of_report(report: &Report) -> Result<Page, Error> {
-        let at = |other: &Report| {
-            if report.ridges.is_empty() {
-                String::new()
-            } else {
-                format!(", with ridge {}", number(other.ridge, 6))
-            }
-        };
-        let goal = goal_in_words(report.goal, report.noise) + &at(report);
+        let mut goal = goal_in_words(report.goal, report.noise);
+        if !report.ridges.is_empty() {
+            goal += &format!(", with ridge {}", number(report.ridge, 6));
+        }
         let answer = |question, spec: &Spec| {
             let forecast = report.forecasts.iter().find(|forecast| forecast.spec == *spec)?;
             let [steps, basis] = steps_in_words(forecast.steps_to_goal);
@@ -132,13 +131,15 @@ impl Page {
                 spec: None,
             }],
         };
-        let each = [report]
-            .into_iter()
-            .chain(&report.ridges)
-            .filter_map(|other| Some((other, *other.by_held_out_loss().first()?)));
-        if let Some((other, (forecast, held_out))) =
-            each.min_by(|x, y| x.1.1.best.score.loss.total_cmp(&y.1.1.best.score.loss))
-        {
+        if let Some((row, score)) = report.best_row() {
+            // The command solves at the best ridge, so that is the one answer.
+            answers = vec![Answer {
+                question: "Best on the held-out data",
+                answer: format!("ridge {}, solved to the end", number(row.ridge, 6)),
+                detail: score_in_words(score),
+                spec: Some(report.problem.interface.option("ridge", format!("{:?}", row.ridge))),
+            }];
+        } else if let Some((forecast, held_out)) = report.by_held_out_loss().first() {
             let falling =
                 if held_out.is_still_falling() { ", and still falling there" } else { "" };
             let guess = match held_out.best.basis {
@@ -152,11 +153,7 @@ impl Page {
                     forecast.spec.name().title(),
                     count(held_out.best.step)
                 ),
-                detail: format!(
-                    "{}{}{falling}{guess}",
-                    score_in_words(held_out.best.score),
-                    at(other)
-                ),
+                detail: format!("{}{falling}{guess}", score_in_words(held_out.best.score),),
                 spec: Some(forecast.spec.option(report.problem.interface)),
             });
         }

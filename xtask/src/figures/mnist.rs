@@ -45,7 +45,7 @@ impl Mnist {
     /// Training and test images, less the mean training image, over the root mean square norm.
     pub fn scaled(&self, rows: usize) -> Result<[Digits; 2]> {
         let (train, mut test) = (self.raw("train", rows)?, self.raw("t10k", usize::MAX)?);
-        let mut samples = Samples { features: train.images, targets: Vec::new() };
+        let mut samples = Samples { features: train.images, targets: Vec::new(), weights: None };
         Normalization::Rms.apply(&mut samples, Some(&mut test.images))?;
         Ok([Digits { images: samples.features, labels: train.labels }, test])
     }
@@ -59,6 +59,8 @@ impl Mnist {
             train,
             held_out: None,
             is_single: false,
+            weights: None,
+            lacks_constant: false,
             images: true,
         };
         Builder::default()

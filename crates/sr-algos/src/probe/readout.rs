@@ -115,6 +115,17 @@ impl<'a> Small<'a> {
         }))
     }
 
+    /// The shortest solution under each further ridge, end to end.
+    fn solutions(&self, ridges: &[f64]) -> Vec<f64> {
+        let null = 16.0 * f64::EPSILON * self.eigenvalues[self.eigenvalues.len() - 1];
+        let solution = |&ridge: &f64| {
+            let entry =
+                move |(x, z): (&f64, &f64)| if x + ridge > null { z / (x + ridge) } else { 0.0 };
+            self.eigenvalues.iter().zip(&self.target).map(entry)
+        };
+        ridges.iter().flat_map(solution).collect()
+    }
+
     /// The iterate at each of the ascending `steps`, end to end.
     fn iterates(&self, form: Form, method: &Method, steps: &[u64]) -> Result<Vec<f64>, Error> {
         if let Method::Scheduled(schedule) = method {
@@ -167,10 +178,29 @@ impl Readout<'_> {
         &self,
         method: &Method,
         steps: &[u64],
+        visit: impl FnMut(&[&[f64]]),
+    ) -> Result<(), Error> {
+        self.visit_each(steps.len(), |small| small.iterates(self.form, method, steps), visit)
+    }
+
+    /// The same for the exact solution under each of these further `ridges`.
+    pub fn visit_solutions(
+        &self,
+        ridges: &[f64],
+        visit: impl FnMut(&[&[f64]]),
+    ) -> Result<(), Error> {
+        self.visit_each(ridges.len(), |small| Ok(small.solutions(ridges)), visit)
+    }
+
+    /// `iterates` gives `len` vectors of a small problem, end to end.
+    fn visit_each(
+        &self,
+        len: usize,
+        iterates: impl Fn(&Small) -> Result<Vec<f64>, Error>,
         mut visit: impl FnMut(&[&[f64]]),
     ) -> Result<(), Error> {
         let coefficients = |small: &Small| {
-            let iterates = small.iterates(self.form, method, steps)?;
+            let iterates = iterates(small)?;
             let mut coefficients = vec![0.0; iterates.len()];
             small.vectors.apply_transpose(&iterates, &mut coefficients).map_err(Error::Apply)?;
             Ok(coefficients)
@@ -180,11 +210,11 @@ impl Readout<'_> {
             .iter()
             .map(|small| small.as_ref().map_or(Ok(Vec::new()), coefficients))
             .collect::<Result<Vec<_>, Error>>()?;
-        let batch = (memory::affordable(1 << 23, 96) / (self.rows * self.runs.len()))
-            .clamp(1, steps.len().max(1));
+        let batch =
+            (memory::affordable(1 << 23, 96) / (self.rows * self.runs.len())).clamp(1, len.max(1));
         let mut images = vec![vec![0.0; batch * self.rows]; self.runs.len()];
-        for first in (0..steps.len()).step_by(batch) {
-            let count = batch.min(steps.len() - first);
+        for first in (0..len).step_by(batch) {
+            let count = batch.min(len - first);
             for ((small, coefficients), images) in self.runs.iter().zip(&all).zip(&mut images) {
                 let Some(Small { target, images: basis, .. }) = small else { continue };
                 basis.combine(

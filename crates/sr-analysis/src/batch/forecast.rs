@@ -146,7 +146,7 @@ impl Forecaster<'_> {
                     Some(held_out.at(schedule, step) + noise).filter(|loss| loss.is_finite());
                 let score = Score {
                     loss: self.scale.held_out * loss.unwrap_or(f64::INFINITY),
-                    accuracy: None,
+                    ..Score::default()
                 };
                 HeldOutPoint { step, score, basis: Basis::Estimated }
             };

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use sr_algos::{HeldOutLoss, Modes, NoiseModel, Population, Problem};
 use sr_measure::{Effort, Form, Goal, Survey};
+use sr_operator::Operator;
 use sr_poly::Schedule;
 
 use crate::forecast::probing::LazyProbe;
@@ -94,7 +95,8 @@ impl Subject<'_> {
         let observer = RefCell::new(observer);
         let mut on_probe = |progress| observer.borrow_mut()(progress);
         let held_out = self.held_out.as_ref().filter(|_| reach.held_out);
-        let map = held_out.map(|held_out| &*held_out.map);
+        let scored = held_out.map(|held_out| held_out.scored_map()).transpose()?;
+        let map = scored.as_ref().map(|map| map as &dyn Operator);
         let diagonalise = |problem: &&Problem| Modes::should_diagonalise(problem);
         let problem = self.problem().map(Problem::view);
         let exact = problem

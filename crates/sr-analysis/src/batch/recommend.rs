@@ -46,7 +46,13 @@ pub(super) fn recommend(
         goes_on: false,
     };
     let line = request.command.as_ref();
-    let command =
-        line.and_then(|line| line.solving(request, &best, Goal::Loss(aim.share), subject.ridge));
+    let command = line.and_then(|line| {
+        line.solving(
+            request,
+            &best,
+            Goal::Loss(aim.share),
+            (subject.ridge, subject.regression.lengthscale),
+        )
+    });
     Some(Recommendation { command, ..best })
 }

@@ -138,6 +138,8 @@ pub(crate) fn run(
         warning: None,
         rounding: None,
         held_out: None,
+        fitted: Default::default(),
+        model: None,
         predictions: Vec::new(),
         solution: run.iterate().to_vec(),
         history,

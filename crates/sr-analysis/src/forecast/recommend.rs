@@ -49,8 +49,9 @@ pub(super) fn recommend(
         command: None,
         goes_on,
     };
-    let command =
-        request.command.as_ref().and_then(|line| line.solving(request, &best, goal, at.ridge));
+    let command = request.command.as_ref().and_then(|line| {
+        line.solving(request, &best, goal, (at.ridge, subject.regression.lengthscale))
+    });
     Some(Recommendation { command, ..best })
 }
 

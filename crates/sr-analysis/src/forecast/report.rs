@@ -8,8 +8,8 @@ use sr_bounds::BestBounds;
 use sr_measure::{Basis, DecayFit, Estimate, Fit, Goal, Outlook, Steps, Survey, TargetFit};
 
 use crate::{
-    Batching, Description, HeldOutForecast, LossFactors, LowEnd, Name, PaperExponents, PowerLawEnd,
-    Rounding, SavedProbe, Spec,
+    Batching, Chosen, Converged, Description, HeldOutForecast, LossFactors, LowEnd, Name,
+    PaperExponents, PowerLawEnd, Rounding, SavedProbe, Spec,
 };
 
 /// Everything that an analysis found.
@@ -22,6 +22,14 @@ pub struct Report {
     pub problem: Description,
     /// The ridge, which the loss includes.
     pub ridge: f64,
+    /// The kernel's lengthscale, after scaling.
+    pub lengthscale: Option<f64>,
+    /// How those two were chosen.
+    pub chosen: Chosen,
+    /// For one of a list of ridges, its exact solution.
+    pub converged: Option<Converged>,
+    /// For a list with held-out data, the ridge whose exact solution does best there. The recommendation is then for that one.
+    pub best_ridge: Option<f64>,
     /// The multiple of the loss that losses and learning rates are for.
     pub loss_scale: LossFactors,
     /// A safe upper estimate of the largest eigenvalue.

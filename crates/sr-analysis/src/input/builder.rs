@@ -1,14 +1,20 @@
 //! The one way from what a user names to a [`Subject`], for every front end.
 
-use sr_algos::Problem;
-use sr_measure::{Discrete, Form};
+use sr_algos::{Freedom, Problem};
+use sr_measure::{Criterion, Discrete, Form};
 use sr_operator::{Dense, Float, Operator, Symmetric, Transpose, memory};
 
-use crate::text::Interface;
+use super::choice::Chooser;
+use super::regression::{Regression, check_weights};
+use super::samples::Fitting;
+use crate::text::{Interface, rounded};
 use crate::{
-    Error, Host, KernelName, KernelOptions, LossScale, Normalization, Refusal, Samples, SavedProbe,
-    Subject,
+    Error, Host, KernelName, KernelOptions, LossScale, Normalization, Note, Refusal, Samples,
+    SavedProbe, Setting, SolveRequest, Subject,
 };
+
+/// The most products that choosing a ridge takes, for a kernel and for a design, whose products cost far less.
+const CHOICE_PRODUCTS: [usize; 2] = [300, 1000];
 
 /// A matrix as a front end holds it, before it is known what it is for.
 pub trait Entries<'a> {
@@ -58,6 +64,10 @@ pub enum Input<M> {
         held_out: Option<(M, Vec<Vec<f64>>)>,
         /// Whether the entries came in single precision.
         is_single: bool,
+        /// The weight of each training row.
+        weights: Option<Vec<f64>>,
+        /// Whether the matrix is a table in which nothing can act as an intercept.
+        lacks_constant: bool,
         /// Whether samples are images.
         images: bool,
     },
@@ -72,12 +82,22 @@ pub enum Input<M> {
 }
 
 /// The options that shape a problem. What is `None` is chosen.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Builder {
+    /// The ridge, or for an analysis several.
+    pub ridges: Vec<Setting>,
+    /// For a ridge that is [`Setting::Auto`], the noise in the target as a share of its norm, if that is known.
+    pub noise: Option<f64>,
+    /// For samples with no ridge, whether to choose that, and the lengthscale too if there is none.
+    pub fits_model: bool,
+    /// Whether to keep a copy of the samples, so that a solution has a [`Model`](crate::Model).
+    pub keeps_samples: bool,
+    /// Whether a design gets an intercept, which no ridge penalises.
+    pub intercept: bool,
     /// For samples, the kernel.
     pub kernel: Option<KernelName>,
     /// Its lengthscale, after scaling.
-    pub lengthscale: Option<f64>,
+    pub lengthscale: Option<Setting>,
     /// How the samples are scaled.
     pub scaling: Option<Normalization>,
     /// How a kernel or a symmetric matrix is held. A matrix keeps its own precision by default.
@@ -97,8 +117,26 @@ impl Builder {
             self.kernel.is_some() || self.lengthscale.is_some() || self.scaling.is_some();
         if for_samples && rows != Some(Rows::Samples) {
             return Err(Refusal::OnlyForSamples.into());
+        } else if self.intercept && rows != Some(Rows::Matrix(Form::Design)) {
+            return Err(Refusal::InterceptWithoutDesign.into());
         }
         Ok(())
+    }
+
+    /// Takes over a request's noise level, if a ridge is to be chosen by it.
+    pub fn taking_noise(self, noise: &mut Option<f64>) -> Self {
+        Self { noise: noise.take_if(|_| self.ridges.contains(&Setting::Auto)), ..self }
+    }
+
+    /// The same for a solve. One that names no method, goal or steps asks for a good model, and not for the equations as they stand.
+    pub fn for_solving(self, request: &mut SolveRequest) -> Self {
+        let SolveRequest { method, steps, goal, noise, batch, .. } = &*request;
+        let fits_model = method.is_none()
+            && steps.is_none()
+            && goal.is_none()
+            && noise.is_none()
+            && batch.is_none();
+        Self { fits_model, ..self.taking_noise(&mut request.noise) }
     }
 
     /// Makes the problem. `host` holds as much of a kernel as fits.
@@ -107,39 +145,68 @@ impl Builder {
         input: Input<M>,
         host: &dyn Host,
     ) -> Result<Subject<'a>, Error> {
-        self.check(if let Input::Matrix { rows, .. } = input { Some(rows) } else { None })?;
+        let rows = if let Input::Matrix { rows, .. } = input { Some(rows) } else { None };
+        self.check(rows)?;
+        if let Input::Matrix { weights, train: (_, targets), .. } = &input {
+            check_weights(weights.as_deref(), targets.first().map_or(0, Vec::len))?;
+        }
+        let fits_model = self.fits_model && self.ridges.is_empty() && rows == Some(Rows::Samples);
+        let (ridges, mut repeats) =
+            (if fits_model { &[Setting::Auto][..] } else { &self.ridges }, None);
         let mut subject = match input {
-            Input::Matrix { rows: Rows::Samples, train, held_out, images, .. } => {
-                let samples = |(matrix, targets): (M, _)| {
-                    matrix.dense().map(|features| Samples { features, targets })
-                };
-                let Self { kernel, lengthscale, scaling, .. } = *self;
-                let float = self.precision.unwrap_or(Float::Double);
-                let options = KernelOptions { images, kernel, lengthscale, scaling, float };
-                let held_out = held_out.map(samples).transpose().map_err(Error::in_held_out)?;
-                Subject::from_data(samples(train)?, held_out, options, host)?
-            }
             Input::Matrix {
-                rows: Rows::Matrix(form),
-                train: (matrix, targets),
+                rows: Rows::Samples,
+                train,
                 held_out,
+                weights,
+                images,
                 is_single,
                 ..
             } => {
-                let float =
-                    self.precision.unwrap_or(if is_single { Float::Single } else { Float::Double });
-                let subject = Subject::new(Problem::with_targets(targets, |target| match form {
-                    Form::Design => Problem::design(matrix.rectangular()?, target),
-                    Form::Gram => Problem::gram(matrix.symmetric(float)?, target),
-                    Form::Hessian => Problem::hessian(matrix.symmetric(float)?, target),
-                })?);
-                match held_out {
-                    Some((matrix, targets)) => subject.with_held_out(
-                        matrix.rectangular().map_err(Error::in_held_out)?,
-                        targets,
-                    )?,
-                    None => subject,
-                }
+                let samples = |(matrix, targets): (M, _), weights| {
+                    matrix.dense().map(|features| Samples { features, targets, weights })
+                };
+                let Self { kernel, scaling, keeps_samples, .. } = *self;
+                let float = self.precision.unwrap_or(Float::Double);
+                let lengthscale = self.lengthscale.and_then(Setting::value);
+                let options = KernelOptions { images, kernel, lengthscale, scaling, float };
+                let by_default = fits_model && options.resolved().0.has_lengthscale();
+                let fitting = Fitting {
+                    search: self
+                        .lengthscale
+                        .or(by_default.then_some(Setting::Auto))
+                        .filter(|_| lengthscale.is_none()),
+                    criterion: match *ridges {
+                        [Setting::Value(ridge)] if ridge > 0.0 => Criterion::Given(ridge),
+                        _ => Criterion::Likelihood,
+                    },
+                    finds_repeats: ridges.contains(&Setting::Auto),
+                    keeps_samples,
+                    rounding: if is_single { f32::EPSILON.into() } else { f64::EPSILON },
+                };
+                let held_out = held_out
+                    .map(|part| samples(part, None))
+                    .transpose()
+                    .map_err(Error::in_held_out)?;
+                let subject;
+                (subject, repeats) =
+                    Subject::from_data(samples(train, weights)?, held_out, options, fitting, host)?;
+                subject
+            }
+            Input::Matrix {
+                rows: Rows::Matrix(form),
+                train,
+                held_out,
+                weights,
+                is_single,
+                lacks_constant,
+                ..
+            } => {
+                let mut subject =
+                    self.of_matrix(form, train, held_out, weights.as_deref(), is_single)?;
+                let needs_one = lacks_constant && form.is_factored() && !self.intercept;
+                subject.description.notes.extend(needs_one.then_some(Note::NoIntercept));
+                subject
             }
             Input::Spectrum(atoms) => Subject::spectrum(Discrete::new(atoms)?),
             Input::PowerLaw(zeta, nu, size) => {
@@ -150,10 +217,66 @@ impl Builder {
             Input::Demo => Subject::demo()?,
         };
         subject.description.interface = self.interface;
-        let subject = subject.with_outputs(self.outputs.unwrap_or(1));
-        match self.loss_scale {
-            Some(scale) => subject.with_loss_scale(scale),
-            None => Ok(subject),
+        let mut subject = subject.with_outputs(self.outputs.unwrap_or(1));
+        if let Some(scale) = self.loss_scale {
+            subject = subject.with_loss_scale(scale)?;
         }
+        let ridges =
+            ridges.iter().map(|&ridge| self.ridge(&mut subject, ridge, repeats.as_ref(), host));
+        let ridges = ridges.collect::<Result<Vec<_>, _>>()?;
+        subject.with_ridges(&ridges)
+    }
+
+    fn of_matrix<'a, M: Entries<'a>>(
+        &self,
+        form: Form,
+        (matrix, targets): (M, Vec<Vec<f64>>),
+        held_out: Option<(M, Vec<Vec<f64>>)>,
+        weights: Option<&[f64]>,
+        is_single: bool,
+    ) -> Result<Subject<'a>, Error> {
+        let rectangular =
+            |(matrix, targets): (M, _)| matrix.rectangular().map(|map| (map, targets));
+        let new = || held_out.map(rectangular).transpose().map_err(Error::in_held_out);
+        let check =
+            |rows| targets.iter().try_for_each(|target| Problem::check_target(target, rows));
+        if form.is_factored() {
+            let matrix = matrix.rectangular()?;
+            check(matrix.shape().0)?;
+            return Subject::of_design((matrix, targets), new()?, weights, self.intercept);
+        } else if form.loss_is_objective() && weights.is_some() {
+            return Err(Refusal::WeightsOnHessian.into());
+        }
+        let float = self.precision.unwrap_or(if is_single { Float::Single } else { Float::Double });
+        let matrix = matrix.symmetric(float)?;
+        check(matrix.shape().0)?;
+        let held_out = new()?.map(|(map, targets)| (map as Box<dyn Operator>, targets));
+        Subject::of_symmetric(form, (matrix, targets), held_out, weights, Regression::default())
+    }
+
+    /// The number for a ridge. One that is chosen has few digits, so that it can be typed again exactly.
+    fn ridge(
+        &self,
+        subject: &mut Subject,
+        setting: Setting,
+        repeats: Option<&Freedom>,
+        host: &dyn Host,
+    ) -> Result<f64, Error> {
+        if let Setting::Value(ridge) = setting {
+            return Ok(ridge);
+        }
+        self.noise.map(|noise| subject.goal_at_noise(noise)).transpose()?;
+        let budget = CHOICE_PRODUCTS[usize::from(subject.description.form.is_factored())];
+        let criterion = self.noise.map_or(Criterion::Likelihood, Criterion::Noise);
+        let found = Chooser { subject, repeats, budget, host }.choose(setting, criterion)?;
+        let (ridge, by) =
+            (rounded(found.ridge, if self.noise.is_some() { 4 } else { 3 }), found.by);
+        subject.chosen.ridge = Some(by);
+        subject.description.notes.push(Note::RidgeChosen {
+            ridge,
+            by,
+            is_settled: found.is_settled,
+        });
+        Ok(ridge)
     }
 }

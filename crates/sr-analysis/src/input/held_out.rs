@@ -2,18 +2,24 @@
 
 use serde::Serialize;
 use sr_algos::Problem;
-use sr_operator::Operator;
 use sr_operator::vector::fused;
+use sr_operator::{Operator, Scaled};
 
+use crate::model::winner;
 use crate::{Error, Refusal};
 
 /// How good some predictions are.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Score {
     /// Half the sum of their squared errors, times any loss scale.
     pub loss: f64,
     /// For classes, the share of the samples that get the right one.
     pub accuracy: Option<f64>,
+    /// The root mean square of the errors.
+    pub rmse: Option<f64>,
+    /// The share of the targets' variance that they explain, over all targets together.
+    pub r2: Option<f64>,
 }
 
 #[derive(Clone)]
@@ -43,8 +49,12 @@ impl Classes {
 pub(crate) struct HeldOut<'a> {
     /// Takes a solution to its predictions, less the offsets.
     pub map: Box<dyn Operator + 'a>,
-    /// One for each of the problem's targets, or none.
+    /// One for each of the problem's targets, or none. Each has only the rows that are scored.
     targets: Vec<Vec<f64>>,
+    /// Those rows.
+    rows: Vec<usize>,
+    /// The sum of the targets' squared distances from their means.
+    spread: f64,
     /// What was subtracted from each of the problem's targets.
     offsets: Vec<f64>,
     classes: Option<Classes>,
@@ -68,11 +78,22 @@ impl<'a> HeldOut<'a> {
         } else if !targets.is_empty() && targets.len() != offsets.len() {
             return mismatch("targets", targets.len(), offsets.len());
         }
-        targets
-            .iter()
-            .try_for_each(|target| Problem::check_target(target, rows))
-            .map_err(Error::in_held_out)?;
-        Ok(Self { map, classes: Classes::of(&targets), targets, offsets, scale: 1.0 })
+        for target in &targets {
+            let filled: Vec<f64> =
+                target.iter().map(|&y| if y.is_nan() { 0.0 } else { y }).collect();
+            Problem::check_target(&filled, rows).map_err(Error::in_held_out)?;
+        }
+        let rows: Vec<usize> =
+            (0..rows).filter(|&row| targets.iter().all(|target| !target[row].is_nan())).collect();
+        let scored = |target: &Vec<f64>| rows.iter().map(|&row| target[row]).collect();
+        let targets: Vec<Vec<f64>> =
+            targets.iter().filter(|_| !rows.is_empty()).map(scored).collect();
+        let spread = |target: &Vec<f64>| {
+            let shift = target.iter().map(|y| y - target[0]).sum::<f64>() / target.len() as f64;
+            target.iter().map(|y| (y - target[0] - shift).powi(2)).sum::<f64>()
+        };
+        let (classes, spread) = (Classes::of(&targets), targets.iter().map(spread).sum());
+        Ok(Self { map, classes, targets, rows, spread, offsets, scale: 1.0 })
     }
 
     /// The same, borrowed.
@@ -80,6 +101,8 @@ impl<'a> HeldOut<'a> {
         HeldOut {
             map: Box::new(&*self.map),
             targets: self.targets.clone(),
+            rows: self.rows.clone(),
+            spread: self.spread,
             offsets: self.offsets.clone(),
             classes: self.classes.clone(),
             scale: self.scale,
@@ -90,12 +113,36 @@ impl<'a> HeldOut<'a> {
         !self.targets.is_empty()
     }
 
-    /// The targets that `map` is to match.
+    /// The number of rows that have their targets.
+    pub fn scored_rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// A vector with these values in the rows that are scored, and 0 in the others.
+    fn spread_out(&self, values: impl Iterator<Item = f64>) -> Vec<f64> {
+        let mut vector = vec![0.0; self.map.shape().0];
+        self.rows.iter().zip(values).for_each(|(&row, value)| vector[row] = value);
+        vector
+    }
+
+    /// `map` with zeros in the rows that are not scored.
+    pub fn scored_map(&self) -> Result<Scaled<&dyn Operator>, Error> {
+        Ok(Scaled::new(&*self.map as _, Some(&self.spread_out(std::iter::repeat(1.0))), None)?)
+    }
+
+    /// The targets that this is to match.
     pub fn without_offsets(&self) -> Vec<Vec<f64>> {
         let less = |(target, offset): (&Vec<f64>, &f64)| {
-            target.iter().map(|value| value - offset).collect()
+            self.spread_out(target.iter().map(|value| value - offset))
         };
         self.targets.iter().zip(&self.offsets).map(less).collect()
+    }
+
+    /// The loss if the images of each target were the same in every row.
+    pub fn loss_of_constants(&self, constants: &[f64]) -> f64 {
+        let images: Vec<Vec<f64>> =
+            constants.iter().map(|&x| vec![x; self.map.shape().0]).collect();
+        self.score(&images.iter().map(Vec::as_slice).collect::<Vec<_>>()).loss
     }
 
     /// Each target's predictions, end to end, and their score if there are targets.
@@ -113,6 +160,16 @@ impl<'a> HeldOut<'a> {
 
     /// Scores the images of each target's solution under `map`.
     pub fn score(&self, images: &[&[f64]]) -> Score {
+        let (scored, slices): (Vec<Vec<f64>>, Vec<&[f64]>);
+        let mut images = images;
+        if self.rows.len() < images[0].len() {
+            scored = images
+                .iter()
+                .map(|image| self.rows.iter().map(|&row| image[row]).collect())
+                .collect();
+            slices = scored.iter().map(Vec::as_slice).collect();
+            images = &slices;
+        }
         let square = |((image, target), offset): ((&&[f64], &Vec<f64>), &f64)| {
             fused([], [image, target], |[], [p, y]| ([], [(p + offset - y).powi(2)]))[0]
         };
@@ -122,17 +179,15 @@ impl<'a> HeldOut<'a> {
             Classes::Two(middle) => {
                 (prediction(row, 0) > *middle) == (self.targets[0][row] > *middle)
             }
-            // Of equal predictions, the first wins.
             Classes::OneHot(class) => {
-                (1..images.len()).fold(0, |best, col| {
-                    if prediction(row, col) > prediction(row, best) { col } else { best }
-                }) == class[row]
+                winner(images.len(), |col| prediction(row, col)) == class[row]
             }
         };
+        let square: f64 = images.iter().zip(&self.targets).zip(&self.offsets).map(square).sum();
         Score {
-            loss: 0.5
-                * self.scale
-                * images.iter().zip(&self.targets).zip(&self.offsets).map(square).sum::<f64>(),
+            loss: 0.5 * self.scale * square,
+            rmse: Some((square / (rows * images.len()) as f64).sqrt()),
+            r2: (self.spread > 0.0).then(|| 1.0 - square / self.spread),
             accuracy: self.classes.as_ref().map(|classes| {
                 (0..rows).filter(|&row| right(classes, row)).count() as f64 / rows as f64
             }),

@@ -77,7 +77,8 @@ impl Subject<'_> {
         let (training, held_out) = match (scale, &self.source) {
             (LossScale::Times(factor), _) => (checked(factor)?, factor),
             (_, Source::Matrix(problem)) if !problem.form().loss_is_objective() => {
-                let tests = self.held_out.as_ref().map_or(1, |held_out| held_out.map.shape().0);
+                let tests =
+                    self.held_out.as_ref().map_or(1, |held_out| held_out.scored_rows().max(1));
                 (mean(problem.shape().0), mean(tests))
             }
             // The loss of a known spectrum is half the mean square over its Gaussian samples.

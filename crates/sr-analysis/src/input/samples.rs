@@ -1,15 +1,25 @@
-//! Kernel regression on samples: the scaling, the kernel, and their defaults.
+//! Kernel regression on samples: the kernel, its lengthscale, and their defaults.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use sr_algos::Problem;
-use sr_operator::{Dense, Float, Kernel, Operator, vector};
+use sr_algos::{Freedom, Problem};
+use sr_measure::{Criterion, Form};
+use sr_operator::{Dense, Float, Kernel, Operator};
 
+use super::choice::{Chooser, choose_lengthscale};
+use super::regression::Regression;
+use super::repeats::Repeats;
 use super::storage;
-use crate::text::count;
-use crate::{Error, Host, Note, Refusal, Subject, ThisProcess};
+use crate::model::KernelBasis;
+use crate::text::{count, rounded};
+use crate::{ChosenBy, Error, Host, Normalization, Note, Refusal, Setting, Subject, ThisProcess};
+
+/// A lengthscale is chosen on at most this many samples, with at most this many products for each that is tried.
+const SEARCH_SAMPLES: usize = 4000;
+const SEARCH_PRODUCTS: usize = 150;
 
 /// A kernel, without its lengthscale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,17 +31,6 @@ pub enum KernelName {
     Matern32,
     Matern52,
     Linear,
-}
-
-/// How samples are scaled before the kernel sees them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Normalization {
-    /// Each column gets mean 0 and variance 1, and the target is centred.
-    Standard,
-    /// The mean sample is subtracted, and all are divided by their root mean square norm.
-    Rms,
-    /// Nothing is changed.
-    None,
 }
 
 macro_rules! names {
@@ -82,7 +81,11 @@ pub struct KernelOptions {
 }
 
 impl KernelName {
-    fn with(self, lengthscale: f64) -> Kernel {
+    pub(crate) fn has_lengthscale(self) -> bool {
+        self.with(1.0).lengthscale().is_some()
+    }
+
+    pub(crate) fn with(self, lengthscale: f64) -> Kernel {
         match self {
             Self::Ntk => Kernel::Ntk,
             Self::Rbf => Kernel::Rbf { lengthscale },
@@ -101,48 +104,105 @@ pub struct Samples {
     pub features: Dense,
     /// Each has an entry for every row.
     pub targets: Vec<Vec<f64>>,
+    /// The weight of each row. The default is 1.
+    pub weights: Option<Vec<f64>>,
 }
 
-impl Normalization {
-    /// Scales the training data in place, and the held-out features alike. Returns what was
-    /// subtracted from each target.
-    pub fn apply(
-        self,
-        train: &mut Samples,
-        held_out: Option<&mut Dense>,
-    ) -> Result<Vec<f64>, Error> {
-        let (samples, mut offsets) = (&mut train.features, vec![0.0; train.targets.len()]);
-        let (rows, cols) = samples.shape();
-        if let Some(new) = held_out.as_ref().map(|new| new.shape().1).filter(|&new| new != cols) {
-            return Err(sr_operator::Error::Features { new, old: cols }.into());
-        } else if self == Self::None {
-            return Ok(offsets);
-        }
-        let means = samples.center();
-        let inverse = |spread: f64| if spread > 0.0 { (rows as f64).sqrt() / spread } else { 0.0 };
-        let factors = if self == Self::Rms {
-            vec![inverse(vector::norm(samples.entries())); cols]
-        } else {
-            for (target, offset) in train.targets.iter_mut().zip(&mut offsets) {
-                let mut centred = Dense::new(rows, 1, target.clone())?;
-                *offset = centred.center()[0];
-                target.copy_from_slice(centred.entries());
-            }
-            let column = |col: usize| {
-                samples.entries()[col..].iter().step_by(cols).copied().collect::<Vec<_>>()
-            };
-            (0..cols).map(|col| inverse(vector::norm(&column(col)))).collect()
+/// How a kernel problem is made, beyond its [`KernelOptions`].
+#[derive(Clone, Copy)]
+pub(crate) struct Fitting {
+    /// How to choose the lengthscale, if the kernel has one and the options give none. The default is the median.
+    pub search: Option<Setting>,
+    /// What gives each lengthscale its ridge in that search.
+    pub criterion: Criterion,
+    /// Whether a ridge will be chosen, which needs the repeated samples.
+    pub finds_repeats: bool,
+    /// Whether to keep the samples, for a model.
+    pub keeps_samples: bool,
+    /// The share by which the features were rounded.
+    pub rounding: f64,
+}
+
+impl KernelOptions {
+    /// The kernel and the scaling, with their defaults.
+    pub(crate) fn resolved(self) -> (KernelName, Normalization) {
+        let (name, scaling) = match self.images {
+            true => (KernelName::Ntk, Normalization::Rms),
+            false => (KernelName::Rbf, Normalization::Standard),
         };
-        let stretch =
-            |row: &mut [f64]| row.iter_mut().zip(&factors).for_each(|(x, factor)| *x *= factor);
-        samples.entries_mut().chunks_mut(cols).for_each(stretch);
-        for row in held_out.into_iter().flat_map(|features| features.entries_mut().chunks_mut(cols))
-        {
-            vector::add_scaled(row, -1.0, &means);
-            stretch(row);
-        }
-        Ok(offsets)
+        (self.kernel.unwrap_or(name), self.scaling.unwrap_or(scaling))
     }
+}
+
+/// Makes the problem of samples that are scaled already.
+struct Maker<'a> {
+    options: KernelOptions,
+    held_out: Option<&'a Samples>,
+    /// All but the weights and the lengthscale.
+    regression: Regression,
+}
+
+impl Maker<'_> {
+    fn subject(
+        &self,
+        train: Samples,
+        lengthscale: Option<f64>,
+        host: &dyn Host,
+    ) -> Result<Subject<'static>, Error> {
+        let Samples { features, targets, weights } = train;
+        let kernel = self.options.resolved().0.with(lengthscale.unwrap_or(1.0));
+        let between = |new: &Samples| {
+            let map: Box<dyn Operator> = Box::new(kernel.between(&new.features, &features)?);
+            Ok::<_, Error>((map, new.targets.clone()))
+        };
+        let held_out = self.held_out.map(between).transpose()?;
+        let new_rows = held_out.as_ref().map_or(0, |(map, _)| map.shape().0);
+        let (matrix, storage) =
+            storage::build(host, kernel, features, self.options, targets.len(), new_rows)?;
+        let regression = Regression { lengthscale, ..self.regression.clone() };
+        let mut subject = Subject::of_symmetric(
+            Form::Gram,
+            (matrix, targets),
+            held_out,
+            weights.as_deref(),
+            regression,
+        )?;
+        let last = subject.description.notes.len() - usize::from(new_rows > 0);
+        subject.description.notes.splice(last..last, storage);
+        subject.is_model = true;
+        Ok(subject)
+    }
+
+    /// The best lengthscale for these samples, each of which gets its own ridge.
+    fn search(
+        &self,
+        samples: &Samples,
+        (setting, criterion): (Setting, Criterion),
+        host: &dyn Host,
+    ) -> Result<f64, Error> {
+        let maker = Maker {
+            held_out: self.held_out.filter(|_| setting == Setting::HeldOut),
+            options: self.options,
+            regression: self.regression.clone(),
+        };
+        let score = |lengthscale: f64| {
+            let Samples { features, targets, weights } = samples;
+            let copy = Samples {
+                features: features.try_clone()?,
+                targets: targets.clone(),
+                weights: weights.clone(),
+            };
+            let subject = &maker.subject(copy, Some(lengthscale), &ThisProcess)?;
+            let chooser = Chooser { subject, repeats: None, budget: SEARCH_PRODUCTS, host };
+            Ok(chooser.choose(setting, criterion)?.score)
+        };
+        Ok(rounded(choose_lengthscale(median(&samples.features), score)?, 3))
+    }
+}
+
+/// If all the samples coincide, every lengthscale gives the same matrix.
+fn median(samples: &Dense) -> f64 {
+    Kernel::median_distance(samples).unwrap_or(1.0)
 }
 
 impl Subject<'static> {
@@ -162,61 +222,78 @@ impl Subject<'static> {
         target: Vec<f64>,
         options: KernelOptions,
     ) -> Result<Self, Error> {
-        Self::from_data(Samples { features, targets: vec![target] }, None, options, &ThisProcess)
+        let fitting = Fitting {
+            search: None,
+            criterion: Criterion::Likelihood,
+            finds_repeats: false,
+            keeps_samples: true,
+            rounding: f64::EPSILON,
+        };
+        let train = Samples { features, targets: vec![target], weights: None };
+        Ok(Self::from_data(train, None, options, fitting, &ThisProcess)?.0)
     }
 
-    /// Kernel regression of one or more targets. Held-out samples, which need no targets, are scaled
-    /// as the training samples are. `host` holds as much of the kernel as fits.
+    /// Kernel regression of one or more targets, with the repeated samples if those are wanted. Held-out samples, which need no
+    /// targets, are scaled as the training samples are. `host` holds as much of the kernel as fits.
     pub(crate) fn from_data(
         mut train: Samples,
         mut held_out: Option<Samples>,
         options: KernelOptions,
+        fitting: Fitting,
         host: &dyn Host,
-    ) -> Result<Self, Error> {
-        let (rows, cols) = train.features.shape();
+    ) -> Result<(Self, Option<Freedom>), Error> {
+        let ((rows, cols), (name, scaling)) = (train.features.shape(), options.resolved());
         train.targets.iter().try_for_each(|target| Problem::check_target(target, rows))?;
-        let (kind, name, scaling) = if options.images {
-            ("images", KernelName::Ntk, Normalization::Rms)
-        } else {
-            ("samples", KernelName::Rbf, Normalization::Standard)
-        };
-        let (name, scaling) = (options.kernel.unwrap_or(name), options.scaling.unwrap_or(scaling));
-        let offsets = scaling.apply(&mut train, held_out.as_mut().map(|new| &mut new.features))?;
-        let has_lengthscale = name.with(1.0).lengthscale().is_some();
-        if options.lengthscale.is_some() && !has_lengthscale {
+        if !name.has_lengthscale() && (options.lengthscale.is_some() || fitting.search.is_some()) {
             return Err(Refusal::NoLengthscale(name.key()).into());
         }
+        let new = held_out.as_mut().map(|new| &mut new.features);
+        let (scaler, offsets) = scaling.scale(&mut train, new, fitting.rounding)?;
+        let centred = (scaling == Normalization::Standard).then(|| offsets.clone());
+        let regression = Regression { offsets: centred, ..Regression::default() };
+        let mut maker = Maker { options, held_out: held_out.as_ref(), regression };
 
-        let Samples { features: samples, targets } = train;
-        // If all the samples coincide, every lengthscale gives the same matrix.
-        let median = || Kernel::median_distance(&samples).unwrap_or(1.0);
-        let lengthscale = has_lengthscale.then(|| options.lengthscale.unwrap_or_else(median));
-        let kernel = name.with(lengthscale.unwrap_or(1.0));
-        let between =
-            |new: Samples| kernel.between(&new.features, &samples).map(|map| (map, new.targets));
-        let held_out = held_out.map(between).transpose()?;
-        let new_rows = held_out.as_ref().map_or(0, |(map, _)| map.shape().0);
-        let (matrix, storage) =
-            storage::build(host, kernel, samples, options, targets.len(), new_rows)?;
-        let mut subject =
-            Self::new(Problem::with_targets(targets, |first| Problem::gram(matrix, first))?);
-        subject.is_model = true;
+        let repeats =
+            (fitting.finds_repeats || fitting.search.is_some()).then(|| Repeats::find(&train));
+        let (lengthscale, by) = match (options.lengthscale, fitting.search.zip(repeats.as_ref())) {
+            (Some(given), _) => (Some(given), None),
+            (None, Some((setting, repeats))) => {
+                let samples = repeats.merged(&train, SEARCH_SAMPLES)?;
+                let found = maker.search(&samples, (setting, fitting.criterion), host)?;
+                let is_held_out = setting == Setting::HeldOut;
+                (
+                    Some(found),
+                    Some(if is_held_out {
+                        ChosenBy::HeldOutLoss
+                    } else {
+                        ChosenBy::MarginalLikelihood
+                    }),
+                )
+            }
+            _ if name.has_lengthscale() => {
+                (Some(median(&train.features)), Some(ChosenBy::MedianDistance))
+            }
+            _ => (None, None),
+        };
+        if fitting.keeps_samples {
+            let samples = train.features.try_clone()?;
+            maker.regression.kernel =
+                Some(Arc::new(KernelBasis { name, lengthscale, scaler, samples }));
+        }
+        let mut subject = maker.subject(train, lengthscale, host)?;
+        subject.chosen.lengthscale = by;
         subject.description.summary = format!(
-            "kernel regression on {} {kind} with {} features",
+            "kernel regression on {} {} with {} features",
             count(rows as u64),
+            if options.images { "images" } else { "samples" },
             count(cols as u64)
         );
-        let is_median = options.lengthscale.is_none();
         let choices = [
-            Note::Kernel { name, is_given: options.kernel.is_some(), lengthscale, is_median },
-            Note::Scaled { scaling, is_given: options.scaling.is_some(), offsets: offsets.clone() },
+            Note::Kernel { name, is_given: options.kernel.is_some(), lengthscale, by },
+            Note::Scaled { scaling, is_given: options.scaling.is_some(), offsets },
         ];
         subject.description.notes.splice(..0, choices);
-        subject.description.notes.extend(storage);
-        match held_out {
-            Some((map, targets)) => subject.with_offset_held_out(Box::new(map), targets, offsets),
-            None => Ok(subject),
-        }
+        Ok((subject, repeats.map(|repeats| repeats.freedom(rows))))
     }
 
     /// A step function, learned from points on a line under the NTK. For an indicator in `d`

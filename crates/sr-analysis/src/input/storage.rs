@@ -1,11 +1,12 @@
 //! Where a kernel matrix is held.
 
+use std::ops::ControlFlow;
 use std::str::FromStr;
 
 use sr_operator::memory::{self, Budget};
 use sr_operator::{Dense, Float, Kernel, Layout, Operator};
 
-use crate::{Error, KernelOptions, Note, Refusal};
+use crate::{Error, KernelOptions, Note, Progress, Refusal};
 
 /// Vectors for each target that the kernel leaves room for: those of a probe, or of stable CG.
 const VECTORS: f64 = 600.0;
@@ -14,8 +15,12 @@ const PATIENCE: f64 = 300.0;
 /// A smaller kernel that is stored whole, in double precision, is not worth a note.
 const NOTABLE: f64 = 1e9;
 
-/// The processes that hold a kernel matrix. [`ThisProcess`] is the usual one.
+/// The processes that build a problem, and hold its kernel. [`ThisProcess`] is the usual one.
 pub trait Host {
+    /// Is told of progress while a ridge or a lengthscale is chosen, and can stop that.
+    fn observe(&self, _progress: Progress) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
     /// The bytes that are free in each, once it holds samples of this many bytes. This one comes first,
     /// and holds them already.
     fn room(&self, _samples: f64) -> Vec<f64> {

@@ -1,6 +1,7 @@
 //! A problem together with how it is described to the user.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
@@ -10,8 +11,9 @@ use sr_operator::{Operator, Preconditioner, memory};
 use sr_poly::require;
 
 use crate::input::held_out::HeldOut;
+use crate::input::regression::Regression;
 use crate::text::{Interface, Wording, count};
-use crate::{Error, LossFactors, Note, Refusal, SavedProbe};
+use crate::{Chosen, Error, LossFactors, Note, Refusal, SavedProbe};
 
 /// What a problem is. Its notes serialise as their words.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -107,6 +109,9 @@ pub struct Subject<'a> {
     pub(crate) preconditioner: Option<Box<dyn Preconditioner + 'a>>,
     /// Whether the solution is the coefficients of a kernel model, whose norm means little.
     pub(crate) is_model: bool,
+    /// What was done to the user's data to make the problem, and what was chosen from them.
+    pub(crate) regression: Rc<Regression>,
+    pub(crate) chosen: Chosen,
     /// The consecutive rows that each sample owns.
     pub(crate) outputs: usize,
     /// The small problem that probes take in place of a tall design, once one has looked for it.
@@ -129,6 +134,8 @@ impl<'a> Subject<'a> {
             held_out: None,
             preconditioner: None,
             is_model: false,
+            regression: Rc::default(),
+            chosen: Chosen::default(),
             outputs: 1,
             reduced: OnceCell::new(),
         }
@@ -192,25 +199,17 @@ impl<'a> Subject<'a> {
     }
 
     /// Adds data that the problem is not trained on. `matrix` takes a solution to its predictions
-    /// there. Without `targets`, they can be made but not scored.
+    /// there. Without `targets`, they can be made but not scored. Nor is a row whose target is NaN.
     pub fn with_held_out(
-        self,
+        mut self,
         matrix: impl Operator + 'a,
         targets: Vec<Vec<f64>>,
     ) -> Result<Self, Error> {
-        let offsets = vec![0.0; self.description.targets];
-        self.with_offset_held_out(Box::new(matrix), targets, offsets)
-    }
-
-    pub(crate) fn with_offset_held_out(
-        mut self,
-        map: Box<dyn Operator + 'a>,
-        targets: Vec<Vec<f64>>,
-        offsets: Vec<f64>,
-    ) -> Result<Self, Error> {
-        self.description.notes.push(Note::HeldOutRows(map.shape().0));
+        self.description.notes.push(Note::HeldOutRows(matrix.shape().0));
         let problem = self.problem().ok_or(Refusal::HeldOutWithoutMatrix)?;
-        self.held_out = Some(HeldOut::new(problem, map, targets, offsets)?);
+        let offsets = self.regression.offsets.clone();
+        let offsets = offsets.unwrap_or_else(|| vec![0.0; self.description.targets]);
+        self.held_out = Some(HeldOut::new(problem, Box::new(matrix), targets, offsets)?);
         Ok(self)
     }
 
@@ -276,6 +275,7 @@ impl<'a> Subject<'a> {
             source,
             description,
             ridges: self.ridges.clone(),
+            regression: self.regression.clone(),
             held_out: self.held_out.as_ref().map(HeldOut::view),
             preconditioner: self.preconditioner.as_deref().map(|own| Box::new(own) as _),
             reduced: OnceCell::new(),

@@ -87,6 +87,8 @@ impl Work<'_> {
             shortfall,
             warning,
             held_out: None,
+            fitted: Default::default(),
+            model: None,
             rounding: None,
             predictions: Vec::new(),
             solution: std::mem::take(&mut leg.outcome.solution),

@@ -12,21 +12,23 @@ pub struct CommandLine {
     pub start: String,
     /// The flags that name the problem, with the values of those that were given.
     pub flags: Vec<(&'static str, Option<String>)>,
-    /// Whether a ridge was given.
+    /// Whether a ridge was named. The line has its number, however it was chosen.
     pub has_ridge: bool,
+    /// The same for a lengthscale.
+    pub has_lengthscale: bool,
     /// The limit on memory, in bytes.
     pub memory: Option<f64>,
 }
 
 impl CommandLine {
-    /// The line that runs `best` to `goal` at this ridge, quoted for a POSIX shell. There is none if a
+    /// The line that runs `best` to `goal` at this ridge and lengthscale, quoted for a POSIX shell. There is none if a
     /// value cannot be quoted.
     pub(crate) fn solving(
         &self,
         request: &Request,
         best: &Recommendation,
         goal: Goal,
-        ridge: f64,
+        (ridge, lengthscale): (f64, Option<f64>),
     ) -> Option<String> {
         let (goal, share) = match (request.noise, goal) {
             (Some(noise), _) => ("--noise", noise),
@@ -34,8 +36,6 @@ impl CommandLine {
             (_, Goal::Residual(share) | Goal::Error(share)) => ("--rtol", share),
         };
         let flags = [
-            ("--ridge", self.has_ridge.then(|| format!("{ridge:?}"))),
-            ("--memory", self.memory.map(|bytes| format!("{}MB", bytes / 1e6))),
             ("--precondition", request.precondition.map(|kind| kind.to_string())),
             ("--batch", best.batch.map(|size| size.to_string())),
             (
@@ -54,8 +54,30 @@ impl CommandLine {
             ("--products", request.products.map(|products| products.to_string())),
             ("--seed", (request.seed != 0).then(|| request.seed.to_string())),
         ];
+        self.line(ridge, lengthscale, &flags)
+    }
+
+    /// The line that solves the problem to the end, by the default method.
+    pub(crate) fn converging(&self, ridge: f64, lengthscale: Option<f64>) -> Option<String> {
+        self.line(ridge, lengthscale, &[])
+    }
+
+    fn line(
+        &self,
+        ridge: f64,
+        lengthscale: Option<f64>,
+        last: &[(&'static str, Option<String>)],
+    ) -> Option<String> {
+        let numbers = [
+            (
+                "--lengthscale",
+                lengthscale.filter(|_| self.has_lengthscale).map(|length| format!("{length:?}")),
+            ),
+            ("--ridge", self.has_ridge.then(|| format!("{ridge:?}"))),
+            ("--memory", self.memory.map(|bytes| format!("{}MB", bytes / 1e6))),
+        ];
         let mut line = self.start.clone();
-        for (flag, value) in self.flags.iter().chain(&flags) {
+        for (flag, value) in self.flags.iter().chain(&numbers).chain(last) {
             let Some(value) = value else { continue };
             // Specs have commas and equals signs, which are safe but which shlex would quote.
             let is_plain = !value.is_empty()

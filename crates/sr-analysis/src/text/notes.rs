@@ -4,7 +4,18 @@ use sr_measure::Form;
 use sr_operator::memory::in_words as size;
 
 use super::{Interface, Wording, count, duration, number};
-use crate::{Cause, Normalization, Note, Picked, Warning};
+use crate::{Cause, ChosenBy, Normalization, Note, Picked, Warning};
+
+impl ChosenBy {
+    fn words(self) -> &'static str {
+        match self {
+            Self::MarginalLikelihood => "by marginal likelihood",
+            Self::HeldOutLoss => "by the held-out loss",
+            Self::Discrepancy => "to make the misfit equal the noise",
+            Self::MedianDistance => "the median distance",
+        }
+    }
+}
 
 impl Wording for Note {
     fn words(&self, interface: Interface) -> String {
@@ -15,8 +26,24 @@ impl Wording for Note {
             Self::Targets(targets) => format!("{} targets, whose losses add up", whole(targets)),
             Self::HeldOutRows(rows) => format!("{} held-out rows", whole(rows)),
             Self::Ridge(ridge) => format!("ridge {ridge:?}, included in the loss"),
-            Self::Kernel { name, is_given, lengthscale, is_median } => {
-                let origin = if is_median { " (the median distance)" } else { "" };
+            Self::RidgeChosen { ridge, by, is_settled } => {
+                let doubt = if is_settled {
+                    ""
+                } else {
+                    "; the probe ended before it could judge a smaller one"
+                };
+                format!("chose the ridge {ridge:?} {}{doubt}", by.words())
+            }
+            Self::Intercept => "with an intercept: the columns and the target are centred".into(),
+            Self::NoIntercept => format!(
+                "no column is constant, so the fit passes through 0; for an intercept, give {}",
+                interface.pick("--intercept", "intercept=True")
+            ),
+            Self::Weighted => {
+                "the samples are weighted, and so are the training loss and errors".into()
+            }
+            Self::Kernel { name, is_given, lengthscale, by } => {
+                let origin = by.map_or(String::new(), |by| format!(" ({})", by.words()));
                 let scale =
                     lengthscale.map(|scale| format!(", lengthscale {}{origin}", number(scale, 6)));
                 format!("kernel {}{}{}", name.key(), default(is_given), scale.unwrap_or_default())
@@ -103,14 +130,21 @@ impl Wording for Note {
 impl Wording for Warning {
     fn words(&self, interface: Interface) -> String {
         match *self {
+            Self::WorseThanMean { factor } => format!(
+                "on the held-out data, this model has {} times the loss of always predicting the training mean; \
+                 try {}, and check that both sets have the same columns and units",
+                number(factor, 3),
+                interface.option("ridge", "auto")
+            ),
             Self::Semiconvergence { steps: [from, to], growth, misfit } => format!(
                 "from step {} to {} of an iteration, the solution's norm grew {} times, while the misfit stalled near {} of the target's norm; \
-                 if the target is noisy, stop at its noise level with {}",
+                 if the target is noisy, stop at its noise level with {}, or give {}",
                 count(from),
                 count(to),
                 number(growth, 2),
                 number(misfit, 2),
-                interface.option("noise", "")
+                interface.option("noise", ""),
+                interface.option("ridge", "auto")
             ),
         }
     }

@@ -22,7 +22,9 @@ impl fmt::Display for Report {
         }
         for report in &self.ridges {
             report.write_forecasts(f, &format!(", with ridge {}", number(report.ridge, 6)))?;
-            report.write_recommendation(f)?;
+            if self.best_ridge.is_none() {
+                report.write_recommendation(f)?;
+            }
         }
         writeln!(f)?;
         facts.try_for_each(|(heading, lines)| section(f, heading, lines))?;
@@ -30,8 +32,7 @@ impl fmt::Display for Report {
         if self.ridges.is_empty() {
             return self.write_recommendation(f);
         }
-        writeln!(f, "\nEach ridge")?;
-        headed(f, &[0, 2, 3, 4], self.ridge_table())
+        self.write_ridges(f)
     }
 }
 

@@ -5,11 +5,12 @@ use std::fmt;
 use sr_algos::Stop;
 use sr_measure::{Form, Goal};
 
+use super::held_out::errors_in_words;
 use super::{
     Facts, batch_in_words, count, counted, describe, goal_in_words, loss_formula, number,
     score_in_words, section, table, update_in_words,
 };
-use crate::{Accuracy, RateTable, Solution};
+use crate::{Accuracy, Fitted, RateTable, Solution};
 
 impl fmt::Display for Solution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -88,6 +89,12 @@ impl Solution {
                 .then(|| format!("{}{probe}", counted(self.products, "matrix product"))),
         );
         result.splice(1..1, self.accuracy_in_words());
+        let Fitted { intercept, rmse, r2, .. } = &self.fitted;
+        if self.problem.form.is_factored() && !intercept.is_empty() {
+            let values: Vec<String> = intercept.iter().map(|&value| number(value, 8)).collect();
+            result.push(format!("intercept {}", values.join(", ")));
+        }
+        result.extend(rmse.map(|rmse| format!("training {}", errors_in_words(rmse, *r2))));
         result.extend(self.held_out.map(score_in_words));
         result.extend(self.shortfall.message.map(|cause| cause.to_string()));
         vec![

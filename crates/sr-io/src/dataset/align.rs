@@ -8,7 +8,7 @@ use crate::frame::Frame;
 /// Empty rows are mere spacing if only one file has any, and the files match without them.
 /// Otherwise they keep their places, as rows of missing values. A first row that may be a header is
 /// data if it is needed to match a file that has no such row.
-pub(super) fn align(data: &mut Frame, target: &mut Frame) -> Result<(), Error> {
+pub(super) fn align(data: &mut Frame, target: &mut Frame, what: &str) -> Result<(), Error> {
     if data.rows_in_file != target.rows_in_file || !(data.gaps.is_empty() || target.gaps.is_empty())
     {
         data.fill_gaps()?;
@@ -35,7 +35,7 @@ pub(super) fn align(data: &mut Frame, target: &mut Frame) -> Result<(), Error> {
         }
     }
     Err(target.error(format!(
-        "the target has {len} entries, but the matrix has {rows} rows in {}; they must match{remarks}",
+        "the {what} has {len} entries, but the matrix has {rows} rows in {}; they must match{remarks}",
         data.path.display()
     )))
 }

@@ -7,18 +7,22 @@ use crate::Error;
 use crate::frame::Frame;
 use crate::text::{folded, listed, quoted, without_hash};
 
-/// The target columns as they were given, and in order all the columns that are not features.
+/// The target columns as they were given, the column of weights, and in order all the columns that are not features.
 pub(super) fn choose(
     frame: &Frame,
     selection: &Selection,
-) -> Result<(Vec<usize>, Vec<usize>), Error> {
-    let mut targets = Vec::new();
-    for key in &selection.target_columns {
-        targets.push(find(frame, key, "--target-column")?.ok_or_else(|| {
-            frame.error(format!("--target-column {key} is an unnamed index or an empty column; choose another, or name it in the header"))
-        })?);
-    }
+) -> Result<(Vec<usize>, Option<usize>, Vec<usize>), Error> {
+    let needed = |key: &String, flag: &str| {
+        find(frame, key, flag)?.ok_or_else(|| {
+            frame.error(format!("{flag} {key} is an unnamed index or an empty column; choose another, or name it in the header"))
+        })
+    };
+    let targets = selection.target_columns.iter().map(|key| needed(key, "--target-column"));
+    let targets = targets.collect::<Result<Vec<_>, _>>()?;
+    let weights = selection.weight_column.as_ref().map(|key| needed(key, "--weight-column"));
+    let weights = weights.transpose()?;
     let mut skipped = targets.clone();
+    skipped.extend(weights);
     for key in &selection.ignore_columns {
         skipped.extend(find(frame, key, "--ignore-column")?);
     }
@@ -27,9 +31,9 @@ pub(super) fn choose(
         skipped.windows(2).find(|pair| pair[0] == pair[1] && targets.contains(&pair[0]))
     {
         let title = frame.title(pair[0]);
-        return Err(frame.error(format!(
-            "{title} is named twice by --target-column and --ignore-column; name it once"
-        )));
+        return Err(
+            frame.error(format!("{title} is named twice, once by --target-column; name it once"))
+        );
     }
     skipped.dedup();
     if skipped.len() == frame.width() {
@@ -38,7 +42,7 @@ pub(super) fn choose(
             "--target-column and --ignore-column leave no column for the features; {columns}"
         )));
     }
-    Ok((targets, skipped))
+    Ok((targets, weights, skipped))
 }
 
 /// `None` is a column of the file that the reader has dropped already.

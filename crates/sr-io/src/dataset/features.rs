@@ -63,6 +63,13 @@ pub(super) fn encode(
     matrix.map_err(|error| Fault::from(error).of(&frame.path))
 }
 
+/// Whether some column of a table has the same value in every row, other than 0.
+pub(super) fn has_constant(matrix: &Matrix) -> bool {
+    let (Matrix::Dense(cells), (rows, cols)) = (matrix, matrix.shape()) else { return false };
+    let first = cells.row(0);
+    (0..cols).any(|col| first[col] != 0.0 && (1..rows).all(|row| cells.row(row)[col] == first[col]))
+}
+
 /// Checks that the columns of text are those that have levels.
 fn check_kinds(
     frame: &Frame,

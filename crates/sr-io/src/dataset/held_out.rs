@@ -6,17 +6,17 @@ use super::columns::{Names, describe, match_columns};
 use super::features::used;
 use super::rows::Limit;
 use super::{Dataset, Schema, features, targets};
-use crate::format::open;
+
 use crate::frame::{Frame, Hints, contains_sorted};
 use crate::source::check_stdin;
 use crate::text::{counted, listed, quoted};
-use crate::{Error, Levels, Matrix};
+use crate::{Error, Levels, Matrix, Origin};
 
 /// Reads held-out data with the training data's columns, levels, classes and index base.
 ///
 /// Columns are matched by name if both files have a header, and else by place. The targets come
 /// from `target`, else from the file's own labels or target columns, unless those are wholly
-/// missing. `rows` keeps so many usable rows.
+/// missing. A row that lacks only its target is kept. `rows` keeps so many usable rows.
 ///
 /// A level that the training data lack is encoded as zeros, and a LIBSVM feature beyond their width
 /// is left out, each with a note. A class that they lack is an error.
@@ -27,6 +27,32 @@ pub fn read_held_out(
     schema: &Schema,
 ) -> Result<Dataset, Error> {
     check_stdin(path, target)?;
+    held_out_from(Origin::File(path), target.map(Origin::File), rows, schema)
+}
+
+/// The same from anywhere.
+pub fn held_out_from(
+    data: Origin,
+    target: Option<Origin>,
+    rows: Option<usize>,
+    schema: &Schema,
+) -> Result<Dataset, Error> {
+    read(data, Some(target), rows, schema)
+}
+
+/// The features alone, for a prediction. Any targets in the data are not looked at.
+pub fn features_from(data: Origin, schema: &Schema) -> Result<Dataset, Error> {
+    read(data, None, None, schema)
+}
+
+/// `wanted` is `None` if no targets are, and otherwise their own origin if they have one.
+fn read(
+    data: Origin,
+    wanted: Option<Option<Origin>>,
+    rows: Option<usize>,
+    schema: &Schema,
+) -> Result<Dataset, Error> {
+    let target = wanted.flatten();
     let limit = Limit { rows, flag: "--test-rows", drop_missing: schema.drop_missing };
     let levels = schema.levels.values().chain(&schema.classes).flat_map(Levels::names);
     let levels: Vec<&str> = levels.map(String::as_str).collect();
@@ -37,7 +63,7 @@ pub fn read_held_out(
         levels: &levels,
         index_base: schema.index_base,
     };
-    let mut frame = open(path, limit.rows_to_read(path)?, hints)?;
+    let mut frame = data.open(limit.rows_to_read(data.path())?, hints)?;
     let mut notes = std::mem::take(&mut frame.notes);
     if target.is_none() {
         frame.refuse_likely_header()?;
@@ -54,24 +80,23 @@ pub fn read_held_out(
             by_name(&mut frame, schema, &mut notes)?
         };
     let target = match target {
-        Some(path) => {
-            Some(in_order(targets::read(path, &mut frame, &levels, &mut notes)?, schema)?)
-        }
+        Some(origin) => Some(in_order(
+            targets::read(origin, "target", &mut frame, &levels, &mut notes)?,
+            schema,
+        )?),
+        None if wanted.is_none() => None,
         None if !target_columns.is_empty() => {
-            let own = frame.select(&target_columns).map_err(|error| frame.error(error))?;
-            let mut cells = (0..own.matrix.shape().0).flat_map(|row| own.row(row));
-            let unknown = cells.all(|&cell| own.is_missing(cell));
-            notes.extend(unknown.then(|| "every target is missing, so none is scored".to_owned()));
-            (!unknown).then_some(own)
+            Some(frame.select(&target_columns).map_err(|error| frame.error(error))?)
         }
         None => frame.take_labels().filter(|_| !schema.labels_unused && schema.target_width == 1),
     };
-    let (rows, dropped) = limit.usable_rows(&frame, &skipped, target.as_ref(), &mut notes)?;
-    let targets =
-        target.map_or(Ok(Vec::new()), |target| targets::encode(&target, &rows, schema))?;
+    let (rows, dropped) = limit.usable_rows(&frame, &skipped, &[], &mut notes)?;
+    let encode = |target| targets::encode_known(&target, &rows, schema, &mut notes);
+    let targets = target.map_or(Ok(Vec::new()), encode)?;
     let (images, single) = (frame.images, frame.single);
     let matrix = features::encode(frame, &skipped, &rows, schema, &mut notes)?;
-    Ok(Dataset { matrix, images, single, targets, dropped, notes, schema: schema.clone() })
+    let (weights, lacks_constant, schema) = (None, false, schema.clone());
+    Ok(Dataset { matrix, images, single, targets, weights, lacks_constant, dropped, notes, schema })
 }
 
 /// Gives a LIBSVM matrix the training width. The features beyond it were zero in every training row.

@@ -25,15 +25,17 @@ impl Limit {
         }
     }
 
-    /// The first rows whose used cells are all finite numbers or text, and those passed over.
+    /// The first rows whose used cells are all finite numbers or text, and those passed over. The frames
+    /// `beside` hold more cells of the same rows.
     pub fn usable_rows(
         &self,
         frame: &Frame,
         skipped: &[usize],
-        target: Option<&Frame>,
+        beside: &[&Frame],
         notes: &mut Vec<String>,
     ) -> Result<(Vec<usize>, Vec<usize>), Error> {
-        let parts = || [(frame, skipped)].into_iter().chain(target.map(|target| (target, &[][..])));
+        let parts =
+            || [(frame, skipped)].into_iter().chain(beside.iter().map(|&part| (part, &[][..])));
         parts().try_for_each(|(part, skipped)| part.check_decimal_marks(skipped))?;
         // The first used cell of a row that is `bad`.
         let find = |row: usize, bad: fn(&Frame, f64) -> bool| {

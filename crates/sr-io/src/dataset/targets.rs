@@ -1,29 +1,28 @@
 //! Reads a file of targets, and turns target columns into vectors.
 
-use std::path::Path;
-
 use sr_operator::memory;
 
 use super::Schema;
 use super::align::align;
 use super::levels::{distinct, first_text, is_text};
 use crate::error::Fault;
-use crate::format::open;
+
 use crate::frame::{Column, Frame, Hints, NOT_FINITE};
 use crate::matrix::gather;
-use crate::text::listed;
-use crate::{Error, Levels, Matrix};
+use crate::text::{counted, listed};
+use crate::{Error, Levels, Matrix, Origin};
 
-/// Reads the targets of `data` as dense columns. `levels` are the classes that are known.
+/// Reads the targets of `data` as dense columns, or `what` else its rows have. `levels` are the classes that are known.
 pub(super) fn read(
-    path: &Path,
+    origin: Origin,
+    what: &str,
     data: &mut Frame,
     levels: &[&str],
     notes: &mut Vec<String>,
 ) -> Result<Frame, Error> {
     let rows = data.rows_in_file;
     let mut target =
-        open(path, usize::MAX, Hints { length: Some(rows), levels, ..Hints::default() })?;
+        origin.open(usize::MAX, Hints { length: Some(rows), levels, ..Hints::default() })?;
     let mut target = target.take_labels().unwrap_or(target);
     let (height, width) = target.matrix.shape();
     let is_row = height == 1 && width > 1 && rows != 1;
@@ -31,10 +30,10 @@ pub(super) fn read(
         target.rows_in_file = width;
         target.gaps.clear();
     }
-    align(data, &mut target)?;
+    align(data, &mut target, what)?;
     notes.extend(target.notes.iter().map(|note| format!("in the target, {note}")));
     target.check_decimal_marks(&[])?;
-    let locate = |error: sr_operator::Error| Fault::from(error).of(path);
+    let locate = |error: sr_operator::Error| Fault::from(error).of(origin.path());
     let mut cells = target.matrix.into_dense().map_err(locate)?;
     if is_row {
         cells = gather(width, 1, |row, _| cells.entries()[row]).map_err(locate)?;
@@ -67,6 +66,34 @@ pub(super) fn classes(
     let labels = distinct(target, 0, rows, remedy, notes)?;
     notes.push(format!("one-hot encoded the target's classes: {}", listed(labels.names())));
     Ok(Some(labels))
+}
+
+/// [`encode`] for held-out rows. Where a row lacks a target, all of its targets are NaN. If every row does, there are none.
+pub(super) fn encode_known(
+    target: &Frame,
+    rows: &[usize],
+    schema: &Schema,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Vec<f64>>, Error> {
+    target.check_decimal_marks(&[])?;
+    let is_known = |&row: &usize| !target.row(row).iter().any(|&cell| target.is_missing(cell));
+    let known: Vec<usize> = rows.iter().copied().filter(is_known).collect();
+    for &row in &known {
+        if let Some(col) = target.row(row).iter().position(|cell| cell.is_infinite()) {
+            return Err(target.cell_error(row, col, NOT_FINITE));
+        }
+    }
+    if known.is_empty() {
+        notes.push("every target is missing, so none is scored".to_owned());
+        return Ok(Vec::new());
+    } else if known.len() < rows.len() {
+        let unknown = counted(rows.len() - known.len(), "row");
+        notes.push(format!("the score leaves out {unknown} with no target"));
+    }
+    let spread = |column: Vec<f64>| {
+        rows.iter().map(|row| known.binary_search(row).map_or(f64::NAN, |at| column[at])).collect()
+    };
+    Ok(encode(target, &known, schema)?.into_iter().map(spread).collect())
 }
 
 pub(super) fn encode(

@@ -10,14 +10,14 @@ use crate::frame::Frame;
 use crate::matrix::{check_side, gather};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum NumberKind {
+pub(crate) enum NumberKind {
     Signed,
     Unsigned,
     Float,
 }
 
 /// What a header says of the body.
-pub(super) struct Array {
+pub(crate) struct Array {
     pub kind: NumberKind,
     pub bytes: usize,
     pub big_endian: bool,

@@ -35,7 +35,7 @@ pub(super) fn header(mut input: impl Read) -> Result<NpyHeader, Fault> {
 }
 
 /// Reads the header of an array of real numbers.
-pub(super) fn array(input: impl Read) -> Result<Array, Fault> {
+pub(crate) fn array(input: impl Read) -> Result<Array, Fault> {
     let header = header(input)?;
     let unreadable = || {
         format!(

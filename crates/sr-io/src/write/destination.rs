@@ -17,14 +17,14 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// Checks, before any long work, that `path` has one of the `extensions`, can be written, and is
+    /// Checks, before any long work, that `path` has one of the `extensions` if there are any, can be written, and is
     /// none of the files in `keep`.
     pub fn new(path: &Path, extensions: &[&'static str], keep: &[&Path]) -> Result<Self, Error> {
         let refuse =
             |cause: String| Error { path: path.to_owned(), line: None, cause: cause.into() };
         let given = path.extension().unwrap_or_default();
-        let Some(extension) = extensions.iter().find(|known| given.eq_ignore_ascii_case(known))
-        else {
+        let known = extensions.iter().find(|known| given.eq_ignore_ascii_case(known));
+        let Some(extension) = known.or(extensions.is_empty().then_some(&"")) else {
             let list = extensions.join(", .");
             let list = list
                 .rsplit_once(", ")
@@ -55,7 +55,8 @@ impl Destination {
         self.write_with(|out| out.write_all(text.as_bytes()))
     }
 
-    pub(super) fn write_with(
+    /// Replaces the file with what `fill` writes.
+    pub fn write_with(
         &self,
         fill: impl FnOnce(&mut BufWriter<&mut std::fs::File>) -> std::io::Result<()>,
     ) -> Result<(), Error> {

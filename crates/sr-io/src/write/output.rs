@@ -62,20 +62,26 @@ impl std::fmt::Display for Shortest {
     }
 }
 
+/// Writes rows of users' text as CSV.
+pub fn write_texts<'a>(
+    out: impl Write,
+    rows: impl IntoIterator<Item = impl AsRef<[&'a str]>>,
+) -> std::io::Result<()> {
+    // A spreadsheet would run a cell that starts like a formula.
+    let guarded = |&text: &&str| {
+        let is_formula =
+            text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
+        if is_formula { format!("'{text}") } else { text.to_owned() }
+    };
+    let mut writer = csv::Writer::from_writer(out);
+    rows.into_iter().try_for_each(|row| writer.write_record(row.as_ref().iter().map(guarded)))?;
+    writer.flush()
+}
+
 /// Writes columns of equal length as CSV, under a header if there are `names`.
 pub fn write_csv(mut out: impl Write, names: &[&str], columns: &[&[f64]]) -> std::io::Result<()> {
     if !names.is_empty() {
-        // A spreadsheet would run a name that starts like a formula.
-        let is_formula = |name: &str| {
-            name.starts_with(['=', '+', '-', '@', '\t', '\r']) && name.parse::<f64>().is_err()
-        };
-        let mut header = csv::Writer::from_writer(&mut out);
-        header.write_record(
-            names
-                .iter()
-                .map(|&name| if is_formula(name) { format!("'{name}") } else { name.to_owned() }),
-        )?;
-        header.flush()?;
+        write_texts(&mut out, [names])?;
     }
     for row in 0..rows(columns) {
         for (i, column) in columns.iter().enumerate() {

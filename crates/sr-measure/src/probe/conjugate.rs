@@ -88,7 +88,10 @@ impl Probe {
     /// So many terms of the stand-in's recurrence, as it is and cleaned.
     fn stand_in_recurrences(&self, terms: usize) -> [Recurrence; 2] {
         let measure = self.stand_in_rule();
-        let raw = Recurrence::of_atoms(measure.shares().rev(), terms);
+        // A rule's weights below this are noise. A run's own rounding gives every eigenvalue about as much.
+        let least = if self.noise > 0.0 { f64::EPSILON.powi(2) } else { 0.0 };
+        let raw =
+            Recurrence::of_atoms(measure.shares().rev().map(|(x, w)| (x, w.max(least))), terms);
         let atoms = self.cleaned(measure.shares());
         let is_cleaner = atoms.len() < measure.eigenvalues().len();
         let clean = if is_cleaner { Recurrence::of_atoms(atoms, terms) } else { raw.clone() };

@@ -8,6 +8,7 @@ True
 """
 
 from ._commands import analyze, bound, conditions, schedule, solve, theorems
+from ._model import Model, load_model, predict
 from ._native import VERSION
 from ._polynomials import gauss_rule, orthogonal_polynomial
 from ._problem import ProblemArguments
@@ -32,6 +33,7 @@ __all__ = [
     "Forecast",
     "Iterate",
     "Measure",
+    "Model",
     "ProblemArguments",
     "Record",
     "Report",
@@ -44,7 +46,9 @@ __all__ = [
     "bound",
     "conditions",
     "gauss_rule",
+    "load_model",
     "orthogonal_polynomial",
+    "predict",
     "schedule",
     "solve",
     "spectrum",

@@ -57,9 +57,13 @@ def _preconditioner(value: Any, given: Problem) -> str | None:
 
 def _start(value: ArrayLike, given: Problem) -> Array:
     """A warm start, with the vectors of its targets end to end."""
-    start, size, count = doubles(as_real(value, "start")), given.unknowns(), given.columns or 1
+    start, size, count = (
+        doubles(as_real(value, "start")),
+        given.unknowns(),
+        given.layout.targets or 1,
+    )
     if size is not None and start.shape not in {(size, count), (size,) if count == 1 else None}:
-        shape = (size,) if given.columns is None else (size, count)
+        shape = (size,) if given.layout.targets is None else (size, count)
         raise ValueError(f"start has the shape {start.shape}; give it the solution's, {shape}")
     return start.ravel(order="F")
 
@@ -186,7 +190,7 @@ def analyze(
     if destination:
         destination.write(output.probe() or "")
     report = Report(output)
-    _methods.check_weight_decay(used, min(given.ridges, default=0.0), report)
+    _methods.check_weight_decay(used, given.least_ridge(), report)
     return report
 
 
@@ -206,6 +210,7 @@ def solve(
     callback: Callable[[Iterate], object] | None = None,
     history: bool = False,
     forecast: bool = False,
+    model: str | os.PathLike[str] | None = None,
     products: float | None = None,
     seed: int = 0,
     **keywords: Unpack[ProblemArguments],
@@ -213,7 +218,8 @@ def solve(
     """Solves a problem, by a factorisation or by iterating, whichever is faster.
 
     With no goal, a design or a Hessian is solved to a relative error of 1e-6. A kernel problem, or
-    one with a predefined method, is solved to a relative residual of 1e-6.
+    one with a predefined method, is solved to a relative residual of 1e-6. With no
+    ridge, method, goal or steps, `data` gets its ridge and its lengthscale chosen.
 
     Args:
         method: A spec. The default is the one that usually takes the least time, or with a batch,
@@ -227,6 +233,7 @@ def solve(
             raising `StopIteration`.
         history: Record the loss and the residual of every step.
         forecast: Probe the problem too, and plot the run over its forecast.
+        model: Save the model in this file, for `load_model` or `sr predict`.
 
     The other arguments are those of `analyze`.
     """
@@ -235,6 +242,9 @@ def solve(
     if method is not None and schedule is not None:
         raise TypeError("give method or schedule, not both")
     given = problem(keywords, solve)
+    if model is not None and not given.layout.has_rows:
+        raise TypeError(f"only data, design and gram have a model, and not {given.source}; drop it")
+    destination = None if model is None else _native.Destination.for_model(model)
     options = _options(
         steps,
         goal,
@@ -257,8 +267,10 @@ def solve(
         history,
         forecast,
     )
-    solution = Solution(_native.solve(given, options, run), given.columns, given.classes)
-    _methods.check_weight_decay(used, min(given.ridges, default=0.0), solution)
+    solution = Solution(_native.solve(given, options, run), given.layout)
+    _methods.check_weight_decay(used, given.least_ridge(), solution)
+    if destination and solution.model:
+        solution.model._native.save(destination)
     return solution
 
 

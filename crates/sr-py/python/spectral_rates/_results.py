@@ -12,7 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._arrays import Array, as_real, doubles, whole
+from ._model import Model
 from ._native import Output
+from ._problem import Layout
+from ._tables import with_holes
 
 
 class Record:
@@ -168,6 +171,9 @@ class Report(_Illustrated):
 
     _kinds: ClassVar = {"forecasts": Forecast, "measure": Measure, "ridges": _AtOneRidge}
     loss_scale: float
+    ridge: float
+    lengthscale: float | None
+    best_ridge: float | None
     lambda_max: float
     largest_stable_lr: float
     batching: Record | None
@@ -247,12 +253,47 @@ class Solution(_Illustrated):
     message: str | None
     warning: str | None
     held_out: Record | None
+    ridge: float
+    lengthscale: float | None
+    intercept: float | list[float] | None
+    rmse: float | None
+    r2: float | None
     classes: NDArray[Any] | None
-    """With `one_hot`, the class of each column."""
+    """If the target has classes, that of each column."""
 
-    def __init__(self, output: Output, columns: int | None, classes: NDArray[Any] | None) -> None:
+    def __init__(self, output: Output, layout: Layout) -> None:
         super().__init__(output)
-        self._targets, self.classes = columns, classes
+        self._layout, self._targets, self.classes = layout, layout.targets, layout.classes
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_layout"}
+
+    @cached_property
+    def model(self) -> Model | None:
+        """What predicts new rows, for `data`, `design` or `gram`, unless the run diverged."""
+        native, layout = self._output.model(), self._layout
+        if native is None or not layout.has_rows:
+            return None
+        if layout.columns is not None:
+            native = native.with_columns(layout.columns)
+        elif layout.labels is not None:
+            native = native.with_classes(layout.labels)
+        return Model(native, layout.classes, layout.targets is None)
+
+    def _model(self) -> Model:
+        if self.model is None:
+            raise ValueError(
+                "only a run on data, design or gram has a model, and only if it did not diverge"
+            )
+        return self.model
+
+    def predict(self, data: Any, *, drop_missing: bool = False) -> Array:
+        """The predictions for new rows: see `Model.predict`."""
+        return self._model().predict(data, drop_missing=drop_missing)
+
+    def classify(self, data: Any, *, drop_missing: bool = False) -> NDArray[Any]:
+        """The class of each new row: see `Model.classify`."""
+        return self._model().classify(data, drop_missing=drop_missing)
 
     def _shaped(self, name: str) -> Array:
         array = self._output.array(name)
@@ -271,7 +312,8 @@ class Solution(_Illustrated):
     @cached_property
     def predictions(self) -> Array:
         """The predictions for `test_data`, shaped alike. Empty without it."""
-        return self._shaped("predictions")
+        predictions: Array = with_holes(self._shaped("predictions"), self._layout.dropped, np.nan)
+        return predictions
 
     @cached_property
     def losses(self) -> Array:
