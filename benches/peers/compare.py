@@ -166,6 +166,13 @@ def training_rows(mnist: Path) -> Iterator[Row]:
     yield Row(20, job, side("sr", "forecast"), [side("PyTorch, each once", "train", 1)], 25, 0.01)
 
 
+def model_row() -> Row:
+    command: list[object] = [sys.executable, HERE / "models.py"]
+    job = "Kernel regression on 4,000 rows, choosing the ridge and the lengthscale"
+    peer = Side("`GridSearchCV`, 30 settings", [*command, "grid"], rounds=2)
+    return Row(21, job, Side("sr", [*command, "sr"]), [peer], 10, 0.05)
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
 
@@ -237,6 +244,7 @@ def main() -> None:
             *other_rows(args.build),
             *solve_rows(args.mnist, args.bcsstk13),
             *analysis_rows(args.mnist, args.bcsstk13),
+            model_row(),
             *(training_rows(args.mnist) if args.mnist else ()),
         ]
         rows.sort(key=lambda row: row.number)

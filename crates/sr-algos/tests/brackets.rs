@@ -2,7 +2,9 @@
 
 mod common;
 
-use common::{Case, cases, check_loss, check_steps, random_schedule, random_training, rng};
+use common::{
+    Case, cases, check_loss, check_steps, gaussian, random_schedule, random_training, rng,
+};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use sr_algos::{Method, Prober, Problem, Settings, Stop, solve};
@@ -116,6 +118,32 @@ fn adaptive_methods_stay_inside_their_brackets() {
         }
     }
     assert!(measured[0] > cases() && measured[1] > cases() && measured[2] == 0, "{measured:?}");
+}
+
+#[test]
+fn stable_cg_keeps_its_true_residual_on_an_ill_conditioned_hessian() {
+    let mut bracketed = 0;
+    for seed in 0..cases() / 4 {
+        let rng = &mut rng(seed);
+        let eigenvalues: Vec<f64> =
+            (0..45).map(|_| 10f64.powf(-9.7 * rng.random::<f64>())).collect();
+        let coefficients: Vec<f64> = (0..45).map(|_| gaussian(rng)).collect();
+        let problem =
+            Case::with_spectrum(rng, Form::Hessian, 45, &eigenvalues, &coefficients).problem();
+        let (survey, goal) =
+            (Prober::new(&problem, seed).unwrap().survey(100).unwrap(), Goal::Residual(1e-3));
+        let steps = Method::StableCg.steps_to_goal(&survey, goal, Effort::Thorough).unwrap();
+        let run = solve(&problem, &Method::StableCg, Settings { goal, steps: 150, history: false })
+            .unwrap();
+        check_steps(
+            steps,
+            (run.stop == Stop::Converged).then_some(run.steps as usize),
+            150,
+            &format!("seed {seed}"),
+        );
+        bracketed += u64::from(steps.upper.is_some());
+    }
+    assert!(bracketed > cases() / 8, "{bracketed}");
 }
 
 #[test]

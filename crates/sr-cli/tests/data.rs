@@ -293,12 +293,7 @@ fn each_held_out_row_has_its_row_of_predictions() {
     let command =
         "solve --design train.csv --target-column y --test-data t.csv --predictions p.csv";
     for (test, flags, want, loss) in [
-        (
-            "a,b,y\n,1,7\n1,0,4\n0,1,NA\n1,1,5\n2,,1\n",
-            "--drop-missing",
-            "NaN 2 NaN 5 NaN",
-            Some(2.0),
-        ),
+        ("a,b,y\n,1,7\n1,0,4\n0,1,NA\n1,1,5\n2,,1\n", "--drop-missing", "NaN 2 3 5 NaN", Some(2.0)),
         ("a,b\n1,\n1,0\n1,\n1,1\n", "--drop-missing --test-rows 1", "NaN 2", None),
         ("a,b\n1,0\n,\n\n1,1\n,\n", "", "2 NaN 5", None),
         ("a,b,y\n1,0,2\n,,\n1,1,4\n", "", "2 NaN 5", Some(0.5)),

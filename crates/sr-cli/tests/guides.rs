@@ -36,24 +36,20 @@ fn follow(guide: &str) -> (Folder, Vec<String>) {
 #[test]
 fn kernel_regression() {
     let (folder, outputs) = follow("kernel-regression.md");
-    let loss = |line: &str| line.split_whitespace().rev().nth(5).unwrap().parse::<f64>().unwrap();
-    let losses: Vec<f64> =
-        outputs[1].split("Each ridge\n").nth(1).unwrap().lines().skip(1).map(loss).collect();
-    // The noise alone leaves 400 · 0.03/2.
-    assert!(losses.is_sorted() && losses[0] < 1.15 * 6.0 && losses[2] > 2.0 * 6.0, "{losses:?}");
-    assert!(
-        outputs[2].contains("nystrom")
-            && outputs[3].contains("Best step to stop at")
-            && outputs[4].contains('%')
+    assert!(outputs[1].contains("RMSE 0.1") && outputs[3].contains("accuracy"));
+    assert_eq!(
+        folder.read("soils.csv").lines().filter(|line| ["clay", "sand"].contains(line)).count(),
+        400
     );
 
+    // The noise alone leaves 400 · 0.03/2.
     let truth = folder.read("test.csv");
     let truth =
         truth.lines().skip(1).map(|line| line.rsplit(',').next().unwrap().parse::<f64>().unwrap());
     let error: f64 =
         truth.zip(folder.column("predictions.csv")).map(|(y, p)| 0.5 * (y - p).powi(2)).sum();
     assert!(
-        error < 1.15 * 6.0 && outputs[2].contains(&format!("held-out loss {error:.5}")[..18]),
+        error < 1.15 * 6.0 && outputs[1].contains(&format!("held-out loss {error:.5}")[..18]),
         "{error}"
     );
 }
@@ -100,6 +96,19 @@ fn inverse_problem() {
             && outputs[1].contains("--noise")
             && !outputs[2].contains("Warning")
     );
+
+    let with_ridge = |power: i32| {
+        let ridge = 10_f64.powf(f64::from(power) / 4.0);
+        folder.json(
+            &format!(
+                "solve --design blur.txt --target measured.txt --ridge {ridge} --out ridge.csv"
+            ),
+            0,
+        );
+        error("ridge.csv")
+    };
+    let best_ridge = (-12..4).map(with_ridge).fold(f64::INFINITY, f64::min);
+    assert!(error("blind.csv").max(error("tikhonov.csv")) < 1.1 * best_ridge);
 
     // The blur is symmetric, and classical CG on it would pass the noise level by.
     folder.json("solve --hessian blur.txt --target measured.txt --noise 0.01 --out system.csv", 0);

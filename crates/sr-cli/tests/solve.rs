@@ -145,9 +145,16 @@ fn a_run_that_ends_short_says_why() {
 #[test]
 fn duplicate_samples_make_a_singular_kernel_like_any_other() {
     let folder = folder();
-    assert_eq!(folder.json("solve --data twins.mtx --target agree.mtx", 0)["stop"], "converged");
+    assert_eq!(
+        folder.json("solve --data twins.mtx --target agree.mtx --ridge 0", 0)["stop"],
+        "converged"
+    );
     // The twins' targets each miss their mean by 1.
-    close(&folder.json("solve --data twins.mtx --target differ.mtx", 1)["loss_floor"], 1.0, 1e-12);
+    close(
+        &folder.json("solve --data twins.mtx --target differ.mtx --ridge 0", 1)["loss_floor"],
+        1.0,
+        1e-12,
+    );
     close(
         &folder.json("analyze --data twins.mtx --target differ.mtx", 0)["loss_floor"],
         1.0,

@@ -73,10 +73,12 @@ fn check_matrix(matrix: &Matrix) {
     }
 }
 
-fn check_dataset(Dataset { matrix, targets, .. }: &Dataset) {
+fn check_dataset(Dataset { matrix, targets, .. }: &Dataset, is_held_out: bool) {
     check_matrix(matrix);
     assert!(targets.iter().all(|column| column.len() == matrix.shape().0));
-    assert!(targets.concat().iter().all(|value| value.is_finite()));
+    assert!(
+        targets.concat().iter().all(|value| value.is_finite() || (is_held_out && value.is_nan()))
+    );
 }
 
 /// Reads two files in every role.
@@ -99,11 +101,11 @@ fn exercise(folder: &Folder, files: [Vec<u8>; 2], rng: &mut ChaCha8Rng) {
     }
     let selection = Selection { target, ..selection };
     if small && let Ok(training) = read_dataset(&paths[0], &selection) {
-        check_dataset(&training);
+        check_dataset(&training, false);
         if let Ok(held_out) =
             read_held_out(&paths[1], selection.target.as_deref(), rows, &training.schema)
         {
-            check_dataset(&held_out);
+            check_dataset(&held_out, true);
             assert_eq!(held_out.matrix.shape().1, training.matrix.shape().1);
             assert!([0, training.targets.len()].contains(&held_out.targets.len()));
         }

@@ -356,5 +356,5 @@ def test_held_out_frames_are_matched_by_name(rng):
     run = sr.solve(design=table, target=targets, **held_out)
     assert_allclose(run.predictions, targets, atol=1e-12)
     assert run.held_out.loss < 1e-20
-    with pytest.raises(ValueError, match='one column of test_data must be named "b"'):
+    with pytest.raises(ValueError, match='test_data: exactly one column must be named "b"'):
         sr.solve(design=table, target=targets, test_data=table.rename(columns={"b": "x"}))

@@ -85,7 +85,7 @@ def test_results_survive_pickling(system):
     )
 
 
-EXAMPLES = {"python.md": 4, "pytorch.md": 3}
+EXAMPLES = {"models.md": 1, "python.md": 4, "pytorch.md": 3}
 
 
 @pytest.mark.parametrize(

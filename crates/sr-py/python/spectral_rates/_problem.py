@@ -316,7 +316,7 @@ def _flattened(samples: NDArray[Any]) -> NDArray[Any]:
 
 
 def _in_order(table: Any, name: str, training: Any) -> Any:
-    """A data frame of held-out targets with its columns in the training order. Anything else goes by place."""
+    """A frame of held-out targets in the training order. Anything else goes by place."""
     wanted, names = (list(getattr(frame, "columns", ())) for frame in (training, table))
     is_named = len(names) == len(wanted) > 1 and all(isinstance(x, str) for x in wanted + names)
     if not is_named or names == wanted:

@@ -44,7 +44,7 @@ def _text(item: Any) -> str:
 def _column(values: Any, name: str) -> Column:
     cells = as_array(values, name)
     if cells.dtype.kind in "biuf":
-        return np.require(cells, np.float64, "CA"), cells.dtype.kind == "b"
+        return np.require(cells, np.float64, ["C", "A"]), cells.dtype.kind == "b"
     if cells.dtype.kind == "c":
         raise TypeError(f"{name} must hold real numbers or text, not {cells.dtype}; split them up")
     return [_text(item) for item in cells]

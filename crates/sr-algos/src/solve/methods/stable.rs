@@ -16,6 +16,19 @@ pub(in crate::solve) struct Stable {
     overlaps: Vec<f64>,
     /// The last step's squared norm in `M`.
     square: f64,
+    /// What was taken from a Hessian's input before its product.
+    removed: Removed,
+}
+
+/// What conjugation has done to the input. Lengths are in the loss's metric.
+#[derive(Clone, Copy, Default)]
+struct Removed {
+    /// The squared norm in `M` of what is left.
+    square: f64,
+    /// The squared length of the part along the last step.
+    last: f64,
+    /// That of the part which only rounding had put along the earlier steps.
+    stale: f64,
 }
 
 /// The vector whose dot product with an image is their inner product in the loss's metric.
@@ -60,58 +73,83 @@ impl Stable {
             weighted: v.weighted.as_ref().map(|_| Subspace::new(rows, capacity)).transpose()?,
             overlaps: vec![0.0; capacity],
             square: 0.0,
+            removed: Removed::default(),
         })
     }
 
-    /// Makes the input conjugate to every earlier step, and keeps its images in line. Returns its squared
-    /// norm in `M`, and the squared length of the part that only rounding had put along those steps.
-    fn conjugate(&mut self, state: &State, v: &mut Vectors) -> (f64, f64) {
+    /// Makes the input conjugate to every earlier step, and keeps its images in line if it has them yet.
+    fn conjugate(&mut self, state: &State, v: &mut Vectors) -> Removed {
+        let has_image = !state.form.loss_is_objective();
         let (Some(last_p), Some(last_q)) = (self.directions.last(), self.images.last()) else {
-            return (state.descent_square, 0.0);
+            return Removed { square: state.descent_square, ..Removed::default() };
         };
         // In exact arithmetic only the last step overlaps. With that part gone, one pass over the
         // rest is enough.
         let overlap = dot(last_q, dual(state.form, v));
         let along = if v.weighted.is_some() { dot(v.misfit, last_p) } else { 0.0 };
         add_scaled(v.input, -overlap, last_p);
-        add_scaled(v.image, -overlap, last_q);
+        if has_image {
+            add_scaled(v.image, -overlap, last_q);
+        }
         if let Some((t, last_t)) =
             v.weighted.as_mut().zip(self.weighted.as_ref().and_then(Subspace::last))
         {
             add_scaled(t, -overlap, last_t);
         }
         self.images.overlaps(dual(state.form, v), &mut self.overlaps);
-        self.images.subtract(&self.overlaps, v.image);
+        if has_image {
+            self.images.subtract(&self.overlaps, v.image);
+        }
         self.directions.subtract(&self.overlaps, v.input);
         if let Some((t, basis)) = v.weighted.as_mut().zip(self.weighted.as_mut()) {
             basis.subtract(&self.overlaps, t);
         }
         let overlaps = &self.overlaps[..self.images.len()];
-        (
-            state.descent_square + overlap * (overlap * self.square - 2.0 * along),
-            dot(overlaps, overlaps),
-        )
+        Removed {
+            square: state.descent_square + overlap * (overlap * self.square - 2.0 * along),
+            last: overlap * overlap,
+            stale: dot(overlaps, overlaps),
+        }
     }
 }
 
 impl Stepper for Stable {
-    fn propose(&mut self, _: &mut State, v: &mut Vectors) {
+    fn propose(&mut self, state: &mut State, v: &mut Vectors) {
         let (input, search) = v.input_and_search();
         input.copy_from_slice(search);
+        // A Hessian's overlaps need no product, so the product can be that of the step itself. An image that came from
+        // the earlier ones would inherit their rounding, magnified at each step, and the residual would drift from the true one.
+        if state.form.loss_is_objective() {
+            self.removed = self.conjugate(state, v);
+            // What is left can be shorter than the stale part, whose rounding then matters.
+            if self.removed.stale > 1e-12 * self.removed.last {
+                self.images.overlaps(v.input, &mut self.overlaps);
+                self.directions.subtract(&self.overlaps, v.input);
+            }
+        }
     }
 
     fn absorb(&mut self, state: &mut State, v: &mut Vectors) -> Result<(), Obstacle> {
         let form = state.form;
-        let (curvature, before) = inspect(state, v, state.descent_square)?;
-        let (square, stale) = self.conjugate(state, v);
-        let (_, after) = inspect(state, v, square).map_err(Obstacle::unproven)?;
+        let (square, curvature, [before, after], is_stale) = if form.loss_is_objective() {
+            let Removed { square, last, stale } = self.removed;
+            let (curvature, after) = inspect(state, v, square)?;
+            // In exact arithmetic, the misfit has no part along the earlier steps.
+            let lost = (dot(v.misfit, v.input) - state.descent_square).abs();
+            (square, curvature, [after + last + stale, after], lost > 0.5 * state.descent_square)
+        } else {
+            let (curvature, before) = inspect(state, v, state.descent_square)?;
+            let removed = self.conjugate(state, v);
+            let (_, after) = inspect(state, v, removed.square).map_err(Obstacle::unproven)?;
+            (removed.square, curvature, [before, after], after < removed.stale)
+        };
         // With nothing new in the direction, what is left of it is rounding.
         let least = (450.0 * state.rounding).powi(2).max(if form.loss_is_objective() {
             1e-15
         } else {
             0.0
         });
-        if after < stale.max(least * before) {
+        if is_stale || after < least * before {
             return Err(Obstacle::Nothing);
         } else if self.images.is_empty() {
             state.ritz.restart();
