@@ -56,9 +56,9 @@ pub enum Refusal {
     #[error("{}", self.words(Interface::Command))]
     OnlyForSamples,
     #[error(
-        "an intercept is only for a design, and samples have their target centred already; drop it"
+        "an intercept is only for a design or for samples; drop it, or centre the target yourself"
     )]
-    InterceptWithoutDesign,
+    InterceptWithoutFeatures,
     #[error("weights are for samples, and a Hessian has none; drop them")]
     WeightsOnHessian,
     #[error("there are {len} weights for {rows} rows; give one for each")]

@@ -26,6 +26,8 @@ pub enum Note {
     RidgeChosen { ridge: f64, by: ChosenBy, is_settled: bool },
     /// A design has an intercept, which no ridge penalises.
     Intercept,
+    /// A kernel has one, where its scaling would not have centred the targets.
+    Centred,
     /// A table that is used as a design has none.
     NoIntercept,
     /// The samples have weights.

@@ -42,7 +42,7 @@ pub struct ProblemArgs {
     /// The target holds classes: fit a 0/1 column for each
     #[arg(long)]
     pub one_hot: bool,
-    /// For --design: fit a constant too, which no ridge penalises
+    /// For --design: fit a constant too, which no ridge penalises. For --data: centre the target under any --scale
     #[arg(long)]
     pub intercept: bool,
     /// The weight of each row's squared error

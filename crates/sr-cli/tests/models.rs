@@ -105,7 +105,10 @@ fn a_table_as_a_design_is_told_of_its_intercept() {
     assert!((folder.column("w.csv")[0] - 2.0).abs() < 1e-12 && number(&run["r2"]) > 1.0 - 1e-12);
     // No ridge shrinks it.
     close(&folder.json(&format!("{command} --intercept --ridge 1e15"), 0)["intercept"], 69.0, 1e-9);
-    folder.refuses("solve --data line.csv --target-column y --intercept", "only for a design");
+    folder.refuses("solve --demo --intercept", "only for a design");
+    // A kernel with no constant in its reach gets one by default.
+    let run = folder.json("solve --data line.csv --target-column y --kernel linear --scale rms", 0);
+    assert!(run["intercept"] == 69.0 && number(&run["r2"]) > 0.9999);
 }
 
 #[test]

@@ -31,6 +31,8 @@ pub(crate) struct Column {
     /// Empty if it has none.
     pub name: String,
     pub has_text: bool,
+    /// Whether its cells are levels, even if they look like numbers.
+    pub is_categorical: bool,
     pub marks: DecimalMarks,
 }
 
@@ -118,6 +120,14 @@ impl Frame {
     pub fn label(&self, bits: u64) -> Label<'_> {
         let cell = f64::from_bits(bits);
         self.word(cell).map_or(Label::Real(cell), Label::Text)
+    }
+
+    /// The number in a cell, where `True` is 1 and `False` is 0.
+    pub fn number(&self, cell: f64) -> Option<f64> {
+        match self.word(cell) {
+            None => Some(cell),
+            Some(word) => word.to_lowercase().parse::<bool>().ok().map(f64::from),
+        }
     }
 
     pub fn is_missing(&self, cell: f64) -> bool {

@@ -18,6 +18,8 @@ pub enum Cells<'a> {
     Flags(&'a [f64]),
     /// Each is read as a cell of a file is: as a number, as missing, or as a level.
     Texts(Vec<String>),
+    /// The same, except that numbers are levels too.
+    Levels(Vec<String>),
 }
 
 /// Named columns of one length. A row's line in messages is its number, from 1.
@@ -67,8 +69,11 @@ impl Table<'_> {
         for ((name, given), place) in self.columns.iter().zip(1..) {
             let mut column =
                 Column { number: place, name: name.trim().into(), ..Column::default() };
+            column.is_categorical = matches!(given, Cells::Levels(_));
             let texts: Vec<&str> = match given {
-                Cells::Texts(texts) => texts.iter().map(|text| text.trim()).collect(),
+                Cells::Texts(texts) | Cells::Levels(texts) => {
+                    texts.iter().map(|text| text.trim()).collect()
+                }
                 Cells::Flags(flags) if has_flag_levels => {
                     flags.iter().map(|&flag| if flag == 0.0 { "False" } else { "True" }).collect()
                 }

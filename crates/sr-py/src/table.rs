@@ -20,7 +20,8 @@ const KEYWORDS: [(&str, &str); 6] = [
 enum Column<'py> {
     /// With whether they are booleans.
     Numbers(PyReadonlyArray1<'py, f64>, bool),
-    Texts(Vec<String>),
+    /// With whether they are categorical.
+    Texts(Vec<String>, bool),
 }
 
 /// A keyword, and the name and the cells of each of its columns.
@@ -33,7 +34,8 @@ impl Frame<'_> {
             let cells = match column {
                 Column::Numbers(numbers, false) => Cells::Numbers(numbers.as_slice()?),
                 Column::Numbers(flags, true) => Cells::Flags(flags.as_slice()?),
-                Column::Texts(texts) => Cells::Texts(texts.clone()),
+                Column::Texts(texts, false) => Cells::Texts(texts.clone()),
+                Column::Texts(texts, true) => Cells::Levels(texts.clone()),
             };
             Ok((name.clone(), cells))
         });

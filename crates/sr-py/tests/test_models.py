@@ -65,6 +65,32 @@ def test_the_default_fit_is_near_the_noise_at_any_scale_of_detail(frequency, noi
     assert run.done and run.held_out.rmse < 1.15 * noise + 1e-4
 
 
+def test_the_search_finds_detail_on_top_of_a_trend(rng):
+    x = rng.random((1000, 1))
+    y = 5 * x[:, 0] + 0.5 * np.sin(150 * x[:, 0]) + rng.normal(0, 0.1, 1000)
+    assert np.std(sr.solve(data=x[:700], target=y[:700]).predict(x[700:]) - y[700:]) < 0.12
+
+
+@pytest.mark.parametrize("levels", [2, 3, 12, 50])
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_discrete_features_get_the_means_of_their_groups(levels, noise, rng):
+    group = rng.integers(0, levels, 1000)
+    means = rng.normal(size=levels)[group]
+    frame = pd.DataFrame({"g": pd.Categorical(group), "y": means + rng.normal(0, noise, 1000)})
+    errors = sr.solve(data=frame, target_column="y").predict(frame) - means
+    assert np.sqrt(np.mean(errors**2)) < 2 * noise * np.sqrt(levels / 1000) + 1e-5
+
+
+def test_booleans_and_categories_are_read_again_from_a_file(table, tmp_path):
+    frame = table.assign(big=table.a > 0.5, b=pd.Categorical(table.b), c=table.b % 2)
+    frame["c"] = pd.Categorical(frame.c.map({0: "1", 1: "3+"}))
+    run = sr.solve(design=frame, target_column="y", ridge=1, model=tmp_path / "m")
+    assert len(run.solution) == 1 + 3 + 9 + 1 + 2
+    frame.to_csv(tmp_path / "new.csv")
+    command("predict --model m --data new.csv --out p.npy", tmp_path)
+    assert np.load(tmp_path / "p.npy") == pytest.approx(run.predict(frame))
+
+
 def test_repeated_rows_do_not_pass_for_a_lack_of_noise(table):
     once, twice = (sr.solve(data=pd.concat([table] * k), target_column="y") for k in (1, 2))
     assert twice.ridge == pytest.approx(2 * once.ridge, rel=0.02)
@@ -149,6 +175,12 @@ def test_a_frame_is_the_same_table_in_a_file(source, target, table, tmp_path):
     assert np.isnan(want[50]).all() and np.isfinite(want[60]).all()
     for found in (run.predictions, np.load(tmp_path / "q.npy"), sr.predict(tmp_path / "m", test)):
         assert found == pytest.approx(want, abs=1e-8, nan_ok=True)
+
+
+def test_a_level_that_is_new_gets_a_warning(table):
+    run = sr.solve(data=table, target_column="y")
+    with pytest.warns(UserWarning, match="Kyiv"):
+        assert np.isfinite(run.predict(table[:2].assign(city="Kyiv"))).all()
 
 
 def test_string_labels_are_classes_and_survive_saving(rng, tmp_path):

@@ -92,7 +92,7 @@ pub struct Builder {
     pub fits_model: bool,
     /// Whether to keep a copy of the samples, so that a solution has a [`Model`](crate::Model).
     pub keeps_samples: bool,
-    /// Whether a design gets an intercept, which no ridge penalises.
+    /// Whether a design gets an intercept, which no ridge penalises. For samples, it centres the targets.
     pub intercept: bool,
     /// For samples, the kernel.
     pub kernel: Option<KernelName>,
@@ -117,8 +117,10 @@ impl Builder {
             self.kernel.is_some() || self.lengthscale.is_some() || self.scaling.is_some();
         if for_samples && rows != Some(Rows::Samples) {
             return Err(Refusal::OnlyForSamples.into());
-        } else if self.intercept && rows != Some(Rows::Matrix(Form::Design)) {
-            return Err(Refusal::InterceptWithoutDesign.into());
+        } else if self.intercept
+            && !matches!(rows, Some(Rows::Samples | Rows::Matrix(Form::Design)))
+        {
+            return Err(Refusal::InterceptWithoutFeatures.into());
         }
         Ok(())
     }
@@ -182,6 +184,7 @@ impl Builder {
                     },
                     finds_repeats: ridges.contains(&Setting::Auto),
                     keeps_samples,
+                    centres: self.intercept || fits_model,
                     rounding: if is_single { f32::EPSILON.into() } else { f64::EPSILON },
                 };
                 let held_out = held_out

@@ -10,7 +10,7 @@ use sr_measure::{Criterion, Form};
 use sr_operator::{Dense, Float, Kernel, Operator};
 
 use super::choice::{Chooser, choose_lengthscale};
-use super::regression::Regression;
+use super::regression::{Regression, centre};
 use super::repeats::Repeats;
 use super::storage;
 use crate::model::KernelBasis;
@@ -119,6 +119,8 @@ pub(crate) struct Fitting {
     pub finds_repeats: bool,
     /// Whether to keep the samples, for a model.
     pub keeps_samples: bool,
+    /// Whether to centre the targets, whatever the scaling.
+    pub centres: bool,
     /// The share by which the features were rounded.
     pub rounding: f64,
 }
@@ -196,13 +198,8 @@ impl Maker<'_> {
             let chooser = Chooser { subject, repeats: None, budget: SEARCH_PRODUCTS, host };
             Ok(chooser.choose(setting, criterion)?.score)
         };
-        Ok(rounded(choose_lengthscale(median(&samples.features), score)?, 3))
+        Ok(rounded(choose_lengthscale(&samples.features, score)?, 3))
     }
-}
-
-/// If all the samples coincide, every lengthscale gives the same matrix.
-fn median(samples: &Dense) -> f64 {
-    Kernel::median_distance(samples).unwrap_or(1.0)
 }
 
 impl Subject<'static> {
@@ -227,6 +224,7 @@ impl Subject<'static> {
             criterion: Criterion::Likelihood,
             finds_repeats: false,
             keeps_samples: true,
+            centres: false,
             rounding: f64::EPSILON,
         };
         let train = Samples { features, targets: vec![target], weights: None };
@@ -249,7 +247,11 @@ impl Subject<'static> {
         }
         let new = held_out.as_mut().map(|new| &mut new.features);
         let (scaler, offsets) = scaling.scale(&mut train, new, fitting.rounding)?;
-        let centred = (scaling == Normalization::Standard).then(|| offsets.clone());
+        let centres_too = fitting.centres && scaling != Normalization::Standard;
+        let centred = match centres_too {
+            true => Some(centre(&mut train.targets, train.weights.as_deref())?),
+            false => (scaling == Normalization::Standard).then(|| offsets.clone()),
+        };
         let regression = Regression { offsets: centred, ..Regression::default() };
         let mut maker = Maker { options, held_out: held_out.as_ref(), regression };
 
@@ -270,9 +272,11 @@ impl Subject<'static> {
                     }),
                 )
             }
-            _ if name.has_lengthscale() => {
-                (Some(median(&train.features)), Some(ChosenBy::MedianDistance))
-            }
+            // If all the samples coincide, every lengthscale gives the same matrix.
+            _ if name.has_lengthscale() => (
+                Kernel::median_distance(&train.features).or(Some(1.0)),
+                Some(ChosenBy::MedianDistance),
+            ),
             _ => (None, None),
         };
         if fitting.keeps_samples {
@@ -292,7 +296,10 @@ impl Subject<'static> {
             Note::Kernel { name, is_given: options.kernel.is_some(), lengthscale, by },
             Note::Scaled { scaling, is_given: options.scaling.is_some(), offsets },
         ];
-        subject.description.notes.splice(..0, choices);
+        subject
+            .description
+            .notes
+            .splice(..0, choices.into_iter().chain(centres_too.then_some(Note::Centred)));
         Ok((subject, repeats.map(|repeats| repeats.freedom(rows))))
     }
 

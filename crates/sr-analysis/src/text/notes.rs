@@ -35,6 +35,7 @@ impl Wording for Note {
                 format!("chose the ridge {ridge:?} {}{doubt}", by.words())
             }
             Self::Intercept => "with an intercept: the columns and the target are centred".into(),
+            Self::Centred => "with an intercept: the target is centred too".into(),
             Self::NoIntercept => format!(
                 "no column is constant, so the fit passes through 0; for an intercept, give {}",
                 interface.pick("--intercept", "intercept=True")

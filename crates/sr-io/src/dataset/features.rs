@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use sr_operator::Dense;
 
 use super::Schema;
-use super::levels::{NOT_A_NUMBER, distinct, first_text, is_text};
+use super::levels::{distinct, first_text, is_text};
 use crate::error::Fault;
 use crate::frame::{Frame, contains_sorted};
 use crate::text::{counted, listed, quoted};
@@ -43,7 +43,8 @@ pub(super) fn encode(
     notes: &mut Vec<String>,
 ) -> Result<Matrix, Error> {
     check_kinds(&frame, skipped, rows, schema)?;
-    let whole_rows = skipped.is_empty() && schema.levels.is_empty();
+    let has_text = frame.columns.iter().any(|column| column.has_text);
+    let whole_rows = skipped.is_empty() && schema.levels.is_empty() && !has_text;
     let matrix = match frame.matrix {
         matrix if whole_rows && rows.last() == Some(&(rows.len() - 1)) => {
             matrix.first_rows(rows.len())
@@ -80,8 +81,16 @@ fn check_kinds(
     let width = if schema.levels.is_empty() { frame.columns.len() } else { frame.width() };
     for (place, col) in used(width, skipped).enumerate() {
         match (schema.levels.get(&place), first_text(frame, col, rows)) {
-            (None, Some(row)) => return Err(frame.cell_error(row, col, NOT_A_NUMBER)),
-            (Some(labels), None) => {
+            (None, Some(_)) => {
+                let is_text = |&&row: &&usize| frame.number(frame.row(row)[col]).is_none();
+                if let Some(&row) = rows.iter().find(is_text) {
+                    let complaint = ", which is not a plain number as in the training data; write it like -1.5 or 2e-3";
+                    return Err(frame.cell_error(row, col, complaint));
+                }
+            }
+            (Some(labels), None)
+                if labels.names().iter().all(|name| name.parse::<f64>().is_err()) =>
+            {
                 let (title, example) = (frame.title(col), quoted(&labels.names()[0]));
                 return Err(frame.error(format!("{title} holds numbers, but in the training data it holds text such as {example}; save both files alike")));
             }
@@ -111,7 +120,9 @@ fn dense(
     let mut matrix = Dense::zeros(rows.len(), width)?;
     for (out, &row) in matrix.entries_mut().chunks_mut(width).zip(rows) {
         let cells = frame.row(row);
-        numbers.iter().for_each(|&(col, start)| out[start] = cells[col]);
+        numbers
+            .iter()
+            .for_each(|&(col, start)| out[start] = frame.number(cells[col]).unwrap_or_default());
     }
     for (col, start, labels) in texts {
         let places = labels.places(frame.bits(col, rows), |bits| frame.label(bits));

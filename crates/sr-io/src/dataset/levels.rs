@@ -8,7 +8,7 @@ use crate::text::{folded, quoted};
 use crate::{Error, Levels};
 
 /// The complaint about text where a number belongs.
-pub(super) const NOT_A_NUMBER: &str = ", which is not a plain number; write it like -1.5 or 2e-3, with no unit and nothing between thousands, or leave the column out with --ignore-column";
+const NOT_A_NUMBER: &str = ", which is not a plain number; write it like -1.5 or 2e-3, with no unit and nothing between thousands, or leave the column out with --ignore-column";
 
 pub(super) fn first_text(frame: &Frame, col: usize, rows: &[usize]) -> Option<usize> {
     frame.columns.get(col).filter(|column| column.has_text)?;
@@ -17,6 +17,9 @@ pub(super) fn first_text(frame: &Frame, col: usize, rows: &[usize]) -> Option<us
 
 /// Whether a column is text. Numbers mixed with text, or written with units, are refused.
 pub(super) fn is_text(frame: &Frame, col: usize, rows: &[usize]) -> Result<bool, Error> {
+    if frame.column(col).is_categorical {
+        return Ok(true);
+    }
     let Some(first) = first_text(frame, col, rows) else { return Ok(false) };
     let word = |row: usize| frame.word(frame.row(row)[col]);
     let numeric = rows.iter().filter(|&&row| word(row).is_none_or(is_formatted_number)).count();

@@ -1,6 +1,7 @@
 """A fitted model, which predicts, saves and loads as the command's does."""
 
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,8 @@ class Model:
             frame, columns = as_frame(data, "data"), self._native.columns()
             encoded = _native.encode_features(frame, columns, drop_missing)
             data, dropped = encoded.features, encoded.dropped
+            for note in encoded.notes:
+                warnings.warn(f"data: {note}", stacklevel=3)
         elif data.ndim > 2:
             data = as_real(data, "data").reshape(len(data), -1)
         return self._native.predict(stored(data, "data")[0]), dropped
@@ -55,8 +58,8 @@ class Model:
     def predict(self, data: Any, *, drop_missing: bool = False) -> Array:
         """The predictions for new rows, with a column for each target or class.
 
-        A data frame's columns are matched by name, and any others are ignored. An array of numbers
-        holds only the features, in the training order.
+        A data frame's columns are matched by name. Any others are ignored with a warning, as is a
+        level that the training data lack. An array of numbers holds only the features, in order.
 
         Args:
             data: The rows. For a Gram matrix, their kernel with the training samples.

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._arrays import Array, as_array, as_real, doubles, is_tensor, listed, number, text, whole
 from ._operators import Tagged, callback, is_operator, stored
-from ._tables import Selection, as_frame, is_frame, is_missing, key
+from ._tables import Selection, as_frame, is_categorical, is_frame, is_missing, key
 
 
 class ProblemArguments(TypedDict, total=False):
@@ -42,7 +42,8 @@ class ProblemArguments(TypedDict, total=False):
         drop_missing: Drop a data frame's rows that lack a value.
         one_hot: The target holds classes: fit a 0/1 column for each, in sorted order. A target of
             text always does.
-        intercept: For `design`, fit a constant too, which no ridge penalises.
+        intercept: For `design`, fit a constant too, which no ridge penalises. For `data`, centre
+            the target under any `scale`.
         weights: The weight of each row's squared error.
         weight_column: The label of a data frame's column that has them instead.
         test_data: Held-out rows. For `gram`, their kernel with the training samples.
@@ -264,7 +265,8 @@ def _add_targets(result: Problem, target: Any, given: dict[str, Any]) -> None:
             raise TypeError(f"{name} needs design or data as a data frame; give one, or drop it")
     layout, cells = result.layout, as_array(target, "target")
     is_text = cells.dtype.kind in "OU" and any(isinstance(item, str) for item in cells.flat)
-    classes = _labels(cells, "target") if given.get("one_hot") or is_text else None
+    has_classes = given.get("one_hot") or is_text or is_categorical(target)
+    classes = _labels(cells, "target") if has_classes else None
     result.targets, layout.targets = _targets(cells, "target", classes)
     if classes is not None:
         firsts = result.targets.argmax(axis=1)

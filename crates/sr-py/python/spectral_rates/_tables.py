@@ -7,8 +7,8 @@ import numpy as np
 
 from ._arrays import Array, as_array
 
-Column = tuple[Array, bool] | list[str]
-"""Numbers, with whether they were booleans, or else the text of each cell."""
+Column = tuple[Array | list[str], bool]
+"""Numbers, with whether they were booleans, or texts, with whether they were categorical."""
 
 Frame = tuple[str, list[tuple[str, Column]]]
 """A keyword, and the name and the cells of each of its columns."""
@@ -26,7 +26,13 @@ class Selection(NamedTuple):
 
 def is_frame(value: object) -> bool:
     """Whether it is a data frame of pandas or Polars, found without importing either."""
-    return hasattr(value, "columns") and hasattr(value, "dtypes")
+    return hasattr(value, "shape") and hasattr(value, "columns") and hasattr(value, "dtypes")
+
+
+def is_categorical(column: object) -> bool:
+    """Whether a series of either has declared its values to be levels."""
+    dtype = getattr(column, "dtype", None)
+    return type(dtype).__name__ in ("CategoricalDtype", "Categorical", "Enum")
 
 
 def is_missing(item: Any) -> bool:
@@ -43,11 +49,11 @@ def _text(item: Any) -> str:
 
 def _column(values: Any, name: str) -> Column:
     cells = as_array(values, name)
-    if cells.dtype.kind in "biuf":
+    if cells.dtype.kind in "biuf" and not is_categorical(values):
         return np.require(cells, np.float64, ["C", "A"]), cells.dtype.kind == "b"
     if cells.dtype.kind == "c":
         raise TypeError(f"{name} must hold real numbers or text, not {cells.dtype}; split them up")
-    return [_text(item) for item in cells]
+    return [_text(item) for item in cells], is_categorical(values)
 
 
 def as_frame(value: Any, name: str) -> Frame:
@@ -59,7 +65,7 @@ def as_frame(value: Any, name: str) -> Frame:
         array = as_array(value, name)
         if array.ndim not in (1, 2):
             raise ValueError(f"{name} has the shape {array.shape}; give a column or a table")
-        columns = list(np.atleast_2d(array.T))
+        columns = [value] if array.ndim == 1 else list(array.T)
         labels = [getattr(value, "name", None) if array.ndim == 1 else None] * len(columns)
     is_named = any(isinstance(label, str | tuple) for label in labels)
     names = [str(label) if is_named else "" for label in labels]

@@ -1,41 +1,52 @@
 //! The search for a kernel's lengthscale.
 
+use rayon::prelude::*;
+use sr_operator::vector::{fused, largest};
+use sr_operator::{Dense, Kernel, Operator};
+
 use crate::Error;
 
-/// The search stays within this many halvings and doublings of its start.
-const REACH: [i32; 2] = [-10, 6];
-/// It halves until the score is this much worse than the best. On the way, it may cross lengthscales that are
-/// too long to see any signal, where the score is level.
-const WORSE: f64 = 0.02;
-/// It doubles while that gains this much. A smooth target gains a little for ever.
-const BETTER: f64 = 0.002;
+/// The search stays within this many halvings and doublings of the median distance.
+const REACH: [i32; 2] = [-11, 5];
+/// The distance to the nearest other sample is found for this many.
+const ASKED: usize = 100;
 
-/// The lengthscale with the least `score`, from a walk by factors of 2 and a parabola through the best three.
+/// The lengthscale with the least `score`. It tries each power of 2 times the median distance, down to that between
+/// neighbouring samples, and takes the parabola through the best three. A trend and its detail each have a minimum
+/// of their own, so no walk downhill would do.
 pub(crate) fn choose_lengthscale(
-    start: f64,
+    samples: &Dense,
     mut score: impl FnMut(f64) -> Result<f64, Error>,
 ) -> Result<f64, Error> {
-    let length = |power: f64| start * power.exp2();
-    // By ascending power.
-    let mut tried = vec![(0, score(start)?)];
-    let best = |tried: &[(i32, f64)]| {
-        (0..tried.len()).rev().min_by(|&i, &j| tried[i].1.total_cmp(&tried[j].1)).unwrap_or(0)
-    };
-    while tried[0].0 > REACH[0] && tried[0].1 <= tried[best(&tried)].1 + WORSE {
-        let power = tried[0].0 - 1;
-        tried.insert(0, (power, score(length(power.into()))?));
-    }
-    while let [.., (_, before), (power, last)] = tried[..]
-        && power < REACH[1]
-        && best(&tried) == tried.len() - 1
-        && (power == 0 || last < before - BETTER)
-    {
-        tried.push((power + 1, score(length((power + 1).into()))?));
-    }
-    let index = best(&tried);
-    let shift = match tried.get(index.wrapping_sub(1)).zip(tried.get(index + 1)) {
-        Some((left, right)) => 0.5 * (left.1 - right.1) / (left.1 + right.1 - 2.0 * tried[index].1),
+    // If all the samples coincide, every lengthscale gives the same matrix.
+    let Some(median) = Kernel::median_distance(samples) else { return Ok(1.0) };
+    let first = ((neighbour_distance(samples) / median).log2().floor() as i32 - 1).max(REACH[0]);
+    let length = |power: f64| median * power.exp2();
+    let scores = (first.min(-1)..=REACH[1]).rev().map(|power| score(length(power.into())));
+    let scores = scores.collect::<Result<Vec<_>, _>>()?;
+    // Of equals, the shortest wins.
+    let best =
+        (0..scores.len()).rev().min_by(|&i, &j| scores[i].total_cmp(&scores[j])).unwrap_or(0);
+    let shift = match scores.get(best.wrapping_sub(1)).zip(scores.get(best + 1)) {
+        Some((longer, shorter)) => {
+            0.5 * (shorter - longer) / (shorter + longer - 2.0 * scores[best])
+        }
         None => 0.0,
     };
-    Ok(length(f64::from(tried[index].0) + if shift.is_finite() { shift } else { 0.0 }))
+    Ok(length(f64::from(REACH[1]) - best as f64 + if shift.is_finite() { shift } else { 0.0 }))
+}
+
+/// The median distance from a sample to the nearest one that differs.
+fn neighbour_distance(samples: &Dense) -> f64 {
+    let (rows, unit) = (samples.shape().0, largest(samples.entries()));
+    let nearest = |i: usize| {
+        let own = samples.row(i * rows / rows.min(ASKED));
+        let square = |row| {
+            fused([], [own, samples.row(row)], |[], [x, y]| ([], [((x - y) / unit).powi(2)]))[0]
+        };
+        (0..rows).map(square).filter(|&square| square > 0.0).fold(f64::INFINITY, f64::min)
+    };
+    let mut squares: Vec<f64> = (0..rows.min(ASKED)).into_par_iter().map(nearest).collect();
+    squares.sort_by(f64::total_cmp);
+    unit * squares[squares.len() / 2].sqrt()
 }
