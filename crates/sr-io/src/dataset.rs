@@ -91,7 +91,8 @@ pub fn dataset_from(
     let mut frame = data.open(limit.rows_to_read(data.path())?, hints)?;
     let mut notes = std::mem::take(&mut frame.notes);
 
-    let (target_columns, weight_column, skipped) = columns::choose(&frame, selection)?;
+    let columns::Roles { target_columns, weight_column, skipped } =
+        columns::choose(&frame, selection)?;
     let is_named = target.is_some() || !target_columns.is_empty();
     let target = (is_named || !selection.target_is_optional)
         .then(|| training_target(&mut frame, target, &target_columns, &mut notes))

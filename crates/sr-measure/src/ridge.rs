@@ -51,6 +51,8 @@ pub struct RidgeEvidence {
     pub samples: usize,
     /// The least ridge that is clear of rounding, as a share of the largest eigenvalue.
     pub least: f64,
+    /// A lower bound on the largest eigenvalue, which the rules may all have missed.
+    pub top: f64,
 }
 
 /// The lesser and the greater of a pair of rules' integrals.
@@ -64,7 +66,7 @@ impl RidgeEvidence {
     /// side of its bracket, so the choice stays where the probe can vouch for it.
     pub fn choose(&self, criterion: Criterion) -> Result<Option<RidgeChoice>, Error> {
         let top = self.density.iter().chain(&self.target).filter_map(|m| m.eigenvalues().last());
-        let top = top.fold(0.0, |top, &x| x.max(top));
+        let top = top.fold(self.top, |top, &x| x.max(top));
         if top == 0.0 || self.target[0].mass() == 0.0 {
             // Every ridge gives the same predictions.
             return Ok(Some(RidgeChoice { ridge: top.max(1.0), score: 0.0, is_settled: true }));

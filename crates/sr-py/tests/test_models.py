@@ -81,6 +81,20 @@ def test_discrete_features_get_the_means_of_their_groups(levels, noise, rng):
     assert np.sqrt(np.mean(errors**2)) < 2 * noise * np.sqrt(levels / 1000) + 1e-5
 
 
+def test_any_small_table_of_few_values_gets_a_model(rng):
+    for _ in range(300):
+        rows, kernel = rng.integers(1, 60), rng.choice(["rbf", "laplace", "ntk", "linear"])
+        x, y = rng.integers(0, 2, (rows, rng.integers(1, 4))), rng.integers(0, 2, rows)
+        weights = rng.integers(0, 3, rows) + (np.arange(rows) == 0) if rows % 2 else None
+        problems = [{"data": x, "kernel": str(kernel)}]
+        problems += [{"design": x, "ridge": "auto", "intercept": True}]
+        for problem in problems:
+            run = sr.solve(**problem, target=y, weights=weights)
+            assert run.r2 is None or run.r2 > -1e-6, (problem, y, weights)
+            # A solution that is 0 but for rounding has no relative error to reach.
+            assert run.done or abs(run.solution).max() < 1e-12, (problem, y, weights)
+
+
 def test_booleans_and_categories_are_read_again_from_a_file(table, tmp_path):
     frame = table.assign(big=table.a > 0.5, b=pd.Categorical(table.b), c=table.b % 2)
     frame["c"] = pd.Categorical(frame.c.map({0: "1", 1: "3+"}))

@@ -99,6 +99,13 @@ pub fn choose_ridge(
     let mut lanczos = Lanczos::new(problem, &slices, starts.len())?;
     let precision = lanczos.precision.entries;
     let least = if form.is_factored() { (100.0 * precision).powi(2) } else { precision.max(1e-10) };
+    // Every run may lie in the null space, where it learns nothing of the norm. All else then lies along the mean.
+    let mut along_mean = 0.0;
+    if let Some(mean) = freedom.mean.as_ref().filter(|_| !form.is_factored()) {
+        let mut image = vec![0.0; mean.len()];
+        problem.operator().apply(mean, &mut image).map_err(Error::Apply)?;
+        along_mean = dot(mean, &image) / dot(mean, mean);
+    }
     let (mut products, mut next) = (0, FIRST_LOOK);
     loop {
         let is_complete = lanczos.step(0..starts.len())?.is_empty();
@@ -109,7 +116,12 @@ pub fn choose_ridge(
             continue;
         }
         let runs: Vec<_> = lanczos.runs.iter().map(|run| &run.coefficients).collect();
-        let rules = runs.par_iter().map(|run| rules(run, form, precision));
+
+        let norm = runs
+            .iter()
+            .flat_map(|run| run.alpha.iter().chain(&run.beta))
+            .fold(along_mean, |most, &x| x.max(most));
+        let rules = runs.par_iter().map(|run| rules(run, form, norm, precision));
         let rules = rules.collect::<Result<Vec<_>, _>>()?;
         let (target, density) = rules.split_at(targets.len());
         let evidence = RidgeEvidence {
@@ -118,6 +130,7 @@ pub fn choose_ridge(
             density: total(density, freedom.dimension() as f64)?,
             samples: freedom.dimension() + freedom.hidden,
             least,
+            top: along_mean,
         };
         let choice = evidence.choose(criterion)?;
         if is_complete || products >= budget || choice.is_some_and(|choice| choice.is_settled) {
@@ -127,8 +140,13 @@ pub fn choose_ridge(
     }
 }
 
-/// A run's norm, with its Gauss rule and its Radau rule.
-fn rules(run: &RunCoefficients, form: Form, precision: f64) -> Result<(f64, [Rule; 2]), Error> {
+/// A run's norm, with its Gauss rule and its Radau rule. `highest` is about the matrix's norm.
+fn rules(
+    run: &RunCoefficients,
+    form: Form,
+    highest: f64,
+    precision: f64,
+) -> Result<(f64, [Rule; 2]), Error> {
     if form.is_factored() {
         // The eigenvalues of [0 B; Bᵀ 0] are the singular values, whose squares are right far below the rounding of BBᵀ.
         let terms = run.alpha.iter().zip(&run.beta).flat_map(|(&a, &b)| [(0.0, a), (0.0, b)]);
@@ -142,7 +160,7 @@ fn rules(run: &RunCoefficients, form: Form, precision: f64) -> Result<(f64, [Rul
     }
     let recurrence = run.recurrence(form)?;
     let gauss = recurrence.gauss();
-    let (Some(&lowest), Some(&highest)) = (gauss.nodes.first(), gauss.nodes.last()) else {
+    let Some(&lowest) = gauss.nodes.first() else {
         return Ok((0.0, Default::default()));
     };
     check_definite(&recurrence, highest, precision)?;

@@ -7,11 +7,16 @@ use crate::Error;
 use crate::frame::Frame;
 use crate::text::{folded, listed, quoted, without_hash};
 
-/// The target columns as they were given, the column of weights, and in order all the columns that are not features.
-pub(super) fn choose(
-    frame: &Frame,
-    selection: &Selection,
-) -> Result<(Vec<usize>, Option<usize>, Vec<usize>), Error> {
+/// The columns that are not features.
+pub(super) struct Roles {
+    /// In the order in which they were given.
+    pub target_columns: Vec<usize>,
+    pub weight_column: Option<usize>,
+    /// Those and the ignored ones, in order.
+    pub skipped: Vec<usize>,
+}
+
+pub(super) fn choose(frame: &Frame, selection: &Selection) -> Result<Roles, Error> {
     let needed = |key: &String, flag: &str| {
         find(frame, key, flag)?.ok_or_else(|| {
             frame.error(format!("{flag} {key} is an unnamed index or an empty column; choose another, or name it in the header"))
@@ -42,7 +47,7 @@ pub(super) fn choose(
             "--target-column and --ignore-column leave no column for the features; {columns}"
         )));
     }
-    Ok((targets, weights, skipped))
+    Ok(Roles { target_columns: targets, weight_column: weights, skipped })
 }
 
 /// `None` is a column of the file that the reader has dropped already.
