@@ -71,8 +71,8 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
-    // As a member of the pool, this thread hands out work without going to sleep. If the pool
-    // cannot be built so, rayon builds its usual one.
+    // As a member of the pool, this thread hands out work without going to sleep. If no other
+    // thread can start, it stays the only member.
     let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     #[cfg(feature = "mpi")]
     return cluster::run(command);
@@ -98,7 +98,7 @@ fn command() -> ExitCode {
         Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        output::tell("error", error);
         ExitCode::from(2)
     })
 }

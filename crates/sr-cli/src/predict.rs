@@ -10,7 +10,7 @@ use sr_analysis::Model;
 use sr_io::{Destination, Origin, Output, Schema, features_from};
 
 use crate::load::Read;
-use crate::output::print;
+use crate::output::{note, print};
 
 pub const EXAMPLES: &str = "\
 Columns are matched by name if both files have a header, and otherwise by place.
@@ -68,7 +68,7 @@ pub fn write_predictions(
         }
     }
     if !dropped.is_empty() {
-        eprintln!("note: the predictions are NaN for the rows that were dropped");
+        note("the predictions are NaN for the rows that were dropped");
     }
     Ok(())
 }
@@ -93,7 +93,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         place()
     );
     let new = features_from(Origin::File(&args.data), &schema)?;
-    new.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    new.notes.iter().for_each(note);
     let predictions =
         model.predict(Read(new.matrix)).with_context(|| args.data.display().to_string())?;
 

@@ -34,7 +34,7 @@ impl Status {
 
     /// Tells the user something now, terminal or not.
     pub fn note(&self, note: &str) {
-        self.bar.suspend(|| eprintln!("note: {note}"));
+        self.bar.suspend(|| crate::output::note(note));
     }
 
     pub fn observe(&self, progress: Progress) -> ControlFlow<()> {

@@ -14,7 +14,7 @@ use crate::load::{Loaded, Target, explain};
 use crate::options::{
     BatchArgs, GOALS, GoalArgs, METHODS, ProbeArgs, SCHEDULE, read_schedule, share, whole,
 };
-use crate::output::print;
+use crate::output::{note, print};
 use crate::pictures::PictureArgs;
 use crate::predict::write_predictions;
 use crate::problem::ProblemArgs;
@@ -148,7 +148,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let targets = solution.problem.targets;
     match out {
         Some(_) if solution.stop == Stop::Diverged => {
-            eprintln!("note: the run diverged, so no solution was written")
+            note("the run diverged, so no solution was written")
         }
         Some(out) => out.write(&[], &columns(&solution.solution, targets))?,
         None => {}
@@ -161,7 +161,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let model = model.clone().with_columns(schema)?;
             file.write_with(|out| model.write(out))?
         }
-        (Some(_), None) => eprintln!("note: the run diverged, so no model was written"),
+        (Some(_), None) => note("the run diverged, so no model was written"),
         (None, _) => {}
     }
     if let Some(history) = history {

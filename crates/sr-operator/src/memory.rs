@@ -1,36 +1,44 @@
 //! How much memory there is, so that a job can be refused before it starts.
 
 mod buffer;
+mod system;
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use self::buffer::Buffer;
+pub use self::system::in_use;
 use crate::Error;
+
+/// Of the address space, this much is left to the allocator's arenas and to the requests that are not checked.
+const RESERVE: f64 = 100e6;
+
+/// What was available when the system was last asked, or 0 before that.
+static LAST_SEEN: AtomicU64 = AtomicU64::new(0);
 
 /// Smaller requests are granted without asking the system.
 fn negligible() -> f64 {
-    LIMIT.get().map_or(32e6, |limit| (0.01 * limit).min(32e6))
+    let room = LIMIT.get().unwrap_or_else(|| LAST_SEEN.load(Relaxed) as f64);
+    (0.01 * room).clamp(1e4, 32e6)
 }
 
-/// The bytes that this process may still take: those that are [`free`], within any [`Budget`].
+/// The bytes that this process may still take. A [`Budget`] replaces what the system says is free, which may be wrong.
 pub fn available() -> f64 {
-    LIMIT.get().map_or(f64::INFINITY, |limit| (limit - in_use()).max(0.0)).min(free())
+    LIMIT.get().map_or_else(free, |limit| (limit - in_use()).clamp(0.0, addressable()))
 }
 
-/// The bytes that the system can still give, within its container's limit.
+/// The bytes that the system can still give: the least of what is free in the machine, in the process's cgroups, and in
+/// its address space.
 pub fn free() -> f64 {
-    let mut system = System::new();
-    system.refresh_memory();
-    if system.total_memory() == 0 {
-        // The system does not say.
-        return f64::INFINITY;
-    }
-    let container =
-        system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    system.available_memory().min(container.unwrap_or(u64::MAX)) as f64
+    let bytes = system::physical().min(addressable());
+    LAST_SEEN.store(bytes as u64, Relaxed);
+    bytes
+}
+
+fn addressable() -> f64 {
+    let bytes = system::addressable();
+    bytes - RESERVE.min(0.5 * bytes)
 }
 
 /// How many of `count` optional things of `bytes` each to keep: all, if they leave a fifth of the
@@ -57,17 +65,6 @@ thread_local! {
     static LIMIT: Cell<Option<f64>> = const { Cell::new(None) };
 }
 
-/// The bytes that this process holds now.
-pub fn in_use() -> f64 {
-    let (mut system, Ok(own)) = (System::new(), sysinfo::get_current_pid()) else { return 0.0 };
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::Some(&[own]),
-        false,
-        ProcessRefreshKind::nothing().with_memory(),
-    );
-    system.process(own).map_or(0.0, |process| process.memory() as f64)
-}
-
 /// While it lives, work that this thread starts counts as free only what keeps the process within a limit.
 #[derive(Debug)]
 #[must_use]
@@ -77,6 +74,11 @@ impl Budget {
     /// A limit of `bytes` for the whole process.
     pub fn new(bytes: f64) -> Self {
         Self(LIMIT.replace(Some(bytes)), PhantomData)
+    }
+
+    /// A limit that leaves `bytes` of what is available now for something else.
+    pub fn leaving(bytes: f64) -> Self {
+        Self::new(in_use() + available() - bytes)
     }
 
     /// Whether this thread has one.

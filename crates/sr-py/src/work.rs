@@ -23,10 +23,11 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
 }
 
 /// A forked process has none of its parent's threads, and would wait for them for ever. It gets a
-/// pool of only its own thread.
-fn survive_fork() {
-    static FIRST: OnceLock<u32> = OnceLock::new();
-    if *FIRST.get_or_init(std::process::id) != std::process::id()
+/// pool of only its own thread, and so does a process in which no thread can start.
+fn ensure_pool() {
+    static OWNER: OnceLock<Option<u32>> = OnceLock::new();
+    let start = || rayon::ThreadPoolBuilder::new().build_global().ok().map(|()| std::process::id());
+    if *OWNER.get_or_init(start) != Some(std::process::id())
         && rayon::current_thread_index().is_none()
     {
         std::mem::forget(
@@ -59,7 +60,7 @@ pub fn work_in<T: Send>(
     job: impl FnOnce(Observer) -> Result<T, Error> + Send,
 ) -> PyResult<T> {
     static POOL: Mutex<()> = Mutex::new(());
-    survive_fork();
+    ensure_pool();
     let raised = OnceLock::new();
     let look = || {
         if raised.get().is_none()

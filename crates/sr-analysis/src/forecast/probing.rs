@@ -154,7 +154,9 @@ impl<'a> LazyProbe<'a> {
             let bytes = 8 * held_out.map.shape().0 * self.subject.description.targets;
             let least = self.budget.min(FIRST_PRODUCTS);
             memory::check("the held-out forecast", (2 * least * bytes) as f64 + tile_bytes())?;
-            self.budget = memory::affordable(self.budget, 2 * bytes).max(least);
+            self.budget = memory::affordable(self.budget, 4 * bytes).max(least);
+            // Both fill up only later, so the probe's optional vectors must not count on the same room.
+            let _rest = memory::Budget::leaving((2 * self.budget * bytes) as f64 + tile_bytes());
             self.prober()?;
             self.prober = self
                 .prober

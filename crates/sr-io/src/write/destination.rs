@@ -3,7 +3,7 @@
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use atomic_write_file::AtomicWriteFile;
 
 use crate::Error;
 
@@ -32,9 +32,7 @@ impl Destination {
             return Err(refuse(format!("the extension picks the format; use .{list}")));
         };
         let destination = Self { path: path.to_owned(), place: resolved(path), extension };
-        destination.draft().map_err(|error| {
-            refuse(format!("cannot write in its folder ({}); choose another", error.kind()))
-        })?;
+
         if path.is_dir() {
             return Err(refuse("this is a folder; name a file".into()));
         } else if destination.place.symlink_metadata().is_ok_and(|found| !found.is_file()) {
@@ -42,6 +40,9 @@ impl Destination {
         } else if keep.iter().any(|other| resolved(other) == destination.place) {
             return Err(refuse("the job uses this file already; write to another".into()));
         }
+        AtomicWriteFile::open(&destination.place).map_err(|error| {
+            refuse(format!("cannot write in its folder ({}); choose another", error.kind()))
+        })?;
         Ok(destination)
     }
 
@@ -55,30 +56,24 @@ impl Destination {
         self.write_with(|out| out.write_all(text.as_bytes()))
     }
 
-    /// Replaces the file with what `fill` writes.
+    /// Replaces the file with what `fill` writes, and keeps its permissions. On Linux the draft has no name, so
+    /// nothing stays if the process is killed.
     pub fn write_with(
         &self,
         fill: impl FnOnce(&mut BufWriter<&mut std::fs::File>) -> std::io::Result<()>,
     ) -> Result<(), Error> {
         let write = || {
-            let mut draft = self.draft()?;
+            let mut draft = AtomicWriteFile::open(&self.place)?;
             let mut out = BufWriter::new(draft.as_file_mut());
             fill(&mut out)?;
-            out.into_inner()?.sync_all()?;
-            draft.persist(&self.place)?;
-            Ok(())
+            out.into_inner()?;
+            draft.commit()
         };
         write().map_err(|error: std::io::Error| Error {
             path: self.path.clone(),
             line: None,
             cause: error.into(),
         })
-    }
-
-    fn draft(&self) -> std::io::Result<NamedTempFile> {
-        // Created as any other file is, so that it ends up with the usual permissions.
-        tempfile::Builder::new()
-            .make_in(folder(&self.place), |path| std::fs::File::create_new(path))
     }
 }
 
