@@ -54,7 +54,8 @@ def mnist_rows(build: Path, mnist: Path, scratch: Path) -> Iterator[Row]:
     problem += ["--target", mnist / "train-labels-idx1-ubyte.gz"]
     method = ["--method", f"gd:lr={LEARNING_RATE}", "--at", ",".join(map(str, STEPS))]
     analyze = [build / "sr", "analyze", *problem, *method]
-    solve = Side("sr", [build / "sr", "solve", *problem, "--out", scratch / "c.npy"], norm)
+    interpolate = ["--ridge", 0, "--out", scratch / "c.npy"]
+    solve = Side("sr", [build / "sr", "solve", *problem, *interpolate], norm)
     # The kernel's dot products are exact in single precision, so each counts as half.
     kernel = 0.5 * 784 * 1e8
     job, work = "GD's loss on MNIST up to step 1e5, from the files", (133 * TRIANGLE, kernel)

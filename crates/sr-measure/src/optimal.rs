@@ -159,14 +159,6 @@ impl Recipe {
 
     /// The next rates, or `None` if no error is left.
     pub fn step(&mut self) -> Option<Rates> {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || self.advance(),
-        )
-    }
-
-    #[inline(always)]
-    fn advance(&mut self) -> Option<Rates> {
         let keep = (self.energy > 1e-280).then(|| self.energy / self.before)?;
         let mut sums = [0.0; LANES];
         for (((s, p), x), w) in

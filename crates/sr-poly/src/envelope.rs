@@ -10,6 +10,11 @@ const FLATTEN_BY_CHOICE: u64 = 256;
 const FLATTEN_LIMIT: u64 = 20_000;
 
 impl Schedule {
+    /// Whether [`Residual::ceiling`] has a closed form. If not, its cost grows as the square of the step.
+    pub fn has_envelope(&self) -> bool {
+        matches!(self.kind, Kind::Constant { .. } | Kind::Jacobi(_))
+    }
+
     /// For constant rates, the eigenvalue up to which every `pₙ` is positive and falls with both
     /// `n` and λ. Above it the error oscillates.
     pub fn critical_eigenvalue(&self) -> Option<f64> {

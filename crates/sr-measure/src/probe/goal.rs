@@ -11,6 +11,8 @@ use crate::{Discrete, Error, step_limit};
 
 /// The eigenvalues that show whether a goal is out of reach. One sweep takes this many as fast as one.
 const LOWEST: usize = 64;
+/// A search with limited patience does no costly work on a polynomial of a higher degree than this.
+const HURRIED_DEGREE: u64 = 1000;
 
 /// What becomes of a goal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -205,6 +207,9 @@ impl Search<'_> {
             return None;
         }
         let start = if rates.is_some() { guess.step } else { guess.step.min(MAX_WALK) };
+        // A contour for a late step has many points, and one that cannot reach the goal only raises a lower bound.
+        let is_spared = !guess.found && self.probe.patience < u64::MAX;
+        let start = if is_spared { start.min(HURRIED_DEGREE) } else { start };
         let earlier = std::iter::successors(Some(start), |step| Some(step * 3 / 4));
         let earlier = earlier.take_while(|&step| step >= partial.recurrence.len().max(1) as u64);
         earlier.take(if effort == Effort::Quick { 1 } else { usize::MAX }).find_map(|step| {
@@ -280,7 +285,7 @@ impl Search<'_> {
                     let first = *lower.get_or_insert(step);
                     if value + error <= share {
                         return (first, Some(step));
-                    } else if !error.is_finite() {
+                    } else if !error.is_finite() || (!guess.found && step > exact) {
                         return (first, None);
                     }
                 }
@@ -306,6 +311,11 @@ impl Search<'_> {
         let lower = bisect(lower..=last, lower, 0.02, may_reach).0 + 1;
         // The first node's mass may sit at 0, where no step removes it.
         if probe.gauss.rule.weights[0] > share {
+            return (lower, upper);
+        }
+        let is_costly = !schedule.has_envelope() && probe.patience < u64::MAX;
+        let last = if is_costly { last.min(HURRIED_DEGREE) } else { last };
+        if lower > last {
             return (lower, upper);
         }
         let reached = |step| {

@@ -21,7 +21,8 @@ fn momentum(schedule: &Schedule, step: u64) -> (f64, f64) {
     if last.beta == 0.0 && schedule.peak_rates().is_none() {
         // Without momentum, speed comes from a few huge learning rates, which multiply the errors.
         let total: f64 = schedule.rates().take(step as usize).map(|rates| rates.alpha).sum();
-        return (1.0, total.max(schedule.residual(step).amplification(1.0)));
+        // The first few of a block do so more than their sum says.
+        return (1.0, 2.0 * total);
     }
     let memory = (1.0 / (1.0 - last.beta).max(0.0)).min(step as f64);
     let margin = (1.0 - last.alpha / schedule.update().stability_limit(last.beta)).max(0.0);
