@@ -221,9 +221,17 @@ def test_the_type_hints_take_what_the_functions_do(tmp_path):
     assert mypy.api.run(["--cache-dir", str(tmp_path), "-c", code])[0].startswith("Success")
 
 
-def test_an_endless_call_lets_other_threads_run_and_stops_on_ctrl_c(system):
+@pytest.fixture
+def ctrl_c():
+    """A timer that presses Ctrl-C, even in a background job, where the shell has it ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
+    signal.signal(signal.SIGINT, inherited)
+
+
+def test_an_endless_call_lets_other_threads_run_and_stops_on_ctrl_c(system, ctrl_c):
     # The timer's thread can raise the signal only if the call has released the GIL.
-    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    ctrl_c.start()
     with pytest.raises(KeyboardInterrupt):
         sr.solve(hessian=system[0], target=system[1], method="gd", steps=10**15, rtol=0)
 
@@ -239,9 +247,9 @@ def test_a_forked_process_can_still_work():
         assert pool.apply_async(demo_steps).get(timeout=60) == steps
 
 
-def test_a_call_that_runs_in_the_thread_pool_stops_on_ctrl_c_too():
+def test_a_call_that_runs_in_the_thread_pool_stops_on_ctrl_c_too(ctrl_c):
     matrix, target = np.diag(np.geomspace(1e-9, 1, 600)), np.ones(600)
-    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    ctrl_c.start()
     with pytest.raises(KeyboardInterrupt):
         sr.solve(hessian=matrix, target=target, method="gd", steps=10**12, rtol=0)
     assert sr.solve(hessian=matrix, target=target).done
