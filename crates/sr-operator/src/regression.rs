@@ -5,17 +5,16 @@ use rayon::prelude::*;
 use crate::operator::{block_width, delegate};
 use crate::parallel::Scratch;
 use crate::stored::Entries;
-use crate::vector::{dot, fused};
+use crate::vector::{self, dot};
 use crate::{ApplyError, Dense, Error, Operator, Sparse, Transpose};
 
 /// A sparse design with at most this many places is made dense to be centred, so that it can be factorised.
 const SMALL: usize = 10_000_000;
 
-/// Multiplies each vector of a block by the `factors`, entry by entry.
+/// [`vector::multiply`], if there are any `factors`.
 fn multiply(block: &mut [f64], factors: Option<&[f64]>) {
-    let Some(factors) = factors else { return };
-    for vector in block.chunks_mut(factors.len()) {
-        fused([vector], [factors], |[x], [factor]| ([x * factor], []));
+    if let Some(factors) = factors {
+        vector::multiply(block, factors);
     }
 }
 
@@ -63,7 +62,7 @@ impl<A: Operator> Operator for Scaled<A> {
         self.inner.columns(indices, out)?;
         multiply(out, self.rows.as_deref());
         for (column, &index) in out.chunks_mut(self.shape().0).zip(indices) {
-            crate::vector::scale(column, self.cols.as_ref().map_or(1.0, |cols| cols[index]));
+            vector::scale(column, self.cols.as_ref().map_or(1.0, |cols| cols[index]));
         }
         Ok(())
     }
@@ -187,7 +186,7 @@ struct Centred<A> {
 fn subtract_outer(out: &[f64], inward: &[f64], x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
     block_width((out.len(), inward.len()), x, y)?;
     for (x, y) in x.chunks(inward.len()).zip(y.chunks_mut(out.len())) {
-        crate::vector::add_scaled(y, -dot(inward, x), out);
+        vector::add_scaled(y, -dot(inward, x), out);
     }
     Ok(())
 }

@@ -126,6 +126,13 @@ pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
     fused([y], [x], move |[y], [x]| ([y + factor * x], []));
 }
 
+/// Multiplies each vector of a block by the `factors`, entry by entry.
+pub fn multiply(block: &mut [f64], factors: &[f64]) {
+    for vector in block.chunks_mut(factors.len()) {
+        fused([vector], [factors], |[x], [factor]| ([x * factor], []));
+    }
+}
+
 /// `x ← factor·x`.
 pub fn scale(x: &mut [f64], factor: f64) {
     fused([x], [], move |[x], []| ([factor * x], []));

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use sr_algos::Problem;
 use sr_measure::Form;
-use sr_operator::vector::{dot, fused};
+use sr_operator::vector::{dot, multiply};
 use sr_operator::{Dense, Operator, RowChange, Scaled, Transpose};
 
 use crate::model::KernelBasis;
@@ -60,13 +60,6 @@ pub(crate) fn centre(targets: &mut [Vec<f64>], weights: Option<&[f64]>) -> Resul
         Ok(mean)
     };
     targets.iter_mut().map(one).collect()
-}
-
-/// Multiplies each vector of a block by the `factors`.
-pub(crate) fn multiply(block: &mut [f64], factors: &[f64]) {
-    for vector in block.chunks_mut(factors.len()) {
-        fused([vector], [factors], |[x], [factor]| ([x * factor], []));
-    }
 }
 
 /// A matrix with its targets.

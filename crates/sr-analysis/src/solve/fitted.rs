@@ -3,10 +3,9 @@
 use serde::Serialize;
 use sr_algos::{Problem, Stop};
 use sr_measure::Form;
-use sr_operator::vector::{dot, fused};
+use sr_operator::vector::{dot, fused, multiply};
 
 use super::{Solution, Warning};
-use crate::input::regression::multiply;
 use crate::text::Worded;
 use crate::{Chosen, Error, Model, Subject};
 

@@ -123,11 +123,16 @@ impl Probe {
         (self.null_share() > share).then(|| Steps::never(Outlook::LevelsOff))
     }
 
+    /// Whether its patience is limited.
+    fn is_hurried(&self) -> bool {
+        self.patience < u64::MAX
+    }
+
     /// The answer for a goal that the loss on the lowest eigenvalues alone keeps beyond the patience. That spares
     /// a slow schedule its walk on all the others.
     fn beyond_patience(&self, schedule: &Schedule, share: f64) -> Result<Option<Steps>, Error> {
         let Rule { nodes, weights } = &self.gauss.rule;
-        let is_long = self.is_complete() && nodes.len() > 4 * LOWEST && self.patience < u64::MAX;
+        let is_long = self.is_complete() && nodes.len() > 4 * LOWEST && self.is_hurried();
         if !is_long || schedule.constant_rates().is_some() || schedule.end().is_some() {
             return Ok(None);
         }
@@ -208,7 +213,7 @@ impl Search<'_> {
         }
         let start = if rates.is_some() { guess.step } else { guess.step.min(MAX_WALK) };
         // A contour for a late step has many points, and one that cannot reach the goal only raises a lower bound.
-        let is_spared = !guess.found && self.probe.patience < u64::MAX;
+        let is_spared = !guess.found && self.probe.is_hurried();
         let start = if is_spared { start.min(HURRIED_DEGREE) } else { start };
         let earlier = std::iter::successors(Some(start), |step| Some(step * 3 / 4));
         let earlier = earlier.take_while(|&step| step >= partial.recurrence.len().max(1) as u64);
@@ -313,7 +318,7 @@ impl Search<'_> {
         if probe.gauss.rule.weights[0] > share {
             return (lower, upper);
         }
-        let is_costly = !schedule.has_envelope() && probe.patience < u64::MAX;
+        let is_costly = !schedule.has_envelope() && probe.is_hurried();
         let last = if is_costly { last.min(HURRIED_DEGREE) } else { last };
         if lower > last {
             return (lower, upper);
