@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use sr_algos::Problem;
 use sr_analysis::text::{Interface, Wording};
 use sr_analysis::{Builder, Entries, Error, Input, Note, Rows, Subject, ThisProcess};
-use sr_io::{Dataset, Matrix, Schema, Selection, read_dataset, read_held_out};
+use sr_io::{Dataset, Matrix, Origin, Schema, Selection, held_out_from, read_dataset};
 use sr_measure::Form;
 use sr_operator::{Dense, Float, Operator, Transpose, memory};
 
@@ -102,8 +102,9 @@ impl ProblemArgs {
             self.data.is_some() || self.design.is_some() || self.rows.is_none(),
             "--rows applies only to --data and --design; drop it"
         );
-        let (whole, others): (Vec<&str>, Vec<&str>) =
-            self.given().partition(|flag| WHOLE.contains(flag));
+        // A spectrum is a table too.
+        let given = self.given().filter(|flag| self.spectrum.is_none() || !self.dialect.has(flag));
+        let (whole, others): (Vec<&str>, Vec<&str>) = given.partition(|flag| WHOLE.contains(flag));
         if let (Some(whole), Some(other)) = (whole.first(), others.first()) {
             bail!("{other} cannot be used with {whole}, which is a whole problem; drop it");
         }
@@ -114,8 +115,13 @@ impl ProblemArgs {
     }
 
     fn load_whole(&self, builder: &Builder) -> Result<Subject<'static>> {
+        let mut notes = Vec::new();
         let input: Input<Read> = match (&self.spectrum, &self.probe, self.power_law) {
-            (Some(path), ..) => Input::Spectrum(sr_io::read_pairs(path)?),
+            (Some(path), ..) => {
+                let atoms;
+                (atoms, notes) = self.dialect.get().read_pairs(path)?;
+                Input::Spectrum(atoms)
+            }
             (_, Some(path), _) => Input::Probe(sr_io::read_text(path)?),
             (.., Some((zeta, nu, size))) => Input::PowerLaw(zeta, nu, size),
             _ if self.demo => Input::Demo,
@@ -125,7 +131,9 @@ impl ProblemArgs {
         };
         let flag = if self.demo { "--demo" } else { "--power-law" };
         let place = self.main_file().map_or(flag.into(), |path| path.display().to_string());
-        builder.build(input, &ThisProcess).context(place)
+        let mut subject = builder.build(input, &ThisProcess).context(place)?;
+        subject.description.notes.splice(..0, notes.into_iter().map(Note::Text));
+        Ok(subject)
     }
 
     fn load_files(
@@ -144,13 +152,14 @@ impl ProblemArgs {
             drop_missing: self.drop_missing,
             one_hot: self.one_hot,
             rows: self.rows,
+            dialect: self.dialect.get(),
             square: self.gram.is_some() || self.hessian.is_some(),
             target_is_optional: matches!(target, Target::Optional),
         };
         let Dataset {
             matrix,
             images,
-            single,
+            rounding,
             mut targets,
             weights,
             lacks_constant,
@@ -167,7 +176,16 @@ impl ProblemArgs {
                 format!("{} as the target of {}", target_file.display(), path.display())
             })?;
         }
-        let read = |path| read_held_out(path, self.test_target.as_deref(), self.test_rows, &schema);
+        let test_target = self.test_target.as_deref().map(Origin::File);
+        let read = |path| {
+            held_out_from(
+                Origin::File(path),
+                test_target,
+                self.test_rows,
+                &schema,
+                &selection.dialect,
+            )
+        };
         let held_out = self.test_data.as_deref().map(read).transpose()?;
         let dropped = held_out.as_ref().map_or(Vec::new(), |data| data.dropped.clone());
         notes.extend(
@@ -185,7 +203,7 @@ impl ProblemArgs {
             rows,
             train: (Read(matrix), targets),
             held_out,
-            is_single: single,
+            rounding,
             weights,
             lacks_constant,
             images,

@@ -5,6 +5,7 @@ mod bound;
 #[cfg(feature = "mpi")]
 mod cluster;
 mod conditions;
+mod dialect;
 mod host;
 mod load;
 mod options;

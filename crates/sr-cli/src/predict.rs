@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use sr_analysis::Model;
 use sr_io::{Destination, Origin, Output, Schema, features_from};
 
+use crate::dialect::DialectArgs;
 use crate::load::Read;
 use crate::output::{note, print};
 
@@ -37,6 +38,8 @@ pub struct Args {
     /// Predict NaN for a row that lacks a value, in place of an error
     #[arg(long)]
     drop_missing: bool,
+    #[command(flatten)]
+    dialect: DialectArgs,
 }
 
 /// The values in the rows that were kept, with `hole` in each of the sorted rows `dropped`.
@@ -92,7 +95,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "{}: this model has no classes; drop --labels",
         place()
     );
-    let new = features_from(Origin::File(&args.data), &schema)?;
+    let new = features_from(Origin::File(&args.data), &schema, &args.dialect.get())?;
     new.notes.iter().for_each(note);
     let predictions =
         model.predict(Read(new.matrix)).with_context(|| args.data.display().to_string())?;

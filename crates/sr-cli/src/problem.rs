@@ -7,11 +7,12 @@ use clap::ArgGroup;
 use sr_analysis::text::CommandLine;
 use sr_analysis::{KernelName, LossScale, Normalization, PrecisionName, Setting};
 
+use crate::dialect::DialectArgs;
 use crate::options::whole;
 
 #[derive(clap::Args)]
 #[command(
-    next_help_heading = "Problem (files are tables, LIBSVM, Matrix Market, .npy, .npz or IDX, gzipped or not; - is stdin)"
+    next_help_heading = "Problem (files are tables, LIBSVM, Matrix Market, MATLAB, .npy, .npz or IDX, gzipped or not; - is stdin)"
 )]
 #[command(group = ArgGroup::new("source").args(["design", "gram", "hessian", "data", "spectrum", "power_law", "demo", "probe"]))]
 pub struct ProblemArgs {
@@ -96,6 +97,8 @@ pub struct ProblemArgs {
     /// For --data and --design: use only the first N samples
     #[arg(long, value_name = "N", value_parser = whole::<usize>)]
     pub rows: Option<usize>,
+    #[command(flatten)]
+    pub dialect: DialectArgs,
 }
 
 fn power_law(text: &str) -> Result<(f64, f64, usize)> {
@@ -187,6 +190,7 @@ impl ProblemArgs {
             ("--precision", self.precision.map(|name| name.0.to_string())),
             ("--test-rows", self.test_rows.map(|rows| rows.to_string())),
         ]);
+        flags.extend(self.dialect.flags());
         flags
     }
 
@@ -198,7 +202,10 @@ impl ProblemArgs {
             ("--one-hot", self.one_hot),
             ("--intercept", self.intercept),
         ];
-        switches.into_iter().filter_map(|(flag, given)| given.then_some(flag))
+        switches
+            .into_iter()
+            .chain(self.dialect.switches())
+            .filter_map(|(flag, given)| given.then_some(flag))
     }
 
     /// Every flag that was given.

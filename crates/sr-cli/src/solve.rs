@@ -87,7 +87,7 @@ fn columns(block: &[f64], count: usize) -> Vec<&[f64]> {
 
 /// The solution in a file that `--out` may have written: a column for each target.
 fn read_start(path: &Path, subject: &Subject) -> Result<Vec<f64>> {
-    let matrix = sr_io::read_matrix(path, None)?.matrix.into_dense()?;
+    let matrix = sr_io::read_matrix_of(path, subject.unknowns())?.matrix.into_dense()?;
     let ((rows, cols), unknowns, targets) =
         (matrix.shape(), subject.unknowns(), subject.description.targets);
     ensure!(

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::text::quoted;
+
 /// A file that cannot be read, with the place and the cause.
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}: {cause}", path.display(), line.map_or(String::new(), |line| format!(":{line}")))]
@@ -40,6 +42,11 @@ impl Fault {
     /// A fault on a line of a text file.
     pub fn at(line: usize, cause: impl Into<Cause>) -> Self {
         Self { line: Some(line), cause: cause.into() }
+    }
+
+    /// The refusal of a line that has two readings.
+    pub fn ambiguous(line: usize, raw: &str, readings: &str, remedy: &str) -> Self {
+        Self::at(line, format!("{} may be {readings}; {remedy}", quoted(raw)))
     }
 
     pub fn of(self, path: &Path) -> Error {

@@ -2,57 +2,65 @@
 
 mod archive;
 mod binary;
+mod foreign;
 mod idx;
 mod libsvm;
 mod market;
+mod matlab;
 pub(crate) mod npy;
 mod npz;
 mod scipy;
+mod sparse;
 
-use std::io::{BufReader, Cursor};
 use std::path::Path;
 
+use crate::blocks::Blocks;
 use crate::error::Fault;
 use crate::frame::{Frame, Hints};
 use crate::source::{Source, split};
-use crate::{Error, table, text};
+use crate::{table, text};
 
-/// Reads at least the first `rows` rows, or all if there are no more.
-pub(crate) fn open(path: &Path, rows: usize, hints: Hints) -> Result<Frame, Error> {
-    let frame = read(path, rows, hints).map_err(|fault| fault.of(path))?;
-    Ok(Frame { path: path.to_owned(), ..frame })
-}
-
-fn read(path: &Path, rows: usize, hints: Hints) -> Result<Frame, Fault> {
+/// Reads at least the rows that `hints` asks for, or all if there are no more.
+pub(crate) fn read(path: &Path, hints: Hints) -> Result<Frame, Fault> {
     let (file, name) = split(path);
     let mut source = Source::open(file)?;
+    foreign::check_binary(&source.head)?;
     match source.head[..] {
-        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => match source.plain_file() {
-            Some(file) => npz::read(BufReader::new(file), name, rows),
-            None => npz::read(Cursor::new(source.into_bytes()?), name, rows),
-        },
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => npz::read(source.into_seekable()?, name, hints.rows),
+        _ if matlab::recognises(&source.head) => matlab::read(source.into_seekable()?, name, hints),
         _ if name.is_some() => {
-            Err("only an .npz archive has named arrays; drop the colon and the name".into())
+            Err("only .npz archives and MATLAB files of version 5 to 7 have named arrays; drop the colon and the name".into())
         }
-        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
-            npy::array(&mut source.input)?.read(source.input, rows)
-        }
-        [0, 0, 0x08..=0x0e, ..] => idx::read(source.input, rows),
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => npy::array(&mut source.input)?.read(source.input, hints.rows),
+        [0, 0, 0x08..=0x0e, ..] => idx::read(source.input, hints.rows),
         _ if text::decode(&source.head).contains(|c| c < '\u{8}') => {
-            Err("this is neither UTF-8 text nor IDX, .npy or .npz; save the data as CSV or .npy, compressed with gzip if at all".into())
+            Err("this is neither UTF-8 text nor IDX, .npy, .npz or a MATLAB file of version 5 to 7; save the data in one of those, compressed with gzip if at all".into())
         }
-        _ => parse_text(&text::decode(&source.into_bytes()?), hints),
+        _ => read_text(Blocks::new(source, hints.dialect.skip_rows)?, hints),
     }
 }
 
-fn parse_text(text: &str, hints: Hints) -> Result<Frame, Fault> {
-    if text.trim_start().is_empty() {
-        Err("the file is empty; save or copy it again".into())
-    } else if market::recognises(text) {
-        market::read(text).map(Frame::new)
-    } else if libsvm::recognises(text) {
-        libsvm::read(text, hints.index_base)
+fn read_text(blocks: Blocks, hints: Hints) -> Result<Frame, Fault> {
+    if blocks.head.lines().next().is_none() {
+        return Err(match hints.dialect.skip_rows {
+            0 => "the file is empty; save or copy it again".into(),
+            skipped => format!(
+                "nothing is left below the first {}; lower --skip-rows",
+                text::counted(skipped, "line")
+            )
+            .into(),
+        });
+    }
+    foreign::check_text(&blocks)?;
+    // Only a table has a delimiter to name.
+    let is_table = hints.dialect.delimiter.is_some();
+    if market::recognises(&blocks.head) {
+        market::read(blocks, hints.rows)
+    } else if !is_table && libsvm::recognises(&blocks.head) {
+        libsvm::read(blocks, hints)
+    } else if !is_table && let Some(refusal) = market::lacks_banner(&blocks) {
+        Err(refusal)
     } else {
-        table::read(text, hints)
+        table::read(blocks, hints)
     }
 }

@@ -1,26 +1,75 @@
 //! What any reader delivers: cells that may still be text or missing, and their places in the file.
 
+mod settle;
+
 use std::path::PathBuf;
 
 use sr_operator::Dense;
 
-use crate::cell::{DecimalMarks, check_decimal_marks, is_missing};
+pub(crate) use settle::{Doubt, Heading};
+
+use crate::cell::{DecimalMarks, check_decimal_marks, word_cell, word_index};
 use crate::error::Fault;
 use crate::matrix::gather;
 use crate::text::quoted;
-use crate::{Cause, Error, Label, Matrix};
+use crate::{Cause, Dialect, Error, Label, Matrix};
 
-/// What the caller knows that settles a doubt about a text file.
-#[derive(Clone, Copy, Default)]
+/// What the caller wants of a file, and knows about it.
+#[derive(Clone, Copy)]
 pub(crate) struct Hints<'a> {
+    pub dialect: &'a Dialect,
+    /// The rows to read. A reader may deliver more.
+    pub rows: usize,
+    /// Whether a table's further rows must be counted, to compare it with another file.
+    pub counts_rows: bool,
     /// The file cannot be a single column.
     pub several_columns: bool,
     /// The number of entries that a target should have.
     pub length: Option<usize>,
+    /// The header of the training data.
+    pub names: &'a [String],
     /// Texts that are known to be values, not names.
     pub levels: &'a [&'a str],
-    /// The first index of a LIBSVM file.
+    /// The first index of a LIBSVM file that does not state it.
     pub index_base: Option<u32>,
+}
+
+impl<'a> Hints<'a> {
+    /// For the whole of a file about which nothing else is known.
+    pub fn new(dialect: &'a Dialect) -> Self {
+        Self {
+            dialect,
+            rows: usize::MAX,
+            counts_rows: false,
+            several_columns: false,
+            length: None,
+            names: &[],
+            levels: &[],
+            index_base: None,
+        }
+    }
+}
+
+/// Which cells stand for no value.
+#[derive(Clone, Default)]
+pub(crate) struct Missing {
+    /// The user's words, in place of the usual ones.
+    pub words: Option<Vec<String>>,
+    /// Whether `None` is known to be a level.
+    pub keeps_none: bool,
+    /// For each of a frame's words, whether it is missing.
+    marked: Vec<bool>,
+}
+
+impl Missing {
+    pub fn new(hints: Hints) -> Self {
+        let words = hints.dialect.missing.clone();
+        Self { words, keeps_none: hints.levels.contains(&"None"), marked: Vec::new() }
+    }
+
+    fn has(&self, cell: f64) -> bool {
+        cell.is_nan() && word_index(cell).and_then(|index| self.marked.get(index)) != Some(&false)
+    }
 }
 
 /// A column of a file.
@@ -42,19 +91,22 @@ pub(crate) struct Frame {
     pub matrix: Matrix,
     /// Whether every cell is known to be a finite number.
     pub finite: bool,
+    /// For a table whose further rows were not counted, the rows that were read.
     pub rows_in_file: usize,
     pub images: bool,
-    pub single: bool,
+    /// The relative rounding of the type in which the numbers were stored.
+    pub rounding: f64,
     /// Empty if the columns are only numbered, from 1.
     pub columns: Vec<Column>,
     /// The line of each row, in a table or a LIBSVM file.
     pub lines: Vec<usize>,
     /// The lines of a table's empty rows. They are left out until [`Self::fill_gaps`].
     pub gaps: Vec<usize>,
-    /// Whether the first row could be the header that pandas gives to unnamed columns.
-    pub numbered: bool,
-    /// The refusal of that row, if it is likely one. Another file of as many rows can settle it.
-    pub likely_header: Option<Fault>,
+    /// The line of the last row in the file, or 0 once the gaps above it are filled.
+    pub last_line: usize,
+    /// Set for a table in a file.
+    pub heading: Option<Heading>,
+    pub missing: Missing,
     /// The distinct cells that are not numbers.
     pub words: Vec<String>,
     /// The labels and the first index of a LIBSVM file.
@@ -62,13 +114,6 @@ pub(crate) struct Frame {
     pub index_base: Option<u32>,
     /// The choices that were made in reading it.
     pub notes: Vec<String>,
-}
-
-const QUIET_NAN: u64 = 0x7ff8 << 48;
-
-/// The cell for `words[index]`: a NaN that carries the index, so that numbers need no tag.
-pub(crate) fn word_cell(index: usize) -> f64 {
-    f64::from_bits(QUIET_NAN + index as u64)
 }
 
 impl Frame {
@@ -80,12 +125,13 @@ impl Frame {
             rows_in_file: matrix.shape().0,
             matrix,
             images: false,
-            single: false,
+            rounding: f64::EPSILON,
             columns: Vec::new(),
             lines: Vec::new(),
             gaps: Vec::new(),
-            numbered: false,
-            likely_header: None,
+            last_line: 0,
+            heading: None,
+            missing: Missing::default(),
             words: Vec::new(),
             labels: None,
             index_base: None,
@@ -107,8 +153,7 @@ impl Frame {
 
     /// What the file says in a cell that is not a number.
     pub fn word(&self, cell: f64) -> Option<&str> {
-        let index = cell.to_bits().checked_sub(QUIET_NAN).filter(|_| cell.is_nan())?;
-        self.words.get(usize::try_from(index).ok()?).map(String::as_str)
+        self.words.get(word_index(cell)?).map(String::as_str)
     }
 
     /// The bits of a column's cells in these rows. Equal words have equal bits.
@@ -131,7 +176,12 @@ impl Frame {
     }
 
     pub fn is_missing(&self, cell: f64) -> bool {
-        cell.is_nan() && self.word(cell).is_none_or(is_missing)
+        self.missing.has(cell)
+    }
+
+    /// Whether it is a table in a file, whose first row was read as data.
+    pub fn lacks_header(&self) -> bool {
+        self.heading.as_ref().is_some_and(|heading| heading.line.is_none())
     }
 
     pub fn column(&self, col: usize) -> Column {
@@ -174,7 +224,10 @@ impl Frame {
             Some(_) => self.title(col),
             None => format!("entry ({}, {})", row + 1, self.column(col).number),
         };
-        Fault { line, cause: format!("{place} is {value}{complaint}").into() }.of(&self.path)
+        let may_be_name = row == 0 && self.lacks_header() && cell.is_nan();
+        let remedy = if may_be_name { "; if this line is a header, pass --header" } else { "" };
+        Fault { line, cause: format!("{place} is {value}{complaint}{remedy}").into() }
+            .of(&self.path)
     }
 
     /// Refuses decimal marks that can be read in two ways, outside the sorted columns `skipped`.
@@ -185,16 +238,17 @@ impl Frame {
             .map_err(|fault| fault.of(&self.path))
     }
 
-    /// Refuses a first row that may be a header.
-    pub fn refuse_likely_header(&mut self) -> Result<(), Error> {
-        self.likely_header.take().map_or(Ok(()), |fault| Err(fault.of(&self.path)))
+    /// The empty rows above the last row.
+    pub fn inner_gaps(&self) -> &[usize] {
+        &self.gaps[..self.gaps.partition_point(|&gap| gap < self.last_line)]
     }
 
-    /// Makes a row of empty cells of each gap above the last row.
+    /// Makes a row of empty cells of each of those, as far as the rows were read.
     pub fn fill_gaps(&mut self) -> Result<(), Error> {
-        let inner = self.gaps.partition_point(|gap| Some(gap) < self.lines.last());
+        let inner = self.inner_gaps().len();
         if inner > 0 {
-            let mut lines = [&self.lines, &self.gaps[..inner]].concat();
+            let read = self.gaps.partition_point(|gap| Some(gap) < self.lines.last());
+            let mut lines = [&self.lines, &self.gaps[..read]].concat();
             lines.sort_unstable();
             let empty = word_cell(self.words.len());
             let cell = |row: usize, col: usize| {
@@ -204,7 +258,7 @@ impl Frame {
                 gather(lines.len(), self.width(), cell).map_err(|error| self.error(error))?;
             self.words.push(String::new());
             (self.matrix, self.finite) = (Matrix::Dense(cells), false);
-            (self.rows_in_file, self.lines) = (lines.len(), lines);
+            (self.rows_in_file, self.lines, self.last_line) = (self.rows_in_file + inner, lines, 0);
         }
         Ok(())
     }
@@ -224,6 +278,7 @@ impl Frame {
             lines: self.lines.clone(),
             gaps: self.gaps.clone(),
             words: self.words.clone(),
+            missing: self.missing.clone(),
             ..Self::new(Matrix::Dense(matrix))
         }
     }
@@ -261,6 +316,9 @@ impl Frame {
         self.matrix.first_rows(rows).map_err(|error| Fault::from(error).of(&self.path))
     }
 }
+
+pub(crate) const NO_ROWS: &str =
+    "the table has no rows of data; check that the whole file was saved";
 
 /// The complaint about a cell that should be a number and is not.
 pub(crate) const NOT_FINITE: &str = "; every entry must be a finite number, such as -1.5 or 2e-3";

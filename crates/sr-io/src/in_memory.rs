@@ -1,13 +1,14 @@
 //! A table that is already in memory, such as a data frame. It is treated as the same table in a file is.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 use std::path::Path;
 
-use crate::cell::{is_missing, number};
+use crate::cell::Words;
 use crate::error::Fault;
-use crate::frame::{Column, Frame, Hints, word_cell};
+use crate::frame::{Column, Frame, Hints, Missing};
 use crate::matrix::gather;
-use crate::{Error, Matrix, format, table};
+use crate::source::is_regular_file;
+use crate::{Error, Matrix, format};
 
 /// The cells of one column.
 #[derive(Debug)]
@@ -48,22 +49,32 @@ impl<'a> Origin<'a> {
         }
     }
 
-    /// Reads at least the first `rows` rows, or all if there are no more.
-    pub(crate) fn open(self, rows: usize, hints: Hints) -> Result<Frame, Error> {
+    pub(crate) fn can_be_read_twice(self) -> bool {
         match self {
-            Self::File(path) => format::open(path, rows, hints),
-            Self::Memory(table) => {
-                let frame = table.frame(hints).map_err(|fault| fault.of(self.path()))?;
-                Ok(Frame { path: self.path().to_owned(), ..frame })
-            }
+            Self::File(path) => is_regular_file(path),
+            Self::Memory(_) => true,
         }
+    }
+
+    /// Reads at least the rows that `hints` asks for. Call [`Frame::settle`] before using them.
+    pub(crate) fn open(self, hints: Hints) -> Result<Frame, Error> {
+        let frame = match self {
+            Self::File(path) => format::read(path, hints),
+            Self::Memory(table) => table.frame(hints),
+        };
+        let frame = frame.map_err(|fault| fault.of(self.path()))?;
+        let mut frame =
+            Frame { path: self.path().to_owned(), missing: Missing::new(hints), ..frame };
+        if frame.doubt().is_none() {
+            frame.finish()?;
+        }
+        Ok(frame)
     }
 }
 
 impl Table<'_> {
     fn frame(&self, hints: Hints) -> Result<Frame, Fault> {
-        // A plain NaN is the first word's cell.
-        let mut words = HashMap::from([("NaN", 0)]);
+        let mut words = Words::default();
         let (mut columns, mut cells) = (Vec::new(), Vec::new());
         let has_flag_levels = hints.levels.iter().any(|level| ["True", "False"].contains(level));
         for ((name, given), place) in self.columns.iter().zip(1..) {
@@ -78,21 +89,14 @@ impl Table<'_> {
                     flags.iter().map(|&flag| if flag == 0.0 { "False" } else { "True" }).collect()
                 }
                 Cells::Numbers(numbers) | Cells::Flags(numbers) => {
-                    cells.push(std::borrow::Cow::Borrowed(*numbers));
+                    cells.push(Cow::Borrowed(*numbers));
                     columns.push(column);
                     continue;
                 }
             };
-            let read = |(text, line)| match number(text) {
-                Some(value) => {
-                    column.marks.record(line, text, true);
-                    value
-                }
-                None => {
-                    column.has_text |= !is_missing(text);
-                    let next = words.len();
-                    word_cell(*words.entry(text).or_insert(next))
-                }
+            let read = |(text, line)| {
+                let number = column.marks.read(text, line, hints.dialect.decimal, true);
+                number.unwrap_or_else(|| words.cell(text))
             };
             cells.push(texts.into_iter().zip(1..).map(read).collect());
             columns.push(column);
@@ -101,14 +105,13 @@ impl Table<'_> {
         if rows == 0 || cells.iter().any(|column| column.len() != rows) {
             return Err("the table is empty, or its columns differ in length; give it rows".into());
         }
-        let matrix = gather(rows, cells.len(), |row, col| match cells[col][row] {
-            cell if cell.is_nan() && !columns[col].has_text => word_cell(0),
-            cell => cell,
+        // A NaN from outside may carry any bits, which must not pass for a word.
+        let matrix = gather(rows, cells.len(), |row, col| match &cells[col] {
+            Cow::Borrowed(numbers) if numbers[row].is_nan() => f64::NAN,
+            column => column[row],
         })?;
-        let mut list = vec![String::new(); words.len()];
-        words.into_iter().for_each(|(word, index)| list[index] = word.into());
         let (finite, lines) = (matrix.check_finite().is_ok(), (1..=rows).collect());
         let frame = Frame::new(Matrix::Dense(matrix));
-        table::without_index_or_margins(Frame { finite, columns, lines, words: list, ..frame })
+        Ok(Frame { finite, columns, lines, words: words.into_list(), ..frame })
     }
 }

@@ -1,8 +1,8 @@
-//! Reads matrices, vectors and data sets from delimited text, LIBSVM, Matrix Market, IDX and NumPy
+//! Reads matrices, vectors and data sets from delimited text, LIBSVM, Matrix Market, MATLAB, IDX and NumPy
 //! `.npy` and `.npz` files, gzipped or not, and writes results as `.npy`, CSV or Matrix Market.
 //!
 //! The format is recognised from the contents, not the name. The path `-` is standard input, and
-//! `a.npz:name` is one array of an archive.
+//! `a.npz:name` or `a.mat:name` is one array of a file that has several.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -14,9 +14,11 @@
 
 #![warn(missing_debug_implementations)]
 
+mod blocks;
 mod bundle;
 mod cell;
 mod dataset;
+mod dialect;
 mod error;
 mod format;
 mod frame;
@@ -37,10 +39,11 @@ pub use dataset::{
     Dataset, Schema, Selection, dataset_from, features_from, held_out_from, match_columns,
     read_dataset, read_held_out,
 };
+pub use dialect::{DecimalMark, Delimiter, Dialect};
 pub use error::{Cause, Error};
 pub use in_memory::{Cells, Origin, Table};
 pub use levels::{Label, Levels};
 pub use matrix::{MAX_SIDE, Matrix};
-pub use read::{Contents, read_columns, read_matrix, read_pairs, read_text, read_vector};
+pub use read::{Contents, read_columns, read_matrix, read_matrix_of, read_text, read_vector};
 pub use source::file_of;
 pub use write::{Destination, Output, write_csv, write_texts};

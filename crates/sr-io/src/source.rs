@@ -19,7 +19,12 @@ pub(crate) fn split(path: &Path) -> (&Path, Option<&str>) {
     let text = path.to_str().filter(|_| !path.exists()).unwrap_or_default();
     let mut splits = text.match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]));
     splits
-        .find(|(file, _)| *file == "-" || file.ends_with(".npz") || Path::new(file).is_file())
+        .find(|(file, _)| {
+            *file == "-"
+                || file.ends_with(".npz")
+                || file.ends_with(".mat")
+                || Path::new(file).is_file()
+        })
         .map_or((path, None), |(file, name)| (Path::new(file), Some(name)))
 }
 
@@ -37,14 +42,43 @@ fn is_stdin(path: &Path) -> bool {
     split(path).0 == Path::new("-")
 }
 
+/// Whether the path names a file that is still there after it was read, which a pipe is not.
+pub(crate) fn is_regular_file(path: &Path) -> bool {
+    !is_stdin(path) && split(path).0.is_file()
+}
+
+/// A stream that can go back.
+pub(crate) trait Seekable: BufRead + Seek {}
+
+impl<T: BufRead + Seek> Seekable for T {}
+
 /// A stream of bytes, after any gzip.
 pub(crate) struct Source {
     /// The first few bytes, which `input` delivers too.
     pub head: Vec<u8>,
     pub input: Box<dyn BufRead>,
-    /// A regular file, which shares its position with `input`.
-    file: Option<File>,
+    pub position: Position,
     gzipped: bool,
+}
+
+/// A regular file, which shares its position with the stream that reads it.
+pub(crate) struct Position(Option<File>);
+
+impl Position {
+    /// Checks that a copy of the `bytes` that were kept so far will fit in memory. If the `whole` file is to be kept,
+    /// they are projected from the share of it that has been read.
+    pub fn check_memory(&mut self, bytes: f64, whole: bool) -> Result<(), Fault> {
+        // A smaller start says too little about the rest.
+        const SAMPLE: f64 = 1e7;
+        let share = match &mut self.0 {
+            Some(file) if whole && bytes > SAMPLE => {
+                file.stream_position()? as f64 / file.metadata()?.len() as f64
+            }
+            _ => 1.0,
+        };
+        let what = if whole { "reading the whole file" } else { "reading those rows" };
+        Ok(memory::check(what, 2.0 * bytes / share - bytes)?)
+    }
 }
 
 impl Source {
@@ -60,26 +94,23 @@ impl Source {
         if gzipped {
             (head, input) = peek(flate2::bufread::MultiGzDecoder::new(input))?;
         }
-        Ok(Self { head, input, file, gzipped })
+        Ok(Self { head, input, position: Position(file), gzipped })
     }
 
-    /// The file itself, if its bytes are the stream's.
-    pub fn plain_file(&self) -> Option<&File> {
-        self.file.as_ref().filter(|_| !self.gzipped)
+    /// The file itself if its bytes are the stream's, and otherwise a copy in memory.
+    pub fn into_seekable(mut self) -> Result<Box<dyn Seekable>, Fault> {
+        Ok(match self.position.0.take_if(|_| !self.gzipped) {
+            Some(file) => Box::new(BufReader::new(file)),
+            None => Box::new(Cursor::new(self.into_bytes()?)),
+        })
     }
 
-    /// All the bytes, if they fit in memory beside a copy. The size of a file is projected from the
-    /// share that has been read, so one that unpacks to too much is refused near its start.
+    /// All the bytes, if they fit in memory beside a copy.
     pub fn into_bytes(mut self) -> Result<Vec<u8>, Fault> {
         const STEP: u64 = 1 << 25;
         let mut bytes = Vec::new();
         while self.input.by_ref().take(STEP).read_to_end(&mut bytes)? as u64 == STEP {
-            let share = match &mut self.file {
-                Some(file) => file.stream_position()? as f64 / file.metadata()?.len() as f64,
-                None => 1.0,
-            };
-            let read = bytes.len() as f64;
-            memory::check("reading the whole file", 2.0 * read / share - read)?;
+            self.position.check_memory(bytes.len() as f64, true)?;
         }
         Ok(bytes)
     }
@@ -88,7 +119,7 @@ impl Source {
 /// The first bytes of a stream, and the whole stream.
 fn peek(mut input: impl Read + 'static) -> std::io::Result<(Vec<u8>, Box<dyn BufRead>)> {
     let mut head = Vec::new();
-    input.by_ref().take(64).read_to_end(&mut head)?;
+    input.by_ref().take(512).read_to_end(&mut head)?;
     let input = BufReader::with_capacity(1 << 16, Cursor::new(head.clone()).chain(input));
     Ok((head, Box::new(input)))
 }

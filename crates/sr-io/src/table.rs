@@ -1,184 +1,137 @@
 //! Delimited text, as people and spreadsheets save it.
 
-mod ambiguous_header;
-mod gaps;
 mod header;
 mod records;
 mod sample;
+mod verdict;
 
-use std::borrow::Cow;
-use std::collections::HashMap;
+use sr_operator::Dense;
 
-use sr_operator::{Dense, memory};
-
-use ambiguous_header::{could_be_numbering, likely_zero_header};
-use gaps::gaps;
 use header::Header;
-use records::{Records, SPACES, ambiguous_line};
-use sample::{HashLine, Sample};
+use records::Records;
+use sample::Sample;
 
-use crate::Matrix;
-use crate::cell::{self, is_missing};
+use crate::blocks::{Block, Blocks};
+use crate::cell::{DecimalMarks, Words};
 use crate::error::Fault;
-use crate::frame::{Column, Frame, Hints, word_cell};
-use crate::text::lines;
+use crate::frame::{Column, Frame, Heading, Hints, NO_ROWS};
+use crate::{Delimiter, Matrix};
 
-pub(crate) fn read(text: &str, hints: Hints) -> Result<Frame, Fault> {
-    let sample = Sample::best(text)?;
-    let header = Header::find(text, &sample, hints);
-    if sample.delimiter == b',' && !hints.several_columns {
-        check_lone_commas(text, header.as_ref().ok(), hints)?;
-    }
-    let header = header?;
-    let tabs = sample.delimiter == SPACES && text.contains('\t');
-    let text = if tabs { Cow::from(text.replace('\t', " ")) } else { text.into() };
-    let mut frame = body(&text, &sample, &header)?;
-    for line in gaps(&text, &sample, header.line) {
-        if frame.gaps.len().is_power_of_two() {
-            memory::check("the empty rows", 32.0 * frame.gaps.len() as f64)?;
+pub(crate) fn read(mut blocks: Blocks, hints: Hints) -> Result<Frame, Fault> {
+    let sample = Sample::new(&blocks.head, hints)?;
+    let Header { names, line, doubt, notes } = Header::find(&sample, hints)?;
+    let (width, all) = (sample.width, hints.rows == usize::MAX);
+    let mut table = Rows { marks: vec![DecimalMarks::default(); width], ..Rows::default() };
+    // The first row may yet turn out to be the header.
+    let wanted = hints.rows.saturating_add(usize::from(doubt.is_some()));
+    while table.lines.len() < wanted || hints.counts_rows {
+        let left = wanted - table.lines.len();
+        let parts =
+            blocks.parse(all || left == 0, |block| Rows::new(block, &sample, line, left, hints))?;
+        if parts.is_empty() {
+            break;
         }
-        frame.gaps.push(line);
-    }
-    if header.names.is_empty() {
-        let first = frame.lines[0];
-        frame.likely_header =
-            (sample.width == 1).then(|| likely_zero_header(&text, first)).flatten();
-        frame.numbered = frame.likely_header.is_some() || could_be_numbering(&sample, first);
-    }
-    if frame.columns.iter().any(|column| column.marks.has_decimal_comma()) {
-        frame.notes.push("read commas as decimal marks".to_owned());
-    }
-    if header.names.is_empty() && frame.columns.iter().any(|column| column.has_text) {
-        frame.notes.push(format!("found no header, so line {} is data", frame.lines[0]));
-    }
-    without_index_or_margins(frame)
-}
-
-/// The lines below `above` that may hold data.
-fn lines_below(text: &str, above: usize) -> impl Iterator<Item = (usize, &str)> + Clone {
-    lines(text).skip_while(move |(line, _)| *line <= above)
-}
-
-/// Refuses lines that all read as two columns of integers and as one of decimals, such as `1,5`.
-fn check_lone_commas(text: &str, header: Option<&Header>, hints: Hints) -> Result<(), Fault> {
-    let data = lines_below(text, header.map_or(0, |header| header.line));
-    let is_comment =
-        |line: &str| line.starts_with("# ") || (line.starts_with('#') && !line.contains(','));
-    let data = data.filter(|(_, line)| !is_comment(line));
-    let is_decimal = |line: &str| {
-        is_missing(line)
-            || (cell::number(line).is_some() && !line.contains('.') && !line.starts_with(','))
-    };
-    let settled = header.is_some_and(|header| header.names.len() == 2)
-        || !data.clone().all(|(_, line)| is_decimal(line))
-        || (hints.length == Some(2) && data.clone().count() == 1);
-    match data.take_while(|_| !settled).find(|(_, line)| line.contains(',')) {
-        Some((number, line)) => Err(ambiguous_line(
-            number,
-            line,
-            "two columns, or one number with a decimal comma",
-            "for two columns add a header line such as a,b, and for one write decimal points",
-        )),
-        None => Ok(()),
-    }
-}
-
-/// The distinct cells that are not numbers, each stored once.
-#[derive(Default)]
-struct Words(HashMap<String, usize>);
-
-impl Words {
-    fn cell(&mut self, word: &str) -> Result<f64, Fault> {
-        if let Some(&index) = self.0.get(word) {
-            return Ok(word_cell(index));
-        }
-        let index = self.0.len();
-        if index.is_power_of_two() {
-            memory::check("the text in the table", 256.0 * index as f64)?;
-        }
-        self.0.insert(word.to_owned(), index);
-        Ok(word_cell(index))
+        parts.into_iter().try_for_each(|part| part.map(|part| table.append(part)))?;
+        blocks.check_memory(
+            8 * (table.lines.len() * (width + 1) + table.gaps.len()) + table.words.bytes(),
+            all,
+        )?;
     }
 
-    fn into_list(self) -> Vec<String> {
-        let mut list = vec![String::new(); self.0.len()];
-        self.0.into_iter().for_each(|(word, index)| list[index] = word);
-        list
-    }
-}
-
-fn body(text: &str, sample: &Sample, header: &Header) -> Result<Frame, Fault> {
-    let width = sample.width;
-    let name = |col| header.names.get(col).cloned().unwrap_or_default();
-    let mut columns: Vec<Column> = (0..width)
-        .map(|col| Column { number: col + 1, name: name(col), ..Column::default() })
-        .collect();
-    // A row takes a line, and a byte for each cell.
-    let most = lines_below(text, header.line).count().min(text.len() / width + 1);
-    memory::check("the table", 8.0 * most as f64 * (width + 2) as f64)?;
-    let mut matrix = Dense::zeros(most.max(1), width)?;
-    let (mut lines, mut words) = (Vec::new(), Words::default());
-
-    let mut records = Records::new(text, sample.delimiter);
-    while records.advance()? {
-        let line = records.line;
-        if line <= header.line {
-            continue;
-        }
-        match records.is_comment().then(|| sample.classify_hash_line(records.cells())) {
-            Some(HashLine::Comment) => continue,
-            Some(HashLine::Ambiguous) => {
-                let remedy = "quote its first cell if it is data, or else delete the line";
-                return Err(ambiguous_line(line, records.raw, "a comment, or data", remedy));
-            }
-            _ => {}
-        }
-        let has_commas = if sample.delimiter == b',' {
-            records.raw.contains('"')
-        } else {
-            records.raw.contains(',')
-        };
-        let row = matrix.entries_mut().chunks_mut(width).nth(lines.len()).unwrap_or_default();
-        let (mut cells, mut count) = (records.cells(), 0);
-        for ((value, column), cell) in row.iter_mut().zip(&mut columns).zip(&mut cells) {
-            count += 1;
-            *value = if let Some(number) = cell::number(cell) {
-                column.marks.record(line, cell, has_commas);
-                number
-            } else {
-                column.has_text = column.has_text || !is_missing(cell);
-                words.cell(cell)?
-            };
-        }
-        if count < width || cells.any(|cell| !cell.is_empty()) {
-            return Err(sample.ragged(line, records.raw, records.cells().count()));
-        }
-        lines.push(line);
-    }
+    let Rows { cells, lines, words, marks, mut gaps, count, last_line, parities } = table;
     if lines.is_empty() {
-        return Err("the table has no rows of data; check that the whole file was saved".into());
+        return Err(NO_ROWS.into());
     }
-    let finite = matrix.check_finite().is_ok();
-    let frame = Frame::new(Matrix::Dense(matrix).first_rows(lines.len())?);
-    let (words, notes) = (words.into_list(), header.notes.clone());
-    Ok(Frame { finite, columns, lines, words, notes, ..frame })
+    let mut matrix = Dense::zeros(lines.len(), width)?;
+    let mut rest = matrix.entries_mut();
+    for part in cells {
+        rest.split_off_mut(..part.len()).unwrap_or_default().copy_from_slice(&part);
+    }
+    // In a column that is double-spaced, only the lines that could hold a row count as empty rows.
+    let header_line = (!names.is_empty()).then_some(line);
+    let holds_rows =
+        |parity| parities[parity] || header_line.is_some_and(|line| line % 2 == parity);
+    gaps.retain(|gap| width > 1 || holds_rows(gap % 2));
+    let names = names.into_iter().chain(std::iter::repeat(String::new()));
+    let column = |((marks, name), number)| Column { number, name, marks, ..Column::default() };
+    Ok(Frame {
+        finite: matrix.check_finite().is_ok(),
+        columns: marks.into_iter().zip(names).zip(1..).map(column).collect(),
+        heading: Some(Heading { delimiter: sample.delimiter, line: header_line, doubt }),
+        rows_in_file: count,
+        words: words.into_list(),
+        lines,
+        last_line,
+        gaps,
+        notes,
+        ..Frame::new(Matrix::Dense(matrix))
+    })
 }
 
-/// Drops the unnamed index that pandas and R write, and margins that have neither name nor cells.
-pub(crate) fn without_index_or_margins(mut frame: Frame) -> Result<Frame, Fault> {
-    let (width, headed) = (frame.width(), !frame.names().is_empty());
-    let (mut kept, mut notes) = (Vec::new(), std::mem::take(&mut frame.notes));
-    for (col, Column { name, number, .. }) in frame.columns.iter().enumerate() {
-        let is_empty = |row| frame.word(frame.row(row)[col]) == Some("");
-        if name.is_empty() && width > 1 && (0..frame.rows_in_file).all(is_empty) {
-            notes.push(format!("ignored column {number}, which is empty"));
-        } else if width > 1
-            && ((headed && col == 0 && name.is_empty()) || name.starts_with("Unnamed: 0"))
-        {
-            notes.push(format!("ignored column {number}, an unnamed index"));
-        } else {
-            kept.push(col);
+/// The rows of one block, or of several.
+#[derive(Default)]
+struct Rows {
+    /// The cells of each block. They are put end to end once their number is known.
+    cells: Vec<Vec<f64>>,
+    lines: Vec<usize>,
+    words: Words,
+    marks: Vec<DecimalMarks>,
+    gaps: Vec<usize>,
+    /// The number of rows, and the line of the last. Rows that were only counted are included.
+    count: usize,
+    last_line: usize,
+    /// Whether some row is on an even line, and on an odd one.
+    parities: [bool; 2],
+}
+
+impl Rows {
+    /// Keeps the first `wanted` rows of the block that lie below the line `top`.
+    fn new(
+        block: &Block,
+        sample: &Sample,
+        top: usize,
+        wanted: usize,
+        hints: Hints,
+    ) -> Result<Self, Fault> {
+        let &Sample { delimiter, width, .. } = sample;
+        let (mut rows, mut values) = (Self::default(), Vec::new());
+        rows.marks.resize(width, DecimalMarks::default());
+        let text = Records::prepare(block, delimiter);
+        let mut records = Records::new(&text, block.line, delimiter);
+        while (rows.count < wanted || hints.counts_rows) && records.advance()? {
+            let (line, raw) = (records.line, records.raw);
+            if line <= top || sample.is_comment(line, raw, records.cells())? {
+                continue;
+            }
+            (rows.count, rows.last_line, rows.parities[line % 2]) = (rows.count + 1, line, true);
+            if rows.count > wanted {
+                continue;
+            }
+            let has_commas = raw.contains(if delimiter == Delimiter::COMMA { '"' } else { ',' });
+            let mut cells = records.cells();
+            values.extend(rows.marks.iter_mut().zip(&mut cells).map(|(marks, cell)| {
+                let number = marks.read(cell, line, hints.dialect.decimal, has_commas);
+                number.unwrap_or_else(|| rows.words.cell(cell))
+            }));
+            if values.len() < rows.count * width || cells.any(|cell| !cell.is_empty()) {
+                return Err(sample.ragged(line, raw, records.cells().count()));
+            }
+            rows.lines.push(line);
         }
+        let is_gap = |&(line, raw): &(usize, &str)| line > top && sample.is_empty_row(raw);
+        let gaps = (block.line..).zip(text.lines()).filter(is_gap).map(|(line, _)| line);
+        values.shrink_to_fit();
+        Ok(Self { cells: vec![values], gaps: gaps.collect(), ..rows })
     }
-    Ok(Frame { notes, ..if kept.len() < width { frame.select(&kept)? } else { frame } })
+
+    fn append(&mut self, mut next: Self) {
+        self.words.absorb(next.words, next.cells.iter_mut().flatten());
+        self.cells.append(&mut next.cells);
+        self.lines.append(&mut next.lines);
+        self.gaps.append(&mut next.gaps);
+        self.marks.iter_mut().zip(next.marks).for_each(|(marks, next)| marks.append(next));
+        self.count += next.count;
+        self.last_line = self.last_line.max(next.last_line);
+        self.parities = [0, 1].map(|parity| self.parities[parity] || next.parities[parity]);
+    }
 }

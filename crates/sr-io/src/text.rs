@@ -4,10 +4,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::Cause;
 
-/// Decodes UTF-8, or the encoding of a byte-order mark, and ends every line with `\n`.
+/// Decodes UTF-8, or the encoding of a byte-order mark.
 pub(crate) fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// The lines that are not blank, trimmed, with their numbers.
@@ -16,8 +15,10 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
 }
 
 /// How often `byte` occurs.
-pub(crate) fn occurrences(text: &str, byte: u8) -> usize {
-    text.bytes().filter(|&other| other == byte).count()
+pub(crate) fn occurrences(bytes: &[u8], byte: u8) -> usize {
+    // Sums that fit in a byte compile to vector instructions.
+    let count = |chunk: &[u8]| chunk.iter().map(|&other| u8::from(other == byte)).sum::<u8>();
+    bytes.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
 /// A text without the differences of letter case, letter width and how accents are stored.

@@ -19,7 +19,7 @@ fn a_name_picks_one_of_several_arrays() {
     let with_colon = folder.file("a.npz:x", "7\n");
     assert_eq!(file_of(&with_colon), with_colon);
     folder.file("b.csv", "7\n");
-    assert_refused(vector("b.csv:y"), "only an .npz archive has named arrays");
+    assert_refused(vector("b.csv:y"), "only .npz archives and MATLAB files … have named arrays");
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn missing_cells_are_named_or_dropped_and_text_is_encoded() {
     );
     let data = dataset(HOUSES, "", dropping("price")).unwrap();
     assert_eq!(
-        data.notes[1..],
+        data.notes[2..],
         [
             "dropped 2 rows with missing values",
             "one-hot encoded column 3 (\"place\") as 2 columns: \"coast\", \"town\""
@@ -66,7 +66,7 @@ fn a_target_file_is_a_column_a_row_or_several_columns() {
     let matrix = market("array real general", "2 1|1|2");
     for target in ["5\n6\n".into(), "y\n5\n6".into(), "5,6".into(), floats("1, 2", &[5.0, 6.0])] {
         let data = dataset(&matrix, target, columns("")).unwrap();
-        assert_eq!((data.targets, data.notes), (vec![vec![5.0, 6.0]], vec![]));
+        assert_eq!(data.targets, [[5.0, 6.0]]);
     }
     let data = dataset(&matrix, ",u,v\n0,5,7\n1,6,8\n", columns("")).unwrap();
     assert_eq!(data.targets, [[5.0, 6.0], [7.0, 8.0]]);
@@ -95,7 +95,7 @@ fn spellings_of_a_level_are_merged_or_noted() {
     let accents = dataset("x,y\ncaf\u{e9},1\ncafe\u{301},2\n", "", columns("y")).unwrap();
     assert_eq!(cells(accents.matrix), [[1.0], [1.0]]);
     let cases = dataset("x,y\nred,1\nRed,2\n", "", columns("y")).unwrap();
-    assert_eq!(cases.notes[1], "kept \"Red\" and \"red\" apart in column 1 (\"x\")");
+    assert_eq!(cases.notes[2], "kept \"Red\" and \"red\" apart in column 1 (\"x\")");
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn only_the_rows_asked_for_are_read() {
 
 #[test]
 fn wrong_selections_and_columns_are_refused() {
-    let names: String = (0..30).map(|row| format!("id{row},{row}\n")).collect();
+    let names: String = (1..31).map(|row| format!("id{row},{row}\n")).collect();
     let rows = |rows| Selection { rows: Some(rows), ..dropping("price") };
     let cases = [
         (HOUSES, "", columns(""), "--target … --target-column … \"rooms\", \"area\""),
@@ -140,7 +140,7 @@ fn wrong_selections_and_columns_are_refused() {
         ),
         ("1\n2\n", "1\ninf\n", dropping(""), "target:2: column 1 is inf"),
         ("1\n2\n", "", columns("1"), "no column for the features"),
-        ("a,a\n1,2\n", "", columns("a"), "give its number"),
+        ("a,a\n1,2.5\n", "", columns("a"), "give its number"),
         (",x,y\n0,1,2\n", "", columns("1"), "unnamed index"),
         ("x,y\n,1\n", "", dropping("y"), "leaves no row"),
         ("x,y\n1,1\n2,2\nl,3\n", "", dropping("y"), "file:4: column 1 (\"x\") is \"l\""),
@@ -177,7 +177,7 @@ fn held_out_tables_follow_the_training_layout() {
         );
     }
     let unseen = held_out(&training, "rooms,place\n1,moon\n", "").unwrap();
-    assert!(unseen.notes[0].contains("\"moon\", which the training data lack"));
+    assert!(unseen.notes[1].contains("\"moon\", which the training data lack"));
     assert_eq!(cells(unseen.matrix), [[1.0, 0.0, 0.0]]);
     for (text, want) in [
         ("rooms,price\n1,2\n", "must be named \"place\""),
@@ -208,7 +208,7 @@ fn libsvm_keeps_its_width_and_base_for_held_out_data() {
     let narrow = held_out(&training, "5 1:7\n", "").unwrap();
     assert_eq!((cells(narrow.matrix), narrow.targets), (vec![vec![7.0, 0.0]], vec![vec![5.0]]));
     let wide = held_out(&training, "2:7 9:1\n", "").unwrap();
-    assert!(wide.notes[0].starts_with("left out 1 value") && wide.targets.is_empty());
+    assert!(wide.notes[1].starts_with("left out 1 value") && wide.targets.is_empty());
     assert_eq!(cells(wide.matrix), [[0.0, 7.0]]);
     assert_refused(held_out(&training, "1 0:7\n", ""), "test:1: the index 0 … start at 1");
     assert_eq!(training.targets, [[1.0, -1.0]]);
@@ -274,9 +274,10 @@ fn empty_rows_never_shift_one_file_against_the_other() {
 }
 
 #[test]
-fn a_zero_above_one_column_of_floats_is_data_only_if_the_other_file_needs_it() {
+fn a_first_row_that_may_be_a_header_is_settled_by_the_other_file() {
     for (data, target, want) in [
         ("0\n1\n1\n", "0\n0.5\n1\n", [0.0, 0.5, 1.0]),
+        ("1\n2\n3\n", "0\n0.0\n0.5\n1.0\n", [0.0, 0.5, 1.0]),
         ("1\n2\n3\n", "0\n0.5\n1.0\n", [0.0, 0.5, 1.0]),
         ("0\n0.5\n0.75\n", "1\n1\n0\n", [1.0, 1.0, 0.0]),
         ("0\n0.5\n1\n", "0\n0.25\n0.75\n", [0.0, 0.25, 0.75]),
@@ -284,12 +285,24 @@ fn a_zero_above_one_column_of_floats_is_data_only_if_the_other_file_needs_it() {
     ] {
         assert_eq!(dataset(data, target, columns("")).unwrap().targets, [want]);
     }
-    let (pandas, doubt) = ("0\n1.5\n2.0\n", "1: \"0\" may be data, or a header … 0.0");
-    assert_refused(dataset(pandas, "0\n1\n0\n", columns("")), &format!("file:{doubt}"));
-    assert_refused(dataset("0,1\n5,-2\n3,4\n", pandas, columns("")), &format!("target:{doubt}"));
-    assert_refused(dataset(pandas, pandas, columns("")), &format!("file:{doubt}"));
-    assert_refused(dataset(pandas, "1\n2\n", columns("")), &format!("file:{doubt}"));
-    assert_refused(dataset("1\n2\n", pandas, columns("")), &format!("target:{doubt}"));
+    let (pandas, doubt) =
+        ("0\n1.5\n2.0\n", "1: \"0\" may be data, or a header … --header or --no-header");
+    for (data, target) in [(pandas, "0\n1\n0\n"), ("0,1\n5,-2\n3,4\n", pandas), (pandas, "1\n")] {
+        assert_refused(
+            dataset(data, target, columns("")),
+            &format!("file:{doubt}").replace("\"0\" ", " … "),
+        );
+    }
+    let shorter = dataset(pandas, "1\n2\n", columns("")).unwrap();
+    assert_eq!(shorter.notes[0], "read line 1 as the header");
+    assert_eq!(cells(shorter.matrix), [[1.5], [2.0]]);
+    let square = || Selection { square: true, ..columns("") };
+    for matrix in ["0,1\n1,0\n", "0,1\n0,1\n1,0\n"] {
+        assert_eq!(
+            cells(dataset(matrix, pandas, square()).unwrap().matrix),
+            [[0.0, 1.0], [1.0, 0.0]]
+        );
+    }
     let training = dataset("1\n2\n", "3\n4\n", columns("")).unwrap();
     assert_refused(held_out(&training, pandas, ""), &format!("test:{doubt}"));
     assert_eq!(

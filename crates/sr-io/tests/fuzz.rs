@@ -10,7 +10,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use common::random::{self, cases, pick};
-use common::{Folder, columns, gzip, npz};
+use common::{Folder, columns, dialect, gzip, npz};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use sr_io::{Dataset, Matrix, Selection, read_dataset, read_held_out, read_matrix};
@@ -40,6 +40,17 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 const TOKENS: &str = ",|;|\t| |\n|\r|\"|\"\"|#|# |%|:|-|.|0|1|(|)|é|\u{feff}|\0|\0\0\0\x7f|NA|nan|inf|1e999|red|1,5|1,234|12 kg|qid:|0,1,2\n|65536|199999999|4294967296|18446744073709551615";
+
+const FLAGS: [&str; 8] = [
+    "",
+    "",
+    "",
+    "--header",
+    "--no-header",
+    "--skip-rows=1",
+    "--delimiter=; --decimal=comma",
+    "--missing=0,red",
+];
 
 fn mutate(mut bytes: Vec<u8>, rng: &mut ChaCha8Rng) -> Vec<u8> {
     let tokens = Vec::from_iter(TOKENS.split('|'));
@@ -87,6 +98,7 @@ fn exercise(folder: &Folder, files: [Vec<u8>; 2], rng: &mut ChaCha8Rng) {
     let rows = pick(rng, &[None, None, Some(1), Some(3)]);
     let selection = Selection {
         drop_missing: rng.random(),
+        dialect: dialect(pick(rng, &FLAGS)),
         one_hot: rng.random_bool(0.2),
         rows,
         ..columns(pick(rng, &["", "", "last", "last", "1", "y", "2 1", "last -1", "-2"]))
@@ -167,6 +179,11 @@ fn libsvm() {
 #[test]
 fn matrix_market() {
     fuzz("matrix_market", |rng| random::matrix_market(rng).1);
+}
+
+#[test]
+fn matlab() {
+    fuzz("matlab", |rng| random::matlab(rng).1);
 }
 
 #[test]

@@ -34,6 +34,11 @@ fn matrix_market() {
 }
 
 #[test]
+fn matlab() {
+    round_trip(random::matlab);
+}
+
+#[test]
 fn idx() {
     round_trip(random::idx);
 }

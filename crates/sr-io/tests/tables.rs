@@ -54,7 +54,7 @@ fn doubts_are_settled_by_the_rest_of_the_file() {
     assert_eq!(dense("2,-1\n-1,2\n"), [[2.0, -1.0], [-1.0, 2.0]]);
     assert_eq!(dense("y\n\"1,5\"\n2\n"), [[1.5], [2.0]]);
     assert_eq!(dense("0,1,2\n0.5,1.0,2.0\n"), [[0.5, 1.0, 2.0]]);
-    assert_eq!(dense("x\n1 1.5\n2 2.5\n"), [[1.5], [2.5]]);
+    assert_eq!(dense("\"x\"\n\"1\" 1.5\n\"2\" 2.5\n"), [[1.5], [2.5]]);
     assert_eq!(dense("Two runs\n\n1 1.5 3\n2 2.5 4\n"), [[1.0, 1.5, 3.0], [2.0, 2.5, 4.0]]);
     assert_eq!(dense("id,400\n1,1.5\n2,2.5\n"), [[1.0, 1.5], [2.0, 2.5]]);
     assert_eq!(dense("  Two runs\n0.5 1.5 3\n0.1 2.5 4\n"), [[0.5, 1.5, 3.0], [0.1, 2.5, 4.0]]);
@@ -64,15 +64,15 @@ fn doubts_are_settled_by_the_rest_of_the_file() {
         Selection { one_hot: true, ..columns("label") },
     );
     assert_eq!(labelled.unwrap().targets, [[1.0, 0.0], [0.0, 1.0]]);
-    assert_eq!(dense("0 1\n1 0\n"), [[0.0, 1.0], [1.0, 0.0]]);
+    assert_eq!(dense("0,1\n0.5,1.6\n1,2.7\n"), [[0.0, 1.0], [0.5, 1.6], [1.0, 2.7]]);
     assert_eq!(dataset("1,5\n2,25\n", "", columns("last")).unwrap().targets, [[5.0, 25.0]]);
 }
 
 #[test]
 fn doubtful_and_broken_tables_name_the_place() {
     let cases = [
-        ("1,5\n2,25\n", "file:1: \"1,5\" may be two columns … header line … decimal points"),
-        ("y\n2\n1,5\n3\n", "file:3: \"1,5\" may be two columns"),
+        ("1,5\n2,25\n", "file:1: \"1,5\" may be two columns … --delimiter"),
+        ("y\n2\n1,5\n3\n", "file:3: \"1,5\" has 2 cells … --delimiter"),
         ("a;b\n1;2\n1,234;5\n", "file:3: the comma in \"1,234\" may mark decimals or thousands"),
         ("1.234;2\n0,5;3\n", "file:2: \"0,5\" has a comma, but \"1.234\" on line 1"),
         ("0,1,2\n3,4,5\n", "file:1: \"0,1,2\" may be data, or a header"),
@@ -87,17 +87,14 @@ fn doubtful_and_broken_tables_name_the_place() {
             "file:1: \"a,b\" may be a title, or a header that is one name short",
         ),
         ("Measured data\n1 1.5 2\n2 2.5 4\n", "file:1: \"Measured data\" may be a title"),
-        ("a,b\n1.5,2,3\n4,5,6\n", "file:1: \"a,b\" has 2 cells"),
-        ("a b\n7 1.5 2\n3 2.5 4\n", "file:1: \"a b\" may be a title … name every column"),
+        ("a,b\n1.5,2,3\n4,5,6\n", "file:1: \"a,b\" may be a title"),
+        ("a b\n7 1.5 2\n3 2.5 4\n", "file:1: \"a b\" may be a title … --header"),
         ("Results\n1 1.5\n2 2.5\n", "file:1: \"Results\" may be a title"),
-        (
-            ",400,410\n7,1.5,2\n3,2.5,4\n",
-            "file:1: \",400,410\" may be data, or a header over an index",
-        ),
-        (",400,410\n7.5,1.5,2\n3,2.5,4\n", "file:1: column 1 is empty"),
-        ("1.5,oops,3\n4,5,6\n", "file:1: column 2 is \"oops\""),
+        (",4,5\n7,1.5,2\n3,2.5,4\n", "file:1: \",4,5\" may be data, or a header"),
+        (",4,5\n7.5,1.5,2\n3,2.5,4\n", "file:1: column 1 is empty"),
+        ("1.5,oops,3\n4,5,6\n", "file:1: \"1.5,oops,3\" may be data, or a header"),
         ("1.5x\n2\n", "file:1: column 1 is \"1.5x\""),
-        ("a,b\ncm,kg\n1,2\n", "file:2: column 1 (\"a\") is \"cm\""),
+        ("a,b\ncm,kg\n1,2\n", "file:2: \"cm,kg\" may be data, or a second row of the header"),
         ("#N/A,2.5\n3,4\n", "file:1: column 1 is \"#N/A\""),
         ("NA,NA\n3.5,4\n", "file:1: column 1 is \"NA\""),
         ("y\n1\n\"\"\n2\n", "file:3: column 1 (\"y\") is empty"),
@@ -130,7 +127,7 @@ fn text_cells_may_hold_hashes_spaces_and_digits() {
         "New York 10001,1\nOld York 20002,2\n",
         "Room 12,1\nRoom 13,2\n",
         "red 1,5 1\nblue 2,5 2\n",
-        "land,2020,2021\nA,1.5,1\nB,2.5,2\n",
+        "a;b,1\nc;d,2\n",
     ] {
         assert_eq!(dataset(text, "", columns("last")).unwrap().targets, [[1.0, 2.0]], "{text:?}");
     }
@@ -142,6 +139,7 @@ fn each_choice_has_a_note() {
     let data = dataset("Prices\n\n;x;y\n0;1,5;2\n1;3;4\n", "", columns("3")).unwrap();
     let notes = [
         "skipped a title of 1 line: \"Prices\"",
+        "read line 3 as the header, and semicolons between cells",
         "read commas as decimal marks",
         "ignored column 1, an unnamed index",
         "the target is column 3 (\"y\")",
@@ -155,7 +153,7 @@ fn each_choice_has_a_note() {
 fn a_text_that_unpacks_beyond_memory_is_refused_near_its_start() {
     // Only the start is real. The rest is a hole in the file, which is never reached.
     let folder = common::Folder::new();
-    let path = folder.file("bomb", gzip(&b"0,0\n".repeat(1 << 18)).repeat(100));
+    let path = folder.file("bomb", gzip(&b"5,5,5\n".repeat(1 << 18)).repeat(100));
     std::fs::File::options().write(true).open(&path).unwrap().set_len(1 << 35).unwrap();
     assert_refused(
         folder.plain(sr_io::read_matrix(&path, None)),

@@ -29,8 +29,8 @@ pub struct Given<'py> {
     test_targets: Option<PyReadonlyArray2<'py, f64>>,
     /// `M⁻¹`, if the user gave one.
     preconditioner: Option<Matrix<'py>>,
-    /// Whether the matrix came in single precision, and the precision that was asked for.
-    single: bool,
+    /// The relative rounding of the type in which the matrix came, and the precision that was asked for.
+    rounding: f64,
     precision: Option<String>,
     images: bool,
     kernel: Option<String>,
@@ -140,7 +140,7 @@ impl Given<'_> {
                     rows,
                     train: (matrix, targets),
                     held_out,
-                    is_single: self.single,
+                    rounding: self.rounding,
                     weights: self.weights.as_ref().map(|weights| weights.as_array().to_vec()),
                     lacks_constant: self.lacks_constant,
                     images: self.images,

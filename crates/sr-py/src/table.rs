@@ -3,11 +3,13 @@
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use sr_io::{Cells, Dataset, Origin, Schema, Selection, Table};
+use sr_io::{Cells, Dataset, Dialect, Origin, Schema, Selection, Table};
 use sr_operator::Operator;
 
 /// The flags that the reader's messages name, with their keywords.
-const KEYWORDS: [(&str, &str); 6] = [
+const KEYWORDS: [(&str, &str); 8] = [
+    (", --decimal or --delimiter", ""),
+    ("--missing", "missing="),
     ("--target-column", "target_column="),
     ("--ignore-column", "ignore_column="),
     ("--weight-column", "weight_column="),
@@ -107,6 +109,7 @@ pub struct Chosen {
     weight_column: Option<String>,
     drop_missing: bool,
     one_hot: bool,
+    missing: Option<Vec<String>>,
 }
 
 #[pyfunction]
@@ -117,13 +120,15 @@ pub fn encode(
     weights: Option<Frame>,
     chosen: Chosen,
 ) -> PyResult<Encoded> {
-    let Chosen { target_columns, ignore_columns, weight_column, drop_missing, one_hot } = chosen;
+    let Chosen { target_columns, ignore_columns, weight_column, drop_missing, one_hot, missing } =
+        chosen;
     let selection = Selection {
         target_columns,
         ignore_columns,
         weight_column,
         drop_missing,
         one_hot,
+        dialect: Dialect { missing, ..Dialect::default() },
         ..Selection::default()
     };
     let beside = [table(&target)?, table(&weights)?];
@@ -140,7 +145,10 @@ pub fn encode_held_out(
 ) -> PyResult<Encoded> {
     let (data, target) = (data.table()?, table(&target)?);
     let target = target.as_ref().map(Origin::Memory);
-    Encoded::new(py, sr_io::held_out_from(Origin::Memory(&data), target, None, &columns.0))
+    Encoded::new(
+        py,
+        sr_io::held_out_from(Origin::Memory(&data), target, None, &columns.0, &Dialect::default()),
+    )
 }
 
 #[pyfunction]
@@ -152,5 +160,8 @@ pub fn encode_features(
 ) -> PyResult<Encoded> {
     let mut schema = columns.0.clone();
     schema.drop_missing |= drop_missing;
-    Encoded::new(py, sr_io::features_from(Origin::Memory(&data.table()?), &schema))
+    Encoded::new(
+        py,
+        sr_io::features_from(Origin::Memory(&data.table()?), &schema, &Dialect::default()),
+    )
 }

@@ -58,7 +58,7 @@ impl Mnist {
             rows: Rows::Samples,
             train,
             held_out: None,
-            is_single: false,
+            rounding: f64::EPSILON,
             weights: None,
             lacks_constant: false,
             images: true,

@@ -2,7 +2,7 @@
 
 use sr_algos::{Freedom, Problem};
 use sr_measure::{Criterion, Discrete, Form};
-use sr_operator::{Dense, Float, Operator, Symmetric, Transpose, memory};
+use sr_operator::{Dense, Float, Operator, Precision, Rounded, Symmetric, Transpose, memory};
 
 use super::choice::Chooser;
 use super::regression::{Regression, check_weights};
@@ -62,8 +62,8 @@ pub enum Input<M> {
         train: (M, Vec<Vec<f64>>),
         /// The same for held-out rows, which need no targets.
         held_out: Option<(M, Vec<Vec<f64>>)>,
-        /// Whether the entries came in single precision.
-        is_single: bool,
+        /// The relative rounding of the type in which the entries came, such as `f32::EPSILON`.
+        rounding: f64,
         /// The weight of each training row.
         weights: Option<Vec<f64>>,
         /// Whether the matrix is a table in which nothing can act as an intercept.
@@ -162,7 +162,7 @@ impl Builder {
                 held_out,
                 weights,
                 images,
-                is_single,
+                rounding,
                 ..
             } => {
                 let samples = |(matrix, targets): (M, _), weights| {
@@ -185,7 +185,7 @@ impl Builder {
                     finds_repeats: ridges.contains(&Setting::Auto),
                     keeps_samples,
                     centres: self.intercept || fits_model,
-                    rounding: if is_single { f32::EPSILON.into() } else { f64::EPSILON },
+                    rounding,
                 };
                 let held_out = held_out
                     .map(|part| samples(part, None))
@@ -201,12 +201,12 @@ impl Builder {
                 train,
                 held_out,
                 weights,
-                is_single,
+                rounding,
                 lacks_constant,
                 ..
             } => {
                 let mut subject =
-                    self.of_matrix(form, train, held_out, weights.as_deref(), is_single)?;
+                    self.of_matrix(form, train, held_out, weights.as_deref(), rounding)?;
                 let needs_one = lacks_constant && form.is_factored() && !self.intercept;
                 subject.description.notes.extend(needs_one.then_some(Note::NoIntercept));
                 subject
@@ -236,7 +236,7 @@ impl Builder {
         (matrix, targets): (M, Vec<Vec<f64>>),
         held_out: Option<(M, Vec<Vec<f64>>)>,
         weights: Option<&[f64]>,
-        is_single: bool,
+        rounding: f64,
     ) -> Result<Subject<'a>, Error> {
         let rectangular =
             |(matrix, targets): (M, _)| matrix.rectangular().map(|map| (map, targets));
@@ -250,8 +250,13 @@ impl Builder {
         } else if form.loss_is_objective() && weights.is_some() {
             return Err(Refusal::WeightsOnHessian.into());
         }
-        let float = self.precision.unwrap_or(if is_single { Float::Single } else { Float::Double });
-        let matrix = matrix.symmetric(float)?;
+        let own = if rounding > f64::EPSILON { Float::Single } else { Float::Double };
+        let float = self.precision.unwrap_or(own);
+        let mut matrix = matrix.symmetric(float)?;
+        if float.is_single() && rounding > float.precision().entries {
+            matrix =
+                Box::new(Rounded(matrix, Precision { entries: rounding, ..Precision::DOUBLE }));
+        }
         check(matrix.shape().0)?;
         let held_out = new()?.map(|(map, targets)| (map as Box<dyn Operator>, targets));
         Subject::of_symmetric(form, (matrix, targets), held_out, weights, Regression::default())

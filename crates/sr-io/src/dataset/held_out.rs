@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
+use super::align::read_beside;
 use super::columns::{Names, describe, match_columns};
 use super::features::used;
-use super::rows::Limit;
-use super::{Dataset, Schema, features, targets};
+use super::rows::{self, Limit};
+use super::{Dataset, Schema, features, notes_of, targets};
 
 use crate::frame::{Frame, Hints, contains_sorted};
 use crate::source::check_stdin;
 use crate::text::{counted, listed, quoted};
-use crate::{Error, Levels, Matrix, Origin};
+use crate::{Dialect, Error, Levels, Matrix, Origin};
 
 /// Reads held-out data with the training data's columns, levels, classes and index base.
 ///
@@ -27,22 +28,23 @@ pub fn read_held_out(
     schema: &Schema,
 ) -> Result<Dataset, Error> {
     check_stdin(path, target)?;
-    held_out_from(Origin::File(path), target.map(Origin::File), rows, schema)
+    held_out_from(Origin::File(path), target.map(Origin::File), rows, schema, &Dialect::default())
 }
 
-/// The same from anywhere.
+/// The same from anywhere, and in any dialect. Unless that names the missing values, they are the training data's.
 pub fn held_out_from(
     data: Origin,
     target: Option<Origin>,
     rows: Option<usize>,
     schema: &Schema,
+    dialect: &Dialect,
 ) -> Result<Dataset, Error> {
-    read(data, Some(target), rows, schema)
+    read(data, Some(target), rows, schema, dialect)
 }
 
 /// The features alone, for a prediction. Any targets in the data are not looked at.
-pub fn features_from(data: Origin, schema: &Schema) -> Result<Dataset, Error> {
-    read(data, None, None, schema)
+pub fn features_from(data: Origin, schema: &Schema, dialect: &Dialect) -> Result<Dataset, Error> {
+    read(data, None, None, schema, dialect)
 }
 
 /// `wanted` is `None` if no targets are, and otherwise their own origin if they have one.
@@ -51,25 +53,48 @@ fn read(
     wanted: Option<Option<Origin>>,
     rows: Option<usize>,
     schema: &Schema,
+    dialect: &Dialect,
 ) -> Result<Dataset, Error> {
     let target = wanted.flatten();
     let limit = Limit { rows, flag: "--test-rows", drop_missing: schema.drop_missing };
     let levels = schema.levels.values().chain(&schema.classes).flat_map(Levels::names);
     let levels: Vec<&str> = levels.map(String::as_str).collect();
+    let dialect =
+        Dialect { missing: dialect.missing.clone().or(schema.missing.clone()), ..dialect.clone() };
     let hints = Hints {
+        counts_rows: target.is_some(),
         several_columns: schema.width - schema.skipped.len() > 1
             || (schema.width > 1 && target.is_none()),
-        length: None,
+        names: &schema.names,
         levels: &levels,
         index_base: schema.index_base,
+        ..Hints::new(&dialect)
     };
-    let mut frame = data.open(limit.rows_to_read(data.path())?, hints)?;
-    let mut notes = std::mem::take(&mut frame.notes);
+    limit.read([Some(data), target, None], |rows| {
+        read_rows(data, wanted, &limit, schema, Hints { rows, ..hints })
+    })
+}
+
+/// The data set, unless the rows that `hints` asks for have too few that are usable.
+fn read_rows(
+    data: Origin,
+    wanted: Option<Option<Origin>>,
+    limit: &Limit,
+    schema: &Schema,
+    hints: Hints,
+) -> Result<Option<Dataset>, Error> {
+    let mut frame = data.open(hints)?;
+    let target = wanted
+        .flatten()
+        .map(|origin| read_beside(origin, "target", &mut frame, hints))
+        .transpose()?;
     if target.is_none() {
-        frame.refuse_likely_header()?;
+        frame.settle(None)?;
         // An empty row keeps its place, so that the predictions below it do.
         frame.fill_gaps()?;
     }
+    let mut notes = std::mem::take(&mut frame.notes);
+    notes.extend(notes_of("target", &target));
     if frame.index_base.is_some() && schema.index_base.is_some() {
         resize(&mut frame.matrix, schema.width, &mut notes);
     }
@@ -80,23 +105,36 @@ fn read(
             by_name(&mut frame, schema, &mut notes)?
         };
     let target = match target {
-        Some(origin) => Some(in_order(
-            targets::read(origin, "target", &mut frame, &levels, &mut notes)?,
-            schema,
-        )?),
+        Some(target) => Some(in_order(target, schema)?),
         None if wanted.is_none() => None,
         None if !target_columns.is_empty() => {
             Some(frame.select(&target_columns).map_err(|error| frame.error(error))?)
         }
         None => frame.take_labels().filter(|_| !schema.labels_unused && schema.target_width == 1),
     };
-    let (rows, dropped) = limit.usable_rows(&frame, &skipped, &[], &mut notes)?;
+    let Some((rows, dropped)) = limit.usable_rows(&frame, &skipped, &[], hints.rows)? else {
+        return Ok(None);
+    };
+    if target.as_ref().is_some_and(|target| rows.last() >= Some(&target.matrix.shape().0)) {
+        return Ok(None);
+    }
+    notes.extend(rows::note(&dropped));
     let encode = |target| targets::encode_known(&target, &rows, schema, &mut notes);
     let targets = target.map_or(Ok(Vec::new()), encode)?;
-    let (images, single) = (frame.images, frame.single);
+    let (images, rounding) = (frame.images, frame.rounding);
     let matrix = features::encode(frame, &skipped, &rows, schema, &mut notes)?;
     let (weights, lacks_constant, schema) = (None, false, schema.clone());
-    Ok(Dataset { matrix, images, single, targets, weights, lacks_constant, dropped, notes, schema })
+    Ok(Some(Dataset {
+        matrix,
+        images,
+        rounding,
+        targets,
+        weights,
+        lacks_constant,
+        dropped,
+        notes,
+        schema,
+    }))
 }
 
 /// Gives a LIBSVM matrix the training width. The features beyond it were zero in every training row.

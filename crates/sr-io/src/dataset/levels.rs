@@ -8,7 +8,7 @@ use crate::text::{folded, quoted};
 use crate::{Error, Levels};
 
 /// The complaint about text where a number belongs.
-const NOT_A_NUMBER: &str = ", which is not a plain number; write it like -1.5 or 2e-3, with no unit and nothing between thousands, or leave the column out with --ignore-column";
+const NOT_A_NUMBER: &str = ", which is not a plain number; write it like -1.5 or 2e-3 with no unit, leave the column out with --ignore-column, or say how the table is written with --missing, --decimal or --delimiter";
 
 pub(super) fn first_text(frame: &Frame, col: usize, rows: &[usize]) -> Option<usize> {
     frame.columns.get(col).filter(|column| column.has_text)?;

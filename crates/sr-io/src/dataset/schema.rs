@@ -8,7 +8,7 @@ use crate::Levels;
 
 /// How a file's columns become features and targets, so that new data can be read alike.
 ///
-/// Saved models store it, so a change to its fields is a new version of their format.
+/// Saved models store it, so every model that was ever saved must still parse as one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Schema {
@@ -29,6 +29,9 @@ pub struct Schema {
     pub(super) index_base: Option<u32>,
     /// Whether the file had labels and something else was the target.
     pub(super) labels_unused: bool,
+    /// The user's words for a missing value, if any were given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) missing: Option<Vec<String>>,
     /// Whether rows that lack a feature are passed over, and not refused.
     pub drop_missing: bool,
 }

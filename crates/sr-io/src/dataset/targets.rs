@@ -1,47 +1,18 @@
-//! Reads a file of targets, and turns target columns into vectors.
+//! Turns target columns into vectors.
 
 use sr_operator::memory;
 
 use super::Schema;
-use super::align::align;
 use super::levels::{distinct, first_text, is_text};
-use crate::error::Fault;
-
-use crate::frame::{Column, Frame, Hints, NOT_FINITE};
-use crate::matrix::gather;
+use crate::frame::{Frame, NOT_FINITE};
 use crate::text::{counted, listed};
-use crate::{Error, Levels, Matrix, Origin};
+use crate::{Error, Levels};
 
-/// Reads the targets of `data` as dense columns, or `what` else its rows have. `levels` are the classes that are known.
-pub(super) fn read(
-    origin: Origin,
-    what: &str,
-    data: &mut Frame,
-    levels: &[&str],
-    notes: &mut Vec<String>,
-) -> Result<Frame, Error> {
-    let rows = data.rows_in_file;
-    let mut target =
-        origin.open(usize::MAX, Hints { length: Some(rows), levels, ..Hints::default() })?;
-    let mut target = target.take_labels().unwrap_or(target);
-    let (height, width) = target.matrix.shape();
-    let is_row = height == 1 && width > 1 && rows != 1;
-    if is_row {
-        target.rows_in_file = width;
-        target.gaps.clear();
-    }
-    align(data, &mut target, what)?;
-    notes.extend(target.notes.iter().map(|note| format!("in the target, {note}")));
-    target.check_decimal_marks(&[])?;
-    let locate = |error: sr_operator::Error| Fault::from(error).of(origin.path());
-    let mut cells = target.matrix.into_dense().map_err(locate)?;
-    if is_row {
-        cells = gather(width, 1, |row, _| cells.entries()[row]).map_err(locate)?;
-        let has_text = target.columns.iter().any(|column| column.has_text);
-        target.columns = vec![Column { number: 1, has_text, ..Column::default() }];
-        target.lines = target.lines.repeat(width);
-    }
-    Ok(Frame { matrix: Matrix::Dense(cells), ..target })
+/// Whether a column has only whole numbers in single quotes, which is how Weka marks classes.
+fn has_quoted_classes(target: &Frame, col: usize, rows: &[usize]) -> bool {
+    let inner =
+        |row: usize| target.word(target.row(row)[col])?.strip_prefix('\'')?.strip_suffix('\'');
+    rows.iter().all(|&row| inner(row).is_some_and(|digits| digits.parse::<i64>().is_ok()))
 }
 
 /// The labels of the classes, if the target holds classes.
@@ -54,7 +25,8 @@ pub(super) fn classes(
     let width = target.width();
     let mut text = None;
     for col in 0..target.columns.len() {
-        text = text.or(is_text(target, col, rows)?.then_some(col));
+        let has_classes = has_quoted_classes(target, col, rows) || is_text(target, col, rows)?;
+        text = text.or(has_classes.then_some(col));
     }
     let remedy = match text {
         None if !one_hot => return Ok(None),

@@ -5,12 +5,13 @@ use std::io::{Read, Seek};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
+use super::foreign;
 use crate::error::Fault;
 use crate::text::{listed, quoted};
 
 pub(super) struct Archive<R> {
     zip: ZipArchive<R>,
-    /// The names of the arrays.
+    /// The names of the arrays. There is at least one.
     pub names: Vec<String>,
 }
 
@@ -24,7 +25,11 @@ impl<R: Read + Seek> Archive<R> {
         let zip = ZipArchive::new(input).map_err(damaged)?;
         let files = zip.file_names().collect::<Result<Vec<_>, _>>().map_err(damaged)?;
         let names = files.iter().filter_map(|file| file.strip_suffix(".npy"));
-        Ok(Self { names: names.map(str::to_owned).collect(), zip })
+        let names: Vec<String> = names.map(str::to_owned).collect();
+        if names.is_empty() {
+            return Err(foreign::zip(&Vec::from_iter(files.iter().map(|file| file.to_string()))));
+        }
+        Ok(Self { names, zip })
     }
 
     pub fn has(&self, name: &str) -> bool {

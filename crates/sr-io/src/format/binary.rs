@@ -2,12 +2,14 @@
 
 use std::io::{ErrorKind, Read};
 
+use half::f16;
+use rayon::prelude::*;
 use sr_operator::Dense;
 
 use crate::Matrix;
 use crate::error::Fault;
 use crate::frame::Frame;
-use crate::matrix::{check_side, gather};
+use crate::matrix::check_side;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum NumberKind {
@@ -25,6 +27,9 @@ pub(crate) struct Array {
     /// Whether the first axis varies fastest.
     pub fortran_order: bool,
 }
+
+/// The rows that are transposed together.
+const BAND: usize = 16;
 
 type Decoder = fn(&[u8], &mut [f64]);
 
@@ -46,12 +51,28 @@ impl Array {
                 })*
             };
         }
+        if self.kind == NumberKind::Float && self.bytes == 2 {
+            let (big, little): (Decoder, Decoder) = (
+                decoder!(|bytes| f16::from_be_bytes(bytes).to_f32()),
+                decoder!(|bytes| f16::from_le_bytes(bytes).to_f32()),
+            );
+            return Ok(if self.big_endian { big } else { little });
+        }
         decoders!(Unsigned u8, Unsigned u16, Unsigned u32, Unsigned u64, Signed i8, Signed i16, Signed i32, Signed i64, Float f32, Float f64);
         Err(format!(
             "{}-bit numbers of this kind are not read; save them as float32 or float64",
             8 * self.bytes
         )
         .into())
+    }
+
+    /// The relative rounding of the numbers' type.
+    pub fn rounding(&self) -> f64 {
+        match (self.kind, self.bytes) {
+            (NumberKind::Float, 2) => f16::EPSILON.into(),
+            (NumberKind::Float, 4) => f32::EPSILON.into(),
+            _ => f64::EPSILON,
+        }
     }
 
     /// Reads the first `wanted` rows, which may hold NaN or infinity.
@@ -88,12 +109,24 @@ impl Array {
                 })
             };
             let starts: Vec<usize> = (0..cols).map(|col| place(col) * rows).collect();
-            matrix =
-                gather(rows.min(wanted), cols, |row, col| matrix.entries()[starts[col] + row])?;
+            let mut by_rows = Dense::zeros(rows.min(wanted), cols)?;
+            // A band of rows is filled at a time, so that each cache line is read once.
+            by_rows.entries_mut().par_chunks_mut(BAND * cols).enumerate().for_each(
+                |(band, out)| {
+                    for (col, start) in starts.iter().enumerate() {
+                        let column = &matrix.entries()[start + BAND * band..];
+                        out[col..]
+                            .iter_mut()
+                            .step_by(cols)
+                            .zip(column)
+                            .for_each(|(to, from)| *to = *from);
+                    }
+                },
+            );
+            matrix = by_rows;
         }
         let finite = self.kind != NumberKind::Float || matrix.check_finite().is_ok();
-        let (images, single) =
-            (later_axes.len() >= 2, self.kind == NumberKind::Float && self.bytes == 4);
-        Ok(Frame { rows_in_file, images, single, finite, ..Frame::new(Matrix::Dense(matrix)) })
+        let (images, rounding) = (later_axes.len() >= 2, self.rounding());
+        Ok(Frame { rows_in_file, images, rounding, finite, ..Frame::new(Matrix::Dense(matrix)) })
     }
 }

@@ -1,13 +1,18 @@
 //! Matrix Market. Memory follows the entries that are present, never the count that is claimed.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
-use sr_operator::{Dense, Entry, memory};
+use sr_operator::{Dense, Entry};
 
+use crate::blocks::{Block, Blocks};
 use crate::error::Fault;
+use crate::frame::Frame;
 use crate::matrix::check_side;
-use crate::text::{lines, occurrences, quoted, real, whole};
+use crate::text::{quoted, real, whole};
 use crate::{Cause, Matrix};
+
+const BANNER: &str = "%%MatrixMarket matrix coordinate real general";
 
 #[derive(Clone, Copy)]
 struct Banner {
@@ -21,43 +26,96 @@ struct Banner {
 
 /// Whether the text is meant as Matrix Market, even if its banner is broken or misplaced: its
 /// entries would pass for a table.
-pub(super) fn recognises(text: &str) -> bool {
+pub(super) fn recognises(head: &Block) -> bool {
     let comment = |line: &str| line.starts_with('%') && !line.contains([',', ';', '\t']);
     let banner = |line: &str| {
         let start = line.trim_start_matches(['%', ' ']).get(..12);
         line.starts_with("%%")
             || start.is_some_and(|word| word.eq_ignore_ascii_case("matrixmarket"))
     };
-    lines(text).take(1).any(|(_, line)| comment(line))
-        || lines(text).take(10).any(|(_, line)| banner(line))
+    head.lines().take(1).any(|(_, line)| comment(line))
+        || head.lines().take(10).any(|(_, line)| banner(line))
 }
 
-pub(super) fn read(text: &str) -> Result<Matrix, Fault> {
-    // Each line makes an entry and perhaps its mirror image.
-    memory::check("the matrix", 2.0 * (size_of::<Entry>() * occurrences(text, b'\n')) as f64)?;
-    let mut lines = lines(text);
-    let at = |line: usize| move |cause: Cause| Fault::at(line, cause);
+/// The refusal of a file that is a line of sizes, and then as many entries as that line promises.
+pub(super) fn lacks_banner(blocks: &Blocks) -> Option<Fault> {
+    let mut lines = blocks.head.lines();
+    let (number, first) = lines.next()?;
+    let sizes =
+        first.split_whitespace().map(|word| word.parse().ok()).collect::<Option<Vec<u64>>>()?;
+    let fits = |line: &str| {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let is_index =
+            |axis: usize| words[axis].parse().is_ok_and(|index| (1..=sizes[axis]).contains(&index));
+        match sizes.len() {
+            3 => matches!(words.len(), 2 | 3) && is_index(0) && is_index(1),
+            _ => words.len() == 1,
+        }
+    };
+    let (claimed, kind) = match sizes[..] {
+        [_, _, count] => (count, "coordinate"),
+        [rows, cols] => (rows.saturating_mul(cols), "array"),
+        _ => return None,
+    };
+    let count = lines.clone().count() as u64;
+    let is_complete =
+        if blocks.is_short() { count == claimed && count > 1 } else { count < claimed };
+    (is_complete && lines.all(|(_, line)| fits(line))).then(|| {
+        let remedy = format!(
+            "begin the file with a banner such as \"{}\", or pass --delimiter space for a table",
+            BANNER.replace("coordinate", kind)
+        );
+        Fault::ambiguous(
+            number,
+            first,
+            "a row of a table, or the sizes of a Matrix Market file with no banner",
+            &remedy,
+        )
+    })
+}
 
-    let (first, line) = lines.next().ok_or_else(|| "the file is empty".to_owned())?;
-    let banner = banner(line).map_err(at(first))?;
-    let mut lines = lines.filter(|(_, line)| !line.starts_with('%'));
-    let (mut last, line) = lines.next().ok_or_else(|| {
-        at(first)("no line of sizes follows the banner; the file is cut short".into())
-    })?;
-    let mut body = Body::new(banner, line).map_err(at(last))?;
-    for (number, line) in lines {
-        body.add(line).map_err(at(number))?;
-        last = number;
+/// Reads the whole file, since its entries come in any order, and keeps those in the first `rows` rows.
+pub(super) fn read(mut blocks: Blocks, rows: usize) -> Result<Frame, Fault> {
+    let at = |line: usize| move |cause: Cause| Fault::at(line, cause);
+    let (mut body, top) = {
+        let mut lines = blocks.head.lines();
+        let (first, line) = lines.next().unwrap_or_default();
+        let banner = banner(line).map_err(at(first))?;
+        let (top, line) = lines.find(|(_, line)| !line.starts_with('%')).ok_or_else(|| {
+            at(first)("no line of sizes follows the banner; the file is cut short".into())
+        })?;
+        (Body::new(banner, line, rows).map_err(at(top))?, top)
+    };
+    let (layout, mut last) = (body.layout, top);
+    let parse = |block: &Block| {
+        let lines = block.lines().filter(|(number, line)| *number > top && !line.starts_with('%'));
+        let entry = |(number, line)| Ok((number, layout.entry(line).map_err(at(number))?));
+        lines.map(entry).collect::<Result<Vec<_>, Fault>>()
+    };
+    loop {
+        let parts = blocks.parse(true, parse)?;
+        if parts.is_empty() {
+            let matrix = body.finish().map_err(at(last))?;
+            return Ok(Frame { rows_in_file: layout.rows, ..Frame::new(matrix) });
+        }
+        for part in parts {
+            for (number, entry) in part? {
+                body.add(entry).map_err(at(number))?;
+                last = number;
+            }
+        }
+        blocks.check_memory(
+            size_of::<Entry>() * body.entries.len() + 8 * body.values.len(),
+            rows >= layout.rows,
+        )?;
     }
-    body.finish().map_err(at(last))
 }
 
 fn banner(line: &str) -> Result<Banner, Cause> {
     let lower = line.trim_start_matches('%').to_lowercase();
     let words: Vec<&str> = lower.split_whitespace().collect();
     let ["matrixmarket", object, format, field, ref symmetry @ ..] = words[..] else {
-        let banner = "%%MatrixMarket matrix coordinate real general";
-        return Err(format!("{} is no Matrix Market banner; begin the file with one such as \"{banner}\", or begin the comments of a table with #", quoted(line)).into());
+        return Err(format!("{} is no Matrix Market banner; begin the file with one such as \"{BANNER}\", or for a table leave out its comments with --skip-rows", quoted(line)).into());
     };
     let choose = |word: &str, options: &[&str]| {
         let position = options.iter().position(|option| *option == word);
@@ -84,7 +142,7 @@ fn banner(line: &str) -> Result<Banner, Cause> {
 /// Exactly `count` words, before any comment.
 fn words<'a>(line: &'a str, count: usize, meaning: &str) -> Result<[&'a str; 3], Cause> {
     let (mut words, mut found) = ([""; 3], 0);
-    for word in line.split_whitespace().take_while(|word| !word.starts_with('%')) {
+    for word in line.split_ascii_whitespace().take_while(|word| !word.starts_with('%')) {
         words[found.min(2)] = word;
         found += 1;
     }
@@ -99,22 +157,70 @@ fn words<'a>(line: &'a str, count: usize, meaning: &str) -> Result<[&'a str; 3],
     }
 }
 
-struct Body {
+/// What the first two lines say of the others.
+#[derive(Clone, Copy)]
+struct Layout {
     banner: Banner,
     rows: usize,
     cols: usize,
+}
+
+impl Layout {
+    /// The entry on a line. That of an array has only its value.
+    fn entry(self, line: &str) -> Result<Entry, Cause> {
+        let Banner { vector, coordinate, pattern, mirror } = self.banner;
+        if !coordinate {
+            return Ok((0, 0, real(words(line, 1, "a value")?[0])?));
+        }
+        let axes = if vector { 1 } else { 2 };
+        let meaning = if pattern { "the indices" } else { "the indices and a value" };
+        let words = words(line, axes + usize::from(!pattern), meaning)?;
+        let index = |name: &str, word: &str, size: usize| match whole(word)? {
+            index if (1..=size as u64).contains(&index) => Ok(index as u32 - 1),
+            index => {
+                Err(Cause::from(format!("{name} {index} is invalid; indices run from 1 to {size}")))
+            }
+        };
+        let row = index("row", words[0], self.rows)?;
+        let col = if vector { 0 } else { index("column", words[1], self.cols)? };
+        let value = if pattern { 1.0 } else { real(words[axes])? };
+        if mirror == Some(-1.0) && row == col && value != 0.0 {
+            return Err(
+                "a skew-symmetric matrix has zeros on its diagonal; correct the banner".into()
+            );
+        }
+        Ok((row, col, value))
+    }
+
+    /// The rows that an array stores of a column: from the top, the diagonal, or just below it.
+    fn stored_rows(self, col: usize) -> Range<usize> {
+        self.banner.mirror.map_or(0, |sign| col + usize::from(sign < 0.0))..self.rows
+    }
+
+    /// Whether an entry, or its mirror image, lies in the first `kept` rows.
+    fn reaches(self, (row, col): (usize, usize), kept: usize) -> bool {
+        row < kept || (self.banner.mirror.is_some() && col < kept)
+    }
+}
+
+struct Body {
+    layout: Layout,
+    /// The rows to keep.
+    kept: usize,
     claimed: u64,
-    /// The lines of a coordinate file.
+    count: u64,
+    /// The lines of a coordinate file that are kept.
     entries: Vec<Entry>,
-    /// The lines of an array.
+    /// Those of an array, and the place of its next value.
     values: Vec<f64>,
+    next: (usize, usize),
     /// Whether entries have come below and above the diagonal, and once both have, their places.
     triangles: [bool; 2],
     places: HashSet<(u32, u32)>,
 }
 
 impl Body {
-    fn new(banner: Banner, line: &str) -> Result<Self, Cause> {
+    fn new(banner: Banner, line: &str, kept: usize) -> Result<Self, Cause> {
         let axes = if banner.vector { 1 } else { 2 };
         let sizes = words(line, axes + usize::from(banner.coordinate), "the sizes")?;
         let (rows, cols) = (
@@ -135,58 +241,39 @@ impl Body {
             Some(1.0) => rows as u64 * (rows as u64 + 1) / 2,
             Some(_) => rows as u64 * (rows as u64 - 1) / 2,
         };
+        let layout = Layout { banner, rows, cols };
         Ok(Self {
-            banner,
-            rows,
-            cols,
+            layout,
+            kept: kept.min(rows),
             claimed,
+            count: 0,
             entries: Vec::new(),
             values: Vec::new(),
+            next: (layout.stored_rows(0).start, 0),
             triangles: [false; 2],
             places: HashSet::new(),
         })
     }
 
-    fn count(&self) -> u64 {
-        (self.entries.len() + self.values.len()) as u64
-    }
-
-    fn add(&mut self, line: &str) -> Result<(), Cause> {
-        let Banner { vector, coordinate, pattern, mirror } = self.banner;
-        if self.count() == self.claimed {
-            return Err(format!(
-                "there are more than the {} entries that the sizes promise; correct the sizes",
-                self.claimed
-            )
-            .into());
-        } else if !coordinate {
-            self.values.push(real(words(line, 1, "a value")?[0])?);
-            return Ok(());
-        }
-        let axes = if vector { 1 } else { 2 };
-        let words = words(
-            line,
-            axes + usize::from(!pattern),
-            if pattern { "the indices" } else { "the indices and a value" },
-        )?;
-        let index = |name: &str, word: &str, size: usize| match whole(word)? {
-            index if (1..=size as u64).contains(&index) => Ok(index as u32 - 1),
-            index => {
-                Err(Cause::from(format!("{name} {index} is invalid; indices run from 1 to {size}")))
+    fn add(&mut self, entry @ (row, col, value): Entry) -> Result<(), Cause> {
+        let Self { layout, kept, claimed, next, .. } = *self;
+        self.count += 1;
+        if self.count > claimed {
+            return Err(format!("there are more than the {claimed} entries that the sizes promise; correct the sizes").into());
+        } else if !layout.banner.coordinate {
+            self.values.extend(layout.reaches(next, kept).then_some(value));
+            self.next = if next.0 + 1 < layout.rows {
+                (next.0 + 1, next.1)
+            } else {
+                (layout.stored_rows(next.1 + 1).start, next.1 + 1)
+            };
+        } else if layout.reaches((row as usize, col as usize), kept) {
+            self.entries.push(entry);
+            if layout.banner.mirror.is_some() && row != col {
+                self.check_one_sided(row, col)?;
             }
-        };
-        let (row, col) = (
-            index("row", words[0], self.rows)?,
-            if vector { 0 } else { index("column", words[1], self.cols)? },
-        );
-        let value = if pattern { 1.0 } else { real(words[axes])? };
-        if mirror == Some(-1.0) && row == col && value != 0.0 {
-            return Err(
-                "a skew-symmetric matrix has zeros on its diagonal; correct the banner".into()
-            );
         }
-        self.entries.push((row, col, value));
-        if mirror.is_some() && row != col { self.check_one_sided(row, col) } else { Ok(()) }
+        Ok(())
     }
 
     /// Refuses a symmetric file that lists an entry and its mirror image: they might be meant to
@@ -209,8 +296,8 @@ impl Body {
     }
 
     fn finish(self) -> Result<Matrix, Cause> {
-        let (count, Self { banner, rows, cols, claimed, mut entries, values, .. }) =
-            (self.count(), self);
+        let Self { layout, kept, claimed, count, mut entries, values, .. } = self;
+        let Layout { banner, cols, .. } = layout;
         if count < claimed {
             return Err(format!("the file ends after {count} of its {claimed} entries; copy it again, or correct the sizes").into());
         }
@@ -223,16 +310,16 @@ impl Body {
                     .collect();
                 entries.extend(mirrored);
             }
-            return Ok(Matrix::Sparse { rows, cols, entries });
+            entries.retain(|entry| (entry.0 as usize) < kept);
+            return Ok(Matrix::Sparse { rows: kept, cols, entries });
         }
-        // An array runs down its columns, each from the top, the diagonal, or just below it.
-        let top = |col: usize| banner.mirror.map_or(0, |sign| col + usize::from(sign < 0.0));
-        let mut matrix = Dense::zeros(rows, cols)?;
+        let mut matrix = Dense::zeros(kept, cols)?;
         let data = matrix.entries_mut();
-        for ((row, col), value) in
-            (0..cols).flat_map(|col| (top(col)..rows).map(move |row| (row, col))).zip(values)
-        {
-            data[row * cols + col] = value;
+        let places = (0..cols).flat_map(|col| layout.stored_rows(col).map(move |row| (row, col)));
+        for ((row, col), value) in places.filter(|&place| layout.reaches(place, kept)).zip(values) {
+            if row < kept {
+                data[row * cols + col] = value;
+            }
             if let Some(sign) = banner.mirror {
                 data[col * cols + row] = sign * value;
             }

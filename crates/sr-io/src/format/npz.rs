@@ -16,15 +16,17 @@ pub(super) fn read(
 ) -> Result<Frame, Fault> {
     let mut archive = Archive::new(input)?;
     let name = match (name, &archive.names[..]) {
-        (_, []) => return Err("this zip archive holds no .npy array; unpack it, or if it is a spreadsheet, save it as CSV".into()),
         (Some(name), _) => name.to_owned(),
         (None, [only]) => only.clone(),
         _ if ["format", "shape", "data"].iter().all(|part| archive.has(part)) => {
-            return scipy::read(&mut archive).map(Frame::new);
+            return scipy::read(&mut archive);
         }
         (None, names) => {
             let (all, first) = (listed(names), names[0].escape_debug());
-            return Err(format!("the archive has the arrays {all}; pick one, as in file.npz:{first}").into());
+            return Err(format!(
+                "the archive has the arrays {all}; pick one, as in file.npz:{first}"
+            )
+            .into());
         }
     };
     let mut input = archive.open(&name)?;

@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::ambiguous_header::{counts_up, is_header_of_numbers, lacks_index_name};
-use super::gaps::gaps;
-use super::records::SPACES;
 use super::sample::{Row, Sample};
-use crate::cell::{is_name, is_value, number};
+use super::verdict::{Below, Index, Verdict, is_whole, judge};
+use crate::Delimiter;
+use crate::cell::{is_name, is_value};
 use crate::error::Fault;
-use crate::frame::Hints;
-use crate::text::{counted, lines, quoted, without_hash};
+use crate::frame::{Doubt, Hints, NO_ROWS};
+use crate::text::{counted, quoted, without_hash};
 
 /// What stands above the data.
 #[derive(Default)]
@@ -18,135 +17,154 @@ pub(super) struct Header {
     pub names: Vec<String>,
     /// The data are the rows that start below this line.
     pub line: usize,
+    /// Set if the first of those rows may be the header.
+    pub doubt: Option<Doubt>,
     pub notes: Vec<String>,
 }
 
 impl Header {
-    pub fn find(text: &str, sample: &Sample, hints: Hints) -> Result<Self, Fault> {
-        let numeric = numeric_columns(sample);
-        let is_data =
-            |row: &&Row| row.cells.iter().any(|cell| is_value(cell)) && !is_heading(row, &numeric);
-        let mut header = match sample.regular().find(is_data) {
-            Some(first) => Self::above(first, sample, &numeric)?,
-            None => Self::of_text(text, sample, hints),
+    pub fn find(sample: &Sample, hints: Hints) -> Result<Self, Fault> {
+        let (width, told) = (sample.width, hints.dialect.header);
+        // A spreadsheet pads a title with empty cells.
+        let is_full = |row: &&Row| {
+            row.fits(width) && !(width > 1 && row.filled() == 1 && is_name(&row.cells[0]))
         };
-        let heading = if header.names.is_empty() { 0 } else { header.line };
-        let title: Vec<&Row> = sample
-            .rows
-            .iter()
-            .filter(|row| row.line <= header.line && row.line != heading)
-            .collect();
+        let full = sample.rows.iter().filter(is_full);
+        let first = full.clone().next().or(sample.regular().next()).ok_or(NO_ROWS)?;
+        let verdict = |row: &Row| judge(row, sample, hints.levels);
+        let headings: Vec<&Row> = match told {
+            None if names_the_training_columns(first, width, hints.names) => vec![first],
+            None => full.take_while(|row| verdict(row) == Verdict::Header).collect(),
+            Some(_) => Vec::new(),
+        };
+        let mut header = match headings.last() {
+            Some(row) => {
+                check_one_header(&headings, sample, verdict)?;
+                Self::at(row, &row.cells[..width])
+            }
+            None if told == Some(false) => Self::default(),
+            None => match Self::beside_the_rows(first, sample, told.is_some(), verdict(first))? {
+                Some(header) => header,
+                None if told.is_some() => Self::at(first, &first.cells[..width]),
+                None => Self { doubt: doubt(first, width, verdict(first)), ..Self::default() },
+            },
+        };
+        let has_names = !header.names.is_empty();
+        let top = if has_names { header.line } else { first.line };
+        if !has_names {
+            header.line = top - 1;
+        }
+
         // A row that lacks a cell must not pass for a title.
-        let may_be_title = |row: &Row| {
-            let prose = sample.delimiter == SPACES && row.is_mostly_names();
-            let alone = row.filled() == 1 && row.digits == 0;
-            alone || prose || (heading > 0 && row.cells.iter().any(|cell| is_name(cell)))
-        };
+        let title: Vec<&Row> = sample.rows.iter().filter(|row| row.line < top).collect();
+        let may_be_title =
+            |row: &Row| row.count(is_name) > if has_names { 0 } else { row.count(is_value) };
         if let Some(row) = title.iter().find(|row| !may_be_title(row)) {
             return Err(sample.ragged(row.line, &row.raw, row.cells.len()));
-        } else if let Some(first) = title.first() {
-            let (count, text) = (counted(title.len(), "line"), quoted(&first.raw));
-            header.notes.insert(0, format!("skipped a title of {count}: {text}"));
+        } else if let Some(row) = title.first() {
+            let (count, text) = (counted(title.len(), "line"), quoted(&row.raw));
+            header.notes.push(format!("skipped a title of {count}: {text}"));
         }
         Ok(header)
     }
 
-    fn at(row: &Row, names: &[String], width: usize) -> Self {
-        let mut names = names[..width].to_vec();
+    fn at(row: &Row, names: &[String]) -> Self {
+        let mut names = names.to_vec();
         if names[0] == "#" {
             names[0].clear();
         }
-        Self { names, line: row.line, notes: Vec::new() }
+        Self { names, line: row.line, ..Self::default() }
     }
 
-    /// A header that is not plainly one.
-    fn guessed(row: &Row, width: usize) -> Self {
-        let notes = vec![format!("took line {} for a header: {}", row.line, quoted(&row.raw))];
-        Self { notes, ..Self::at(row, &row.cells, width) }
-    }
-
-    /// The header of a table whose first row with numbers is `first`.
-    fn above(first: &Row, sample: &Sample, numeric: &[bool]) -> Result<Self, Fault> {
-        let width = sample.width;
-        let above = &sample.rows[..sample.rows.partition_point(|row| row.line < first.line)];
-        if let Some(row) = heading(above, sample, numeric) {
-            return Ok(if row.digits > 0 {
-                Self::guessed(row, width)
-            } else {
-                Self::at(row, &row.cells, width)
-            });
-        } else if let Some(row) = above.last()
-            && lacks_index_name(row, first, sample)?
+    /// A header that is no full row: one that R left one name short, or that NumPy wrote as a comment.
+    fn beside_the_rows(
+        first: &Row,
+        sample: &Sample,
+        is_told: bool,
+        verdict: Verdict,
+    ) -> Result<Option<Self>, Fault> {
+        let (width, by_spaces) = (sample.width, sample.delimiter == Delimiter::SPACES);
+        let above = sample.rows.iter().rfind(|row| row.line < first.line);
+        if is_told && verdict != Verdict::Data && verdict != Verdict::Likely {
+            return Ok(None);
+        } else if let Some(row) =
+            above.filter(|row| row.cells.len() + 1 == width && row.line + 1 == first.line)
         {
-            return Ok(Self::at(row, &[&[String::new()], &row.cells[..]].concat(), width));
-        } else if is_header_of_numbers(first, sample)? {
-            return Ok(Self::guessed(first, width));
+            let (index, is_one_cell) = (Below::new(row, sample).index(), row.cells.len() == 1);
+            let is_indented = by_spaces && row.raw.starts_with(' ') && !first.raw.starts_with(' ');
+            let is_quoted = [row, first].iter().all(|row| row.raw.starts_with('"'));
+            let is_over_index = match index {
+                Index::No => false,
+                Index::Distinct => is_indented,
+                Index::Counts => is_indented || !(by_spaces || is_one_cell),
+            };
+            if is_told || is_quoted || is_over_index {
+                return Ok(Some(Self::at(row, &[&[String::new()], &row.cells[..]].concat())));
+            } else if row.count(is_value) == 0
+                && (index != Index::No || !(by_spaces || is_one_cell))
+            {
+                let remedy = "pass --header if the first column names the rows, or --no-header";
+                return Err(Fault::ambiguous(
+                    row.line,
+                    &row.raw,
+                    "a title, or a header that is one name short",
+                    remedy,
+                ));
+            }
         }
-        // A row whose numbers are all missing is data too.
-        let start = sample.regular().find(|row| !is_heading(row, numeric)).unwrap_or(first).line;
-        let title = above.iter().map(|row| row.line).rfind(|&line| line < start).unwrap_or(0);
-        let comment = sample.comments.iter().rfind(|row| (title..start).contains(&row.line));
-        // `numpy.savetxt` writes its header as a comment.
-        let named = comment.and_then(|row| {
-            let names =
-                &row.cells[usize::from(sample.delimiter == SPACES && row.cells[0] == "#")..];
-            let header = (names.len() == width).then(|| Self::at(row, names, width));
-            header.filter(|_| !names.iter().any(|name| is_value(without_hash(name))))
-        });
-        Ok(named.unwrap_or(Self { line: title, ..Self::default() }))
+        let between = above.map_or(0, |row| row.line)..first.line;
+        let comment = sample.comments.iter().rfind(|row| between.contains(&row.line));
+        Ok(comment.filter(|_| verdict == Verdict::Data).and_then(|row| {
+            let names = &row.cells[usize::from(by_spaces && row.cells[0] == "#")..];
+            let has_values = names.iter().any(|name| is_value(without_hash(name)));
+            (names.len() == width && !has_values).then(|| Self::at(row, names))
+        }))
     }
+}
 
-    /// In a table without numbers, the first row is a header unless it reads as data.
-    fn of_text(text: &str, sample: &Sample, hints: Hints) -> Self {
-        let Some(first) = sample.regular().next() else { return Self::default() };
-        let below = || lines(text).filter(|(line, _)| *line > first.line);
-        let recurs = below().any(|(_, line)| {
-            let cells =
-                line.split(char::from(sample.delimiter)).map(|cell| cell.trim_matches([' ', '"']));
-            cells.zip(&first.cells).any(|(cell, name)| cell == name && !cell.is_empty())
-        });
-        let known = first.cells.iter().any(|cell| hints.levels.contains(&cell.as_str()));
-        let fits = |length| {
-            let last = below().last().map_or(0, |(line, _)| line);
-            let empty = gaps(text, sample, first.line).take_while(|&line| line < last).count();
-            length == below().count() + empty + 1 || (last == 0 && length == sample.width)
-        };
-        if recurs || known || hints.length.is_some_and(fits) {
-            Self { line: first.line - 1, ..Self::default() }
-        } else {
-            Self::guessed(first, sample.width)
+/// Whether a row of held-out data has several of the training data's names, in their order, and nothing else.
+fn names_the_training_columns(row: &Row, width: usize, names: &[String]) -> bool {
+    let mut names = names.iter();
+    width > 1 && row.cells[..width].iter().all(|cell| names.any(|name| name == cell))
+}
+
+/// Refuses a header of two rows, as pandas writes for two levels of names, and people for names and units.
+fn check_one_header(
+    headings: &[&Row],
+    sample: &Sample,
+    verdict: impl Fn(&Row) -> Verdict,
+) -> Result<(), Fault> {
+    let next = |row: &Row| sample.regular().find(|next| next.line == row.line + 1);
+    let second = match *headings {
+        // In one column, or between spaces, the words of a title can fill a row.
+        _ if sample.width == 1 || sample.delimiter == Delimiter::SPACES => None,
+        [.., upper, lower] if upper.line + 1 == lower.line => Some(lower),
+        [.., row] => {
+            let mut seen = HashSet::new();
+            let repeats = row.cells.iter().any(|name| !name.is_empty() && !seen.insert(name));
+            let has_labels = |next: &&Row| {
+                verdict(next) != Verdict::Data || next.count(is_value) == next.count(is_whole)
+            };
+            next(row).filter(|_| repeats).filter(has_labels)
         }
-    }
+        [] => None,
+    };
+    second.map_or(Ok(()), |row| {
+        let remedy = format!(
+            "pass --header if it is data, or else --skip-rows {} --header to take its names",
+            row.line - 1
+        );
+        Err(Fault::ambiguous(row.line, &row.raw, "data, or a second row of the header", &remedy))
+    })
 }
 
-fn numeric_columns(sample: &Sample) -> Vec<bool> {
-    (0..sample.width).map(|col| sample.regular().any(|row| is_value(&row.cells[col]))).collect()
-}
-
-/// Whether a row has names over numbers, or leaves only an index unnamed.
-fn is_heading(row: &Row, numeric: &[bool]) -> bool {
-    let cells = &row.cells[..numeric.len()];
-    let names =
-        cells.iter().zip(numeric).filter(|(cell, numeric)| **numeric && is_name(cell)).count();
-    let numbers: Vec<&String> = cells.iter().filter(|cell| number(cell).is_some()).collect();
-    let indexed = cells.len() > 1
-        && cells[0].is_empty()
-        && (cells[1..].iter().all(|cell| is_name(cell)) || counts_up(&cells[1..]));
-    indexed || names > numbers.len() || (names > 0 && counts_up(numbers))
-}
-
-/// The header among the rows above the data: in the last run of headings, the one that names the
-/// most columns. A second heading below it, such as a row of units, is then refused as data.
-fn heading<'a>(above: &'a [Row], sample: &Sample, numeric: &[bool]) -> Option<&'a Row> {
-    let width = sample.width;
-    let rows = above.iter().filter(|row| row.fits(width) && is_heading(row, numeric));
-    let rows: Vec<&Row> = rows.filter(|row| row.filled() >= width.min(2)).collect();
-    let run = rows.chunk_by(|row, next| row.line + 1 == next.line).next_back()?;
-    if width == 1 || sample.delimiter == SPACES {
-        // Here the words of a title can fill a row.
-        return run.last().copied();
-    }
-    let distinct =
-        |row: &&Row| row.cells.iter().filter(|cell| !cell.is_empty()).collect::<HashSet<_>>().len();
-    run.iter().copied().rev().max_by_key(distinct)
+fn doubt(row: &Row, width: usize, verdict: Verdict) -> Option<Doubt> {
+    let refusal = match verdict {
+        Verdict::Header | Verdict::Data => return None,
+        Verdict::Likely => None,
+        Verdict::Ambiguous => {
+            Some(quoted(&row.raw) + " may be data, or a header; pass --header or --no-header")
+        }
+    };
+    Some(Doubt { names: row.cells[..width].to_vec(), refusal })
 }

@@ -1,21 +1,17 @@
 //! Splits text into rows of cells.
 
-use crate::cell::number;
+use std::borrow::Cow;
+
+use crate::Delimiter;
+use crate::blocks::Block;
 use crate::error::Fault;
-use crate::text::{occurrences, quoted};
-
-/// The delimiter that stands for any run of spaces.
-pub(super) const SPACES: u8 = b' ';
-
-/// The refusal of a line that has two readings.
-pub(super) fn ambiguous_line(line: usize, raw: &str, readings: &str, remedy: &str) -> Fault {
-    Fault::at(line, format!("{} may be {readings}; {remedy}", quoted(raw)))
-}
+use crate::text::occurrences;
 
 /// The rows of a text that have something in them.
 pub(super) struct Records<'a> {
     text: &'a str,
-    delimiter: u8,
+    first_line: usize,
+    delimiter: Delimiter,
     reader: csv::Reader<&'a [u8]>,
     record: csv::StringRecord,
     /// The line on which the current row starts.
@@ -25,13 +21,26 @@ pub(super) struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    pub fn new(text: &'a str, delimiter: u8) -> Self {
+    /// The text to split. Where spaces are the delimiter, so are tabs.
+    pub fn prepare(Block { text, .. }: &Block, delimiter: Delimiter) -> Cow<'_, str> {
+        if delimiter == Delimiter::SPACES { text.replace('\t', " ").into() } else { text.into() }
+    }
+
+    pub fn new(text: &'a str, first_line: usize, delimiter: Delimiter) -> Self {
         let reader = csv::ReaderBuilder::new()
-            .delimiter(delimiter)
+            .delimiter(delimiter.0)
             .has_headers(false)
             .flexible(true)
             .from_reader(text.as_bytes());
-        Self { text, delimiter, reader, record: csv::StringRecord::new(), line: 0, raw: "" }
+        Self {
+            text,
+            first_line,
+            delimiter,
+            reader,
+            record: csv::StringRecord::new(),
+            line: 0,
+            raw: "",
+        }
     }
 
     /// Moves to the next row, if there is one.
@@ -43,13 +52,13 @@ impl<'a> Records<'a> {
             }
             let span = &self.text[start.byte() as usize..self.reader.position().byte() as usize];
             let raw = span.trim_start_matches('\n');
-            self.line = start.line() as usize + span.len() - raw.len();
+            self.line = self.first_line + start.line() as usize - 1 + span.len() - raw.len();
             self.raw = raw.trim_end_matches('\n');
-            let open = || occurrences(raw, b'"') % 2 == 1 || raw.starts_with('#');
+            let open = || occurrences(raw.as_bytes(), b'"') % 2 == 1 || raw.starts_with('#');
             if self.raw.contains('\n') && open() {
                 return Err(Fault::at(
                     self.line,
-                    "a quote opens here and is not closed; close it or remove it".to_owned(),
+                    "a quote opens here and is not closed; close it or remove it",
                 ));
             }
             // A lone pair of quotes is how a single column has an empty cell.
@@ -61,23 +70,11 @@ impl<'a> Records<'a> {
 
     /// The cells, without the spaces and quotes around them.
     pub fn cells(&self) -> impl Iterator<Item = &str> + Clone {
-        let keep_empty = self.delimiter != SPACES;
+        let keep_empty = self.delimiter != Delimiter::SPACES;
         self.record.iter().filter(move |cell| keep_empty || !cell.is_empty()).map(|cell| {
             // The `csv` crate leaves the quotes on a cell that begins with a space.
             let cell = cell.trim();
             cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell)
         })
-    }
-
-    /// Whether the row is a comment. Data may begin with `#` too, as `#N/A` and `#ff0000` do.
-    pub fn is_comment(&self) -> bool {
-        let Some(rest) = self.raw.trim_start_matches(' ').strip_prefix('#') else { return false };
-        let first = self.cells().next().and_then(|cell| cell.strip_prefix('#')).unwrap_or_default();
-        let in_code =
-            |c: char| c.is_ascii_hexdigit() || c.is_ascii_uppercase() || "/!?".contains(c);
-        let code = !first.is_empty() && first.chars().all(in_code);
-        let split = self.delimiter != SPACES && self.cells().skip(1).any(|cell| !cell.is_empty());
-        let numbers = self.cells().any(|cell| number(cell).is_some());
-        rest.starts_with([' ', '#']) || !(code || split || numbers)
     }
 }

@@ -1,20 +1,24 @@
-//! The first rows of a table, and the delimiter that fits them best.
+//! The first rows of a table, which show its delimiter and its width.
 
 use std::collections::BTreeMap;
 
 use sr_operator::memory;
 
-use super::records::{Records, SPACES};
-use crate::cell::{is_missing, is_name, number};
+use super::records::Records;
+use crate::Delimiter;
+use crate::blocks::Block;
+use crate::cell::{is_missing, is_name, is_value, number};
 use crate::error::Fault;
+use crate::frame::Hints;
 use crate::text::{counted, quoted, without_hash};
+
+/// The most rows in a sample.
+const ROWS: usize = 200;
 
 pub(super) struct Row {
     pub line: usize,
     pub raw: String,
     pub cells: Vec<String>,
-    /// The bytes in the cells that are numbers.
-    pub digits: usize,
 }
 
 impl Row {
@@ -23,118 +27,160 @@ impl Row {
         self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(1, |last| last + 1)
     }
 
-    pub fn is_mostly_names(&self) -> bool {
-        2 * self.cells.iter().filter(|cell| is_name(cell)).count() > self.cells.len()
-    }
-
     pub fn fits(&self, width: usize) -> bool {
         (self.filled()..=self.cells.len()).contains(&width)
+    }
+
+    pub fn count(&self, is: impl Fn(&str) -> bool) -> usize {
+        self.cells.iter().filter(|cell| is(cell)).count()
     }
 }
 
 pub(super) struct Sample {
-    pub delimiter: u8,
+    pub delimiter: Delimiter,
     pub rows: Vec<Row>,
     pub comments: Vec<Row>,
     /// The usual number of cells, less those that are empty at the end of every row.
     pub width: usize,
-    /// Whether the first of several cells holds text, which may begin with `# ` as a comment does.
-    labelled: bool,
-}
-
-/// What a line that begins like a comment is.
-#[derive(PartialEq)]
-pub(super) enum HashLine {
-    Comment,
-    /// A row whose label is like `# 1`. Without the `#` it would not fit the column.
-    Data,
-    /// A whole row, with or without the `#`.
-    Ambiguous,
-}
-
-/// The start of a text: 200 rows, or as few as 8 if they are long.
-fn head(text: &str) -> &str {
-    let (mut end, mut rows) = (0, 0);
-    for line in text.split_inclusive('\n') {
-        end += line.len();
-        rows += usize::from(!line.trim().is_empty() && !line.starts_with("# "));
-        if rows >= 200 || (rows >= 8 && end > 1 << 18) {
-            break;
-        }
-    }
-    &text[..end]
+    /// Whether each column mostly holds numbers.
+    pub numeric: Vec<bool>,
 }
 
 impl Sample {
-    /// The split that leaves the most digits in numbers, so `1,5;2,5` is two cells and not three.
-    pub fn best(text: &str) -> Result<Self, Fault> {
-        let head = head(text);
-        memory::check("splitting the first lines", 64.0 * head.len() as f64)?;
-        let present = |delimiter: &u8| head.as_bytes().contains(delimiter);
-        let samples =
-            b",;\t".iter().copied().filter(present).map(|delimiter| Self::new(head, delimiter));
-        let best = samples.filter(Self::is_split).max_by_key(Self::score);
-        let spaces = Self::new(&head.replace('\t', " "), SPACES);
-        let (digits, rows) = spaces.score();
-        // Spaces also occur inside cells, so they must fit more rows, or as many with less text.
-        let better = best.as_ref().map_or(digits > 0, |best| {
-            digits > best.score().0 && (rows, best.texts()) > (best.score().1, spaces.texts())
-        });
-        Ok(if spaces.is_split() && better {
-            spaces
-        } else {
-            best.unwrap_or_else(|| Self::new(head, b','))
-        })
+    /// Splits the rows at the tab, semicolon, bar or comma that gives the most numbers, or the first of those in a
+    /// tie. Spaces also occur inside cells, so they must give more numbers or less text, and be no worse in the other.
+    pub fn new(head: &Block, hints: Hints) -> Result<Self, Fault> {
+        memory::check("splitting the first lines", 64.0 * head.text.len() as f64)?;
+        if let Some(delimiter) = hints.dialect.delimiter {
+            return Ok(Self::split(head, delimiter));
+        }
+        let present = b",|;\t".iter().filter(|byte| head.text.as_bytes().contains(byte));
+        let samples = present.map(|&byte| Self::split(head, Delimiter(byte)));
+        let best = samples.filter(Self::is_split).max_by_key(|sample| sample.count(is_value));
+        let spaces = Self::split(head, Delimiter::SPACES);
+        let numbers = |sample: &Self| sample.count(|cell| number(cell).is_some());
+        let is_text = |cell: &str| !cell.is_empty() && number(cell).is_none();
+        let texts = |sample: &Self| sample.regular().last().map_or(0, |row| row.count(is_text));
+        let is_beaten = |best: &Self| {
+            let (more, fewer) =
+                (numbers(&spaces).cmp(&numbers(best)), texts(best).cmp(&texts(&spaces)));
+            more.is_ge() && fewer.is_ge() && more.then(fewer).is_gt()
+        };
+        let sample =
+            if spaces.is_split() && numbers(&spaces) > 0 && best.as_ref().is_none_or(is_beaten) {
+                spaces
+            } else {
+                best.unwrap_or_else(|| Self::split(head, Delimiter::COMMA))
+            };
+        sample.check_delimiter(hints).map(|()| sample)
     }
 
-    fn new(head: &str, delimiter: u8) -> Self {
-        let (mut records, mut rows, mut comments) =
-            (Records::new(head, delimiter), Vec::new(), Vec::new());
-        // A fault is reported when the whole text is read with the delimiter that wins.
-        while records.advance().unwrap_or(false) {
-            let cells: Vec<String> = records.cells().map(str::to_owned).collect();
-            let digits = cells.iter().filter(|cell| number(cell).is_some()).map(String::len).sum();
-            let row = Row { line: records.line, raw: records.raw.to_owned(), cells, digits };
-            if records.is_comment() { &mut comments } else { &mut rows }.push(row);
+    fn split(head: &Block, delimiter: Delimiter) -> Self {
+        let text = Records::prepare(head, delimiter);
+        let (mut records, mut all, mut count) =
+            (Records::new(&text, head.line, delimiter), Vec::new(), 0);
+        // A fault is reported when the rows are read with the delimiter that wins.
+        while count < ROWS && records.advance().unwrap_or(false) {
+            count += usize::from(!records.raw.starts_with('#'));
+            let cells = records.cells().map(str::to_owned).collect();
+            all.push(Row { line: records.line, raw: records.raw.to_owned(), cells });
         }
-        // Rows with numbers outvote the lines of a title.
+        // Titles and comments must not decide the shape of the table.
+        let is_plain = |row: &&Row| count == 0 || !row.raw.trim_start().starts_with('#');
         let mut votes = BTreeMap::new();
-        for row in &rows {
-            *votes.entry(row.cells.len()).or_insert(0) += if row.digits > 0 { 4 } else { 1 };
+        for row in all.iter().filter(is_plain) {
+            *votes.entry(row.cells.len()).or_insert(0) +=
+                if row.count(is_value) > 0 { 4 } else { 1 };
         }
         let usual = votes.into_iter().max_by_key(|vote| vote.1).map_or(1, |vote| vote.0);
-        let width = rows.iter().filter(|row| row.cells.len() == usual).map(Row::filled).max();
-        let width = width.unwrap_or(1);
-        let last = rows.iter().rfind(|row| row.fits(width) && !is_missing(&row.cells[0]));
-        let labelled =
-            delimiter != SPACES && width > 1 && last.is_some_and(|row| is_name(&row.cells[0]));
-        let mut sample = Self { delimiter, rows, comments: Vec::new(), width, labelled };
-        for row in comments {
-            match sample.classify_hash_line(row.cells.iter().map(String::as_str)) {
-                HashLine::Data => sample.rows.push(row),
-                _ => sample.comments.push(row),
-            }
-        }
-        sample.rows.sort_by_key(|row| row.line);
-        sample
+        let width = all
+            .iter()
+            .filter(|row| is_plain(row) && row.cells.len() == usual)
+            .map(Row::filled)
+            .max()
+            .unwrap_or(1);
+        let full: Vec<&Row> = all.iter().filter(|row| is_plain(row) && row.fits(width)).collect();
+        let count = |col: usize, is: fn(&str) -> bool| {
+            full[full.len() / 2..].iter().filter(|row| is(&row.cells[col])).count()
+        };
+        let numeric = (0..width).map(|col| count(col, is_value) >= count(col, is_name)).collect();
+
+        let sample = Self { delimiter, rows: Vec::new(), comments: Vec::new(), width, numeric };
+        let is_comment =
+            |row: &Row| sample.is_comment(row.line, &row.raw, row.cells.iter().map(String::as_str));
+        let (comments, rows) = all.into_iter().partition(|row| is_comment(row).unwrap_or(true));
+        Self { rows, comments, ..sample }
     }
 
-    pub fn classify_hash_line<'a>(
+    /// Refuses a table whose rows could be split in another way too.
+    fn check_delimiter(&self, hints: Hints) -> Result<(), Fault> {
+        let Some(last) = self.regular().last() else { return Ok(()) };
+        let is_decimal = |row: &Row| {
+            number(row.raw.trim()).is_some() && !row.raw.contains('.') && !row.cells[0].is_empty()
+        };
+        let is_row = self.rows.len() == 1 && hints.length == Some(2);
+        if self.width == 2
+            && self.delimiter == Delimiter::COMMA
+            && self.regular().all(is_decimal)
+            && !hints.several_columns
+            && !is_row
+        {
+            let remedy = "pass --delimiter , for two columns, or --delimiter ';' for one";
+            let first = self.regular().next().unwrap_or(last);
+            return Err(Fault::ambiguous(
+                first.line,
+                &first.raw,
+                "two columns, or one number with a decimal comma",
+                remedy,
+            ));
+        }
+        let parts = last.cells[0].split(|c: char| c.is_ascii_punctuation() && !"+-.,".contains(c));
+        if self.width == 1
+            && hints.length.is_none()
+            && parts.clone().count() > 1
+            && parts.filter_map(number).count() > 0
+        {
+            let remedy =
+                "name what is between them with --delimiter, or pass --delimiter tab for one";
+            return Err(Fault::ambiguous(last.line, &last.raw, "one cell, or several", remedy));
+        }
+        Ok(())
+    }
+
+    /// A line that begins with `#` is a comment, unless it is a whole row whose first cell, such as `#N/A` or
+    /// `#ff0000`, has no space after the `#`. In a column of text, `# 1` is a cell too, and `# b` could be either.
+    pub fn is_comment<'a>(
         &self,
-        mut cells: impl Iterator<Item = &'a str> + Clone,
-    ) -> HashLine {
-        if !self.labelled || cells.clone().count() < self.width {
-            return HashLine::Comment;
+        line: usize,
+        raw: &str,
+        cells: impl Iterator<Item = &'a str> + Clone,
+    ) -> Result<bool, Fault> {
+        let Some(rest) = raw.trim_start().strip_prefix('#') else { return Ok(false) };
+        let (label, has_labels) = (cells.clone().next().unwrap_or_default(), !self.numeric[0]);
+        let is_whole = cells.clone().count() >= self.width
+            && cells.clone().skip(self.width).all(str::is_empty);
+        let has_values = cells.take(self.width).any(|cell| is_value(cell) || is_missing(cell));
+        match rest.starts_with([' ', '#']) {
+            _ if !is_whole => Ok(true),
+            false => Ok(!has_values && !has_labels),
+            true if !has_labels || !has_values || self.delimiter == Delimiter::SPACES => Ok(true),
+            true if number(without_hash(label)).is_some() => Ok(false),
+            true => Err(Fault::ambiguous(
+                line,
+                raw,
+                "a comment, or data",
+                "quote its first cell if it is data, or else delete the line",
+            )),
         }
-        let whole = cells.clone().skip(self.width).all(str::is_empty);
-        let label = without_hash(cells.next().unwrap_or_default());
-        if whole && number(label).is_some() {
-            HashLine::Data
-        } else if whole && cells.any(|cell| number(cell).is_some()) {
-            HashLine::Ambiguous
-        } else {
-            HashLine::Comment
-        }
+    }
+
+    /// Whether a line has the table's width and nothing in any cell. In a single column, that is a blank line.
+    pub fn is_empty_row(&self, raw: &str) -> bool {
+        let cells = raw.split(char::from(self.delimiter.0));
+        let is_empty = |cell: &str| cell.trim().is_empty() || (self.width > 1 && cell == "\"\"");
+        cells.clone().all(is_empty)
+            && cells.count() >= self.width
+            && (self.width == 1 || self.delimiter != Delimiter::SPACES)
     }
 
     /// The rows of the usual width.
@@ -142,24 +188,14 @@ impl Sample {
         self.rows.iter().filter(|row| row.fits(self.width))
     }
 
-    /// The regular rows below a line.
-    pub fn below(&self, line: usize) -> impl Iterator<Item = &Row> + Clone {
-        self.regular().filter(move |row| row.line > line)
-    }
-
     /// The refusal of a row whose number of cells is not the usual one.
     pub fn ragged(&self, line: usize, raw: &str, cells: usize) -> Fault {
-        let delimiter = match self.delimiter {
-            b',' => "commas",
-            b';' => "semicolons",
-            b'\t' => "tabs",
-            _ => "spaces",
-        };
-        let (raw, cells, width) = (quoted(raw), counted(cells, "cell"), self.width);
+        let (raw, cells, width, between) =
+            (quoted(raw), counted(cells, "cell"), self.width, self.delimiter.plural());
         Fault::at(
             line,
             format!(
-                "{raw} has {cells} between {delimiter}, but the table has {width}; correct the line, quote any cell that holds {delimiter}, or put \"# \" before it to skip it"
+                "{raw} has {cells} between {between}, but the table has {width}; correct the line, name another delimiter with --delimiter, or leave out lines at the top with --skip-rows"
             ),
         )
     }
@@ -168,13 +204,7 @@ impl Sample {
         2 * self.regular().filter(|row| row.cells.len() > 1).count() > self.regular().count()
     }
 
-    fn texts(&self) -> usize {
-        let cells = self.regular().flat_map(|row| &row.cells);
-        cells.filter(|cell| !cell.is_empty() && number(cell).is_none()).count()
-    }
-
-    /// The digits in the regular rows, and the number of those rows.
-    fn score(&self) -> (usize, usize) {
-        (self.regular().map(|row| row.digits).sum(), self.regular().count())
+    fn count(&self, is: impl Fn(&str) -> bool) -> usize {
+        self.regular().map(|row| row.count(&is)).sum()
     }
 }

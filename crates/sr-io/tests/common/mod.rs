@@ -1,12 +1,13 @@
 //! Writes small files of each format, and reads them back.
 #![allow(dead_code, reason = "each test file uses a part")]
 
+pub mod matlab;
 pub mod random;
 
 use std::io::{Cursor, Write};
 use std::path::PathBuf;
 
-use sr_io::{Contents, Dataset, Error, Matrix, Selection, read_dataset, read_matrix};
+use sr_io::{Contents, Dataset, Dialect, Error, Matrix, Selection, read_dataset, read_matrix};
 use sr_operator::Operator;
 
 /// A temporary folder, whose path is left out of messages.
@@ -34,6 +35,30 @@ impl Folder {
 pub fn read(bytes: impl AsRef<[u8]>, rows: Option<usize>) -> Result<Contents, String> {
     let folder = Folder::new();
     folder.plain(read_matrix(&folder.file("file", bytes), rows))
+}
+
+/// The dialect of the command's flags, with `=` before each value.
+pub fn dialect(flags: &str) -> Dialect {
+    let mut dialect = Dialect::default();
+    for flag in flags.split_whitespace() {
+        match flag.split_once('=').unwrap_or((flag, "")) {
+            ("--header", _) => dialect.header = Some(true),
+            ("--no-header", _) => dialect.header = Some(false),
+            ("--delimiter", name) => dialect.delimiter = Some(name.parse().unwrap()),
+            ("--skip-rows", lines) => dialect.skip_rows = lines.parse().unwrap(),
+            ("--missing", words) => {
+                dialect.missing = Some(words.split(',').map(Into::into).collect())
+            }
+            ("--decimal", mark) => dialect.decimal = Some(mark.parse().unwrap()),
+            _ => panic!("{flag}"),
+        }
+    }
+    dialect
+}
+
+pub fn read_with(bytes: impl AsRef<[u8]>, flags: &str) -> Result<Vec<Vec<f64>>, String> {
+    let folder = Folder::new();
+    folder.plain(dialect(flags).read_matrix(&folder.file("file", bytes), None)).map(rows_of)
 }
 
 /// Reads a data set, with a target file if `target` is not empty.

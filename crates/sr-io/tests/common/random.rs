@@ -4,6 +4,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
+use super::matlab::Mat;
 use super::{Arrays, floats, market, npy, npz, scipy};
 
 pub type Rows = Vec<Vec<f64>>;
@@ -180,6 +181,35 @@ pub fn arrays(rng: &mut ChaCha8Rng) -> (Rows, Arrays) {
         }
     };
     (rows, arrays)
+}
+
+/// A dense or sparse variable of MATLAB's, in either byte order, and perhaps compressed or in a structure.
+pub fn matlab(rng: &mut ChaCha8Rng) -> (Rows, Vec<u8>) {
+    let (rows, mat) = (matrix(rng, real), Mat { big_endian: rng.random() });
+    let shape = [rows.len() as u32, rows[0].len() as u32];
+    let columns = transposed(&rows);
+    let mut variable = if rng.random() {
+        mat.dense("A", &shape, &columns.concat())
+    } else {
+        let entries = nonzeros(&columns);
+        let starts =
+            (0..=shape[1] as i32).map(|col| entries.partition_point(|entry| entry.0 < col) as u32);
+        let (indices, values): (Vec<u32>, Vec<f64>) =
+            entries.iter().map(|entry| (entry.1 as u32, entry.2)).unzip();
+        mat.sparse("A", shape, &indices, &Vec::from_iter(starts), &values)
+    };
+    if rng.random() {
+        variable = mat.structure(
+            "Problem",
+            &[
+                ("name", mat.text("", "a/b")),
+                ("A", variable),
+                ("id", mat.dense("", &[1, 1], &[7.0])),
+            ],
+        );
+    }
+    let variables = [mat.text("title", "a matrix"), variable];
+    (rows, mat.file(&variables, rng.random_bool(0.3)))
 }
 
 pub fn archive(rng: &mut ChaCha8Rng) -> (Rows, Vec<u8>) {

@@ -71,9 +71,10 @@ def doubles(array: NDArray[Any]) -> Array:
     return np.array(array, dtype=np.float64, order="K")
 
 
-def is_single(dtype: Any) -> bool:
-    """Whether numbers of this type are rounded more coarsely than doubles."""
-    return bool(dtype is not None and dtype.kind == "f" and dtype.itemsize < 8)
+def rounding(value: Any) -> float:
+    """The relative rounding of the numbers in an array or a tensor, once they are doubles."""
+    name = str(value.dtype if is_tensor(value) else value.dtype.name).removeprefix("torch.")
+    return 2.0 ** -{"bfloat16": 7, "float16": 10, "float32": 23}.get(name, 52)
 
 
 def number(value: Any, name: str) -> float:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Array, as_real, doubles, is_single, is_sparse, is_tensor
+from ._arrays import Array, as_real, doubles, is_sparse, is_tensor, rounding
 
 Function = Callable[[Any], Any]
 Tagged = tuple[Any, ...]
@@ -24,8 +24,8 @@ class Callback(NamedTuple):
     single: bool
 
 
-def stored(matrix: Any, name: str) -> tuple[Tagged, bool]:
-    """A dense or sparse matrix, and whether its entries are in single precision."""
+def stored(matrix: Any, name: str) -> tuple[Tagged, float]:
+    """A dense or sparse matrix, and the relative rounding of its entries."""
     if is_sparse(matrix):
         if matrix.ndim != 2 or max(matrix.shape) > 200_000_000:
             raise ValueError(f"{name} has the shape {matrix.shape}; give two axes, of at most 2e8")
@@ -33,18 +33,19 @@ def stored(matrix: Any, name: str) -> tuple[Tagged, bool]:
         values, indices = as_real(rows.data[: rows.nnz], name), rows.indices[: rows.nnz]
         indices = indices.view(np.uint32) if indices.dtype == np.int32 else indices
         places = rows.indptr.astype(np.uintp), np.ascontiguousarray(indices, dtype=np.uint32)
-        return ("sparse", rows.shape, *places, doubles(values)), is_single(values.dtype)
+        return ("sparse", rows.shape, *places, doubles(values)), rounding(values)
     array = as_real(matrix, name)
     if array.ndim != 2:
         raise ValueError(f"{name} has the shape {array.shape}; give a matrix, with two axes")
+    error = rounding(matrix if is_tensor(matrix) else array)
     if (
         name in ("gram", "hessian")
         and array.dtype == np.float32
         and array.flags.aligned
         and array.flags.forc
     ):
-        return ("single", array), True
-    return ("dense", doubles(array)), is_single(array.dtype)
+        return ("single", array), error
+    return ("dense", doubles(array)), error
 
 
 def is_operator(matrix: object) -> bool:

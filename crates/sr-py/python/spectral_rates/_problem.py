@@ -3,6 +3,7 @@
 import difflib
 import numbers
 import os
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,6 +41,8 @@ class ProblemArguments(TypedDict, total=False):
         target_column: The label of a data frame's column that is the target instead, or a list.
         ignore_column: The label of one to leave out, or a list.
         drop_missing: Drop a data frame's rows that lack a value.
+        missing: The texts or numbers that stand for no value in a data frame, in place of `"NA"`
+            and its like. `None` and NaN always do.
         one_hot: The target holds classes: fit a 0/1 column for each, in sorted order. A target of
             text always does.
         intercept: For `design`, fit a constant too, which no ridge penalises. For `data`, centre
@@ -76,6 +79,7 @@ class ProblemArguments(TypedDict, total=False):
     target_column: Any
     ignore_column: Any
     drop_missing: bool
+    missing: Any
     one_hot: bool
     intercept: bool
     weights: ArrayLike
@@ -95,7 +99,7 @@ class ProblemArguments(TypedDict, total=False):
 _MATRICES = ("design", "gram", "hessian", "data")
 _SOURCES = (*_MATRICES, "spectrum", "power_law", "demo", "probe")
 _SWITCHES = {"demo", "one_hot", "intercept", "drop_missing"}
-_FOR_FRAMES = ("target_column", "ignore_column", "weight_column", "drop_missing")
+_FOR_FRAMES = ("target_column", "ignore_column", "weight_column", "drop_missing", "missing")
 
 
 @dataclass
@@ -132,8 +136,8 @@ class Problem:
     test_matrix: Tagged | None = None
     test_targets: Array | None = None
     preconditioner: Tagged | None = None
-    single: bool = False
-    """Whether the matrix came in single precision."""
+    rounding: float = sys.float_info.epsilon
+    """The relative rounding of the type in which the matrix came."""
     precision: str | None = None
     images: bool = False
     kernel: str | None = None
@@ -253,7 +257,7 @@ def _add_matrix(result: Problem, matrix: Any, given: dict[str, Any]) -> None:
         single = (result.precision or "").lower() == "single"
         result.matrix = callback(matrix, result.source, result.targets, target, single)
     else:
-        result.matrix, result.single = stored(matrix, result.source)
+        result.matrix, result.rounding = stored(matrix, result.source)
     if test_data is not None:
         result.test_matrix, _ = stored(test_data, "test_data")
 
@@ -285,9 +289,9 @@ def _add_frames(result: Problem, frame: Any, target: Any, given: dict[str, Any])
     targets, ignored, weights = (
         [key(frame, label, name) for label in listed(given.get(name))] for name in _FOR_FRAMES[:3]
     )
-    chosen = Selection(
-        targets, ignored, next(iter(weights), None), "drop_missing" in given, "one_hot" in given
-    )
+    missing = [str(word) for word in listed(given["missing"])] if "missing" in given else None
+    switches = "drop_missing" in given, "one_hot" in given
+    chosen = Selection(targets, ignored, next(iter(weights), None), *switches, missing)
     parts = {"target": target, **{x: given.get(x) for x in ("weights", "test_target")}}
     own, weighed, test_target = (x if x is None else as_frame(x, name) for name, x in parts.items())
     train, layout = (

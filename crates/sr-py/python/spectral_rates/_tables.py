@@ -22,6 +22,7 @@ class Selection(NamedTuple):
     weight_column: str | None
     drop_missing: bool
     one_hot: bool
+    missing: list[str] | None
 
 
 def is_frame(value: object) -> bool:
@@ -42,7 +43,7 @@ def is_missing(item: Any) -> bool:
 
 def _text(item: Any) -> str:
     if is_missing(item):
-        return "NaN"
+        return ""
     is_number = isinstance(item, numbers.Real) and not isinstance(item, numbers.Integral)
     return repr(float(item)) if is_number else str(item)
 
