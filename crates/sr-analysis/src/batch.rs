@@ -1,4 +1,4 @@
-//! Mini-batches: the model of a problem's noise, the methods that it plans, their forecasts and their runs.
+//! Mini-batches: a problem's noise model, the methods planned from it, and their forecasts and runs.
 
 pub(crate) mod forecast;
 pub(crate) mod noisy;

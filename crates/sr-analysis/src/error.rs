@@ -45,8 +45,8 @@ pub enum Error {
     Problem(#[from] sr_algos::Error),
 }
 
-/// What is wrong with the options. Each message ends with the remedy. Those that name options display
-/// the command's flags, and [`Wording`] gives them for any front end.
+/// What is wrong with the options. Each message ends with the remedy. Messages that name options display them as the
+/// command's flags, and [`Wording`] words them for any front end.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
@@ -189,7 +189,7 @@ impl Error {
         Self::HeldOut(Box::new(error.into()))
     }
 
-    /// What work on an operator failed with: one of this project's errors, or the operator's own.
+    /// Converts the error of work on an operator, which is either one of this project's or the operator's own.
     pub(crate) fn applying(error: sr_operator::ApplyError) -> Self {
         error
             .downcast::<sr_operator::Error>()

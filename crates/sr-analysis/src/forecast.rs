@@ -32,7 +32,7 @@ use crate::{
     PaperExponents, Point, Preconditioning, ProbeEnd, Refusal, Report, Spec, Subject,
 };
 
-/// The probe does not go on to narrow a step count that it knows to this share.
+/// The probe is not extended to narrow a step count that is already known to this relative precision.
 const STEP_PRECISION: f64 = 1e-6;
 
 /// What to forecast.
@@ -62,7 +62,7 @@ pub struct Request {
     pub fit_ranks: Option<[usize; 2]>,
     /// Picks the random vector that finds `λ_max`.
     pub seed: u64,
-    /// What [`Recommendation::command`](crate::Recommendation::command) is made from.
+    /// The parts of the command line from which [`Recommendation::command`](crate::Recommendation::command) is built.
     pub command: Option<CommandLine>,
 }
 
@@ -102,8 +102,8 @@ pub fn analyze(subject: &Subject, request: &Request, observer: Observer) -> Resu
         return Err(sr_measure::Error::ErrorGoal.into());
     }
     let methods: Vec<Spec> = if request.methods.is_empty() {
-        // The ν-method is a Jacobi schedule by another name, which only inverse problems use. At full
-        // batch, `sgd` is heavy ball.
+        // The ν-method is a Jacobi schedule under the name that inverse problems use, so it is listed only with a noise
+        // level. At full batch, `sgd` is heavy ball.
         Name::all()
             .filter(|&name| {
                 name != Name::Sgd && (name != Name::NuMethod || request.noise.is_some())
@@ -205,7 +205,7 @@ struct AtRidge {
     converged: Option<Converged>,
     exponents: PaperExponents,
     evidence: Arc<Evidence>,
-    /// The products that they took, and why there were no more.
+    /// The products that these forecasts took, and why the probe stopped there.
     products: usize,
     probe_end: ProbeEnd,
 }
@@ -222,11 +222,11 @@ impl AtRidge {
         probing.set_ridge(ridge);
         let (goal, last) = (purpose.goal, request.steps.iter().copied().max());
 
-        // Asked first, the survey shares its passes with the search for the largest eigenvalue.
+        // The survey is taken first, so that it shares its passes with the search for the largest eigenvalue.
         probing.survey()?;
         let (mut planner, is_unasked) = (Planner::new(purpose), request.methods.is_empty());
         let designs = !is_unasked || planner.hurry(probing)? || last.is_some();
-        // A schedule that is not designed has the Jacobi schedule's plan, and no forecast from it.
+        // If `tuned` is not to be designed, the Jacobi schedule's plan fills its place, and it gets no forecast.
         let is_skipped = |method: &Spec| !designs && method.name() == Name::Tuned;
         let planned = methods
             .iter()
@@ -290,7 +290,7 @@ impl AtRidge {
         let bounder = MeasuredBounds::new(survey)?;
         forecasts.par_iter_mut().zip(&plans).with_max_len(1).for_each(|(forecast, plan)| {
             if let Method::Scheduled(schedule) = &plan.method {
-                // Of the steps that nobody asked for, only the last gets bounds.
+                // If no steps were asked for, only the last point gets bounds.
                 let first = if request.steps.is_empty() {
                     forecast.points.len().saturating_sub(1)
                 } else {
@@ -347,8 +347,9 @@ impl AtRidge {
     }
 }
 
-/// Plain CG's steps to the plain residual, from its `weighted` steps to that in the norm of `M⁻¹`. In exact
-/// arithmetic they are `plain` and `exact`, and rounding delays both alike.
+/// The steps that classical preconditioned CG takes to reach the goal in the 2-norm of the residual. In exact
+/// arithmetic it takes `plain` steps in the 2-norm and `exact` steps in the norm of `M⁻¹`. `weighted` is the latter
+/// count with rounding, which is taken to delay both by the same factor.
 fn in_plain_norm(weighted: Steps, exact: Option<u64>, plain: u64) -> Steps {
     let delay =
         weighted.step.zip(exact).map_or(1.0, |(real, exact)| real as f64 / exact.max(1) as f64);
@@ -373,7 +374,8 @@ pub(crate) fn measure(
                     method.steps_to_goal(survey, goal, Effort::Quick)?.is_settled(STEP_PRECISION)
                 }
                 (_, None) => {
-                    // Plain CG's residual lags behind the least one, and its simulation needs the probe to get there.
+                    // Classical CG's residual lags behind the minimal residual, so the probe must go on until CG's own
+                    // residual reaches the goal.
                     let steps = |part: &Survey| match method {
                         Method::Cg => part.conjugate_steps(goal),
                         _ => part.fewest_steps(goal),
@@ -454,7 +456,7 @@ fn forecast(
     })
 }
 
-/// The slope of gradient descent's loss over the steps that work on a window of eigenvalues.
+/// The log-log slope of gradient descent's loss, over the steps at which it damps the eigenvalues in `window`.
 fn loss_slope(survey: &Survey, window: [f64; 2]) -> Result<Option<LossSlope>, Error> {
     let descent = Spec::from(Name::Gd).schedule(survey.lambda_max())?;
     let steps = [1, 0].map(|end| {

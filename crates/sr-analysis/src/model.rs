@@ -38,7 +38,7 @@ pub(crate) struct KernelBasis {
 pub struct Model {
     /// With none, the model is linear.
     kernel: Option<Arc<KernelBasis>>,
-    /// A row for each target.
+    /// One row for each target.
     coefficients: Arc<Dense>,
     intercepts: Vec<f64>,
     columns: Schema,
@@ -86,7 +86,7 @@ impl Model {
         }
     }
 
-    /// The predictions for rows of features, as they were before scaling: those for each target, end to end.
+    /// The predictions for rows of unscaled features: one vector for each target, end to end.
     pub fn predict<'a>(&self, rows: impl Entries<'a>) -> Result<Vec<f64>, Error> {
         let check = |new: usize| match self.shape().0 {
             old if old == new => Ok(()),
@@ -110,7 +110,7 @@ impl Model {
         Ok(predictions)
     }
 
-    /// For each row of such `predictions`, the place of the class that wins. Of equals, the first does.
+    /// For each row of such `predictions`, the index of the class with the largest one. In a tie, the first wins.
     pub fn winners(&self, predictions: &[f64]) -> Vec<usize> {
         let (targets, rows) = (self.intercepts.len(), predictions.len() / self.intercepts.len());
         (0..rows).map(|row| winner(targets, |class| predictions[class * rows + row])).collect()

@@ -22,13 +22,13 @@ pub enum Note {
     Ridge(f64),
     /// The kernel, and its lengthscale if it has one. Each may have been given or chosen.
     Kernel { name: KernelName, is_given: bool, lengthscale: Option<f64>, by: Option<ChosenBy> },
-    /// The ridge was chosen. If that is not settled, the probe ended before it could judge a smaller one.
+    /// The ridge was chosen. If `is_settled` is false, the probe ended before it could judge a smaller one.
     RidgeChosen { ridge: f64, by: ChosenBy, is_settled: bool },
     /// A design has an intercept, which no ridge penalises.
     Intercept,
-    /// A kernel has one, where its scaling would not have centred the targets.
+    /// A kernel problem has an intercept: its targets were centred, though its scaling would not have centred them.
     Centred,
-    /// A table that is used as a design has none.
+    /// A table that is used as a design has no intercept.
     NoIntercept,
     /// The samples have weights.
     Weighted,
@@ -50,13 +50,13 @@ pub enum Note {
     Preconditioner(String),
     /// A probe of this form measures in the norm of `M⁻¹`.
     WeightedNorm(Form),
-    /// A solve stops by the plain norm all the same.
+    /// A solve stops by the unweighted norm, even under a preconditioner.
     SolveUsesPlainNorm,
-    /// So does the forecast of CG's steps.
+    /// The forecast of CG's steps also uses the unweighted norm.
     CgUsesPlainNorm,
     /// The norms of a design's columns differ by this factor.
     UnevenColumns(f64),
-    /// This many columns are only rounding, and are left unfitted.
+    /// This many columns are no larger than the others' rounding errors, and are left unfitted.
     FaintColumns(usize),
     /// There are many solutions, and a factorisation may have picked one.
     RankDeficient { rank: usize, unknowns: usize, picked: Option<Picked> },

@@ -41,7 +41,8 @@ pub struct SolveRequest {
     pub goal: Option<Goal>,
     /// In place of a goal, the noise in the target as a share of its norm: see [`Subject::goal_at_noise`].
     pub noise: Option<f64>,
-    /// With no method named, the default is the one that should be fastest, which may be a factorisation.
+    /// The preconditioner. With no method named, the default is the one that should be fastest, which may be a
+    /// factorisation.
     pub precondition: Option<Preconditioning>,
     /// Has each step use a mini-batch. The default method is then `tuned`, and with no goal the run takes exactly
     /// its steps. A goal is checked after each epoch.
@@ -62,7 +63,8 @@ pub struct SolveRequest {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Accuracy {
-    /// An estimate of its relative error: the larger of the plain one and that with each unknown at its own scale.
+    /// An estimate of the relative error: the larger of that in the 2-norm and that with each unknown weighted by its
+    /// scale.
     pub error: Option<f64>,
     /// The largest eigenvalue of `K`, `H` or `JᵀJ` over the least positive one.
     pub condition: Option<f64>,
@@ -96,7 +98,7 @@ pub struct Solution {
     pub problem: Description,
     /// The method as it was asked for, or as it was chosen.
     pub method: Spec,
-    /// The same, with the omitted parameters filled in.
+    /// The method with its omitted parameters filled in.
     pub spec: Spec,
     /// The batch size.
     pub batch: Option<usize>,
@@ -124,7 +126,7 @@ pub struct Solution {
     /// The ridge, the intercept and the errors of the fit.
     #[serde(flatten)]
     pub fitted: Fitted,
-    /// What predicts new rows. A Hessian has none, and samples only if they were kept.
+    /// The model that predicts new rows. A Hessian has none, and a kernel on samples has one only if they were kept.
     #[serde(skip)]
     pub model: Option<Model>,
     /// The error and the condition number.
@@ -153,17 +155,19 @@ pub struct Solution {
     pub trajectory: Option<Trajectory>,
 }
 
-/// A run as a probe sees it.
+/// A run's history, with what is needed to set its forecast beside it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Trajectory {
     /// The problem under the run's preconditioner.
     pub problem: Description,
-    /// The start and every step. If the run was not the plain method from 0, these come from one that was.
+    /// The start and every step. If the run was not the unmodified method started from 0, these come from a second run
+    /// that was.
     pub history: Vec<Record>,
-    /// What forecasts it. There is none if a factorisation ended the run, since rounding decides those steps.
+    /// What the forecast is computed from. There is none if a factorisation ended the run, since rounding decides those
+    /// steps.
     pub evidence: Option<Evidence>,
-    /// On batches, in place of those two, the loss at some steps of the run, and the expected loss.
+    /// On batches, in place of `history` and `evidence`, the loss at some steps of the run, and the expected loss.
     pub on_batches: Option<[Vec<(u64, f64)>; 2]>,
 }
 
@@ -208,7 +212,8 @@ pub fn solve_observed(
 /// Sees each step of a run, and can stop it.
 pub type Callback<'a> = &'a mut dyn FnMut(&Step) -> ControlFlow<()>;
 
-/// A full-batch request whose method has an end: that limits the steps, and with no goal they are all taken.
+/// Adjusts a full-batch request whose schedule is finite: the schedule's length limits the steps, and with no goal they
+/// are all taken.
 fn to_its_end(request: &SolveRequest) -> Result<Option<SolveRequest>, Error> {
     let method = request.method.clone().map(|method| method.lasting(request.steps)).transpose()?;
     Ok(method.as_ref().and_then(Spec::end).filter(|_| request.batch.is_none()).map(|end| {
@@ -220,7 +225,8 @@ fn to_its_end(request: &SolveRequest) -> Result<Option<SolveRequest>, Error> {
     }))
 }
 
-/// Under weights, a kernel's coefficients are the problem's solution times their roots.
+/// Converts a start from a kernel's coefficients to the weighted problem's unknowns, by dividing it by the square roots
+/// of the weights.
 fn with_weighted_start(subject: &Subject, request: &SolveRequest) -> Option<SolveRequest> {
     let roots = subject.solution_factors()?.iter().cycle();
     let divided = |(x, &root): (&f64, &f64)| if root > 0.0 { x / root } else { 0.0 };
@@ -240,7 +246,7 @@ fn solve_calling(
     let finite = to_its_end(request)?;
     let request = finite.as_ref().unwrap_or(request);
     if request.batch.is_some() {
-        // This comes before a Hessian can pass for a Gram matrix.
+        // Refuse batches on a Hessian now, before a noise level restates it as a Gram matrix.
         subject.population(&[], false)?;
     }
     let negated = subject.with_positive_sign()?;

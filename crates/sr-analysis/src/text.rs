@@ -35,7 +35,7 @@ pub fn count(value: u64) -> String {
     }
 }
 
-/// Such a number with its noun.
+/// A whole number, with its thousands marked, and its noun.
 pub fn counted(value: u64, noun: &str) -> String {
     with_noun(&count(value), noun)
 }
@@ -103,13 +103,13 @@ fn table(
     writeln!(f, "{}", table.trim_fmt())
 }
 
-/// The same for rows whose first is the header.
+/// A table whose first row is the header.
 fn headed(f: &mut fmt::Formatter<'_>, right: &[usize], rows: Vec<Vec<String>>) -> fmt::Result {
     let Some((header, rows)) = rows.split_first() else { return Ok(()) };
     table(f, &header.iter().map(String::as_str).collect::<Vec<_>>(), right, rows.to_vec())
 }
 
-/// One step of a rule.
+/// The formula of one step of an update rule.
 pub fn update_in_words(update: Update) -> &'static str {
     match update {
         Update::HeavyBall => "v <- momentum * v - learning_rate * gradient(w);  w <- w + v",

@@ -1,4 +1,4 @@
-//! One method's expected future under one batch size.
+//! The forecast of one method's expected loss at one batch size.
 
 use std::collections::BTreeMap;
 
@@ -9,11 +9,11 @@ use sr_poly::Schedule;
 use super::plan::{Aim, BatchPlan};
 use crate::{Error, Forecast, HeldOutForecast, HeldOutPoint, LossFactors, Point, Score, Spec};
 
-/// The multiplications that the search for a goal may take: about a second.
+/// The most multiplications that the search for the step that reaches the goal may take: about a second.
 const WORK: usize = 10_000_000_000;
-/// An expected loss of this many times the initial one is not followed further, unless that was asked for.
+/// The forecast stops once the expected loss is this many times the initial one, unless a later step was asked for.
 const BLOWN_UP: f64 = 1e6;
-/// Each step of a curve is this much later than the last.
+/// The ratio between consecutive steps at which a curve is drawn.
 const SPACING: f64 = 1.15;
 
 /// The steps at which a curve is drawn: evenly spaced in the logarithm, and once an epoch is over, at the ends of
@@ -41,17 +41,17 @@ pub(crate) struct Forecaster<'a> {
     pub steps: &'a [u64],
 }
 
-/// What a walk has found.
+/// The result of following the expected loss step by step.
 struct Walked {
-    /// At the steps that were asked for, those of the curve, the powers of ten, and the last.
+    /// The expected loss at the steps that were asked for, the curve's steps, the powers of ten, and the last step.
     kept: BTreeMap<u64, Expected>,
     last: u64,
     reached: Option<u64>,
 }
 
 impl Forecaster<'_> {
-    /// Follows the expected loss over the steps that were asked for and those of a finite schedule. If it
-    /// `may_reach` the goal, it goes on to look for that.
+    /// Follows the expected loss over the steps that were asked for and those of a finite schedule. If it `may_reach`
+    /// the goal, it goes on to look for the step that does.
     fn walk(&self, schedule: &Schedule, batch: Batch, may_reach: bool) -> Walked {
         let (model, start) = (self.model, self.model.initial_loss());
         let needed = self.steps.iter().copied().max().max(schedule.end());

@@ -11,45 +11,45 @@ use crate::forecast::probing::LazyProbe;
 use crate::input::subject::Source;
 use crate::{Error, Observer, Progress, Refusal, Subject};
 
-/// With momentum, a step goes as far as this many of gradient descent's.
+/// One step with momentum is taken to make as much progress as this many steps of gradient descent.
 const REACH: u64 = 100;
-/// The steps that are prepared for if none are given.
+/// The number of steps that the noise model must cover if none is given.
 const USUAL_STEPS: u64 = 10_000;
 
-/// How far the model must reach, and what finding it may cost.
+/// How many steps the noise model must cover, and what building it may cost.
 #[derive(Clone, Copy)]
 pub(crate) struct Reach {
     /// The last step of interest.
     pub steps: Option<u64>,
     pub products: Option<usize>,
-    /// The most passes in which the probe counts eigenvalues too.
+    /// The most passes in which the probe also counts eigenvalues.
     pub census: usize,
     pub seed: u64,
     /// Whether the held-out loss is wanted.
     pub held_out: bool,
 }
 
-/// A problem with the model of its noise, which is for the loss with no scale.
+/// A problem with its noise model. The model is for the loss before any loss scale is applied.
 pub(crate) struct Noisy<'a, 'p> {
     pub subject: &'a Subject<'a>,
     pub model: NoiseModel,
     pub held_out: Option<HeldOutLoss>,
-    /// Of the full-batch problem.
+    /// The probe of the full-batch problem.
     pub probing: &'a mut LazyProbe<'p>,
     /// Whether the matrix was diagonalised, in place of a probe.
     pub is_diagonalised: bool,
-    /// Whether the probe fixes the full-batch loss that far.
+    /// Whether the probe determines the full-batch loss as far as the last step of interest.
     pub is_resolved: bool,
 }
 
 impl Subject<'_> {
-    /// Has each sample own this many consecutive rows, such as one for each output of a network. A batch takes
-    /// them together.
+    /// Groups the rows into samples of `outputs` consecutive rows, such as one row for each output of a network. A
+    /// batch takes a sample's rows together.
     pub fn with_outputs(self, outputs: usize) -> Self {
         Self { outputs, ..self }
     }
 
-    /// What batches of these `sizes` are drawn from. Refuses a problem that cannot have them.
+    /// The population that batches are drawn from. Refuses a problem that cannot have batches of these `sizes`.
     pub(crate) fn population(
         &self,
         sizes: &[usize],
@@ -104,7 +104,7 @@ impl Subject<'_> {
             .filter(diagonalise)
             .map(|problem| Modes::exact(problem, self.outputs, map));
         let exact = exact.transpose()?;
-        // With a few features a probe costs nothing, and knows more of the small singular values.
+        // With few features a probe is almost free, and resolves the small singular values better than diagonalising.
         let measure =
             exact.as_ref().filter(|modes| !modes.are_few()).map(Modes::measure).transpose()?;
         let diagonal =
@@ -167,7 +167,8 @@ impl Subject<'_> {
     }
 }
 
-/// The least loss, as far as the probe can tell. A design's is that which CG has reached by the probe's end.
+/// The least loss, as far as the probe can tell. For a design with an incomplete probe, it is the loss that CG reaches
+/// at the probe's last step.
 fn least_loss(survey: &Survey) -> f64 {
     let floor = survey.loss_floor().unwrap_or(0.0);
     match survey.form() {
@@ -181,8 +182,8 @@ fn least_loss(survey: &Survey) -> f64 {
 }
 
 impl Noisy<'_, '_> {
-    /// The share of the initial loss that was given. The default is 1% above the least loss, but from 99% to 99.99%
-    /// of the way there. If the least loss is 0, it is a thousandth, as at full batch.
+    /// The goal, as a share of the initial loss. If none is `given`, it is 1% above the least loss, clamped so that it
+    /// removes from 99% to 99.99% of the removable loss. If the least loss is 0, it is 1e-3, as at full batch.
     pub fn goal(&self, given: Option<f64>) -> f64 {
         let floor = self.model.floor_share().min(1.0);
         let above = (0.01 * floor).clamp(1e-4 * (1.0 - floor), 0.01 * (1.0 - floor));

@@ -9,7 +9,8 @@ use crate::method::plan::{Planner, Purpose};
 use crate::text::rounded;
 use crate::{Error, Name, Parameter, Spec, log_spaced};
 
-/// With no number of steps, `tuned` is designed for round numbers up to this, until one reaches the goal.
+/// With no number of steps given, `tuned` is designed for increasing round numbers of steps, up to this many, until one
+/// design reaches the goal.
 const MOST_TUNED_STEPS: u64 = 20_000;
 /// The most times that an omitted learning rate is halved.
 const HALVINGS: i32 = 40;
@@ -25,13 +26,13 @@ pub(crate) struct BatchPlan {
 pub(crate) struct Aim {
     /// The share of the initial loss to reach.
     pub share: f64,
-    /// Whether that was asked for, so that it counts for more than the loss at the last step.
+    /// Whether the user gave that share. If so, reaching it takes priority over the loss at the last step.
     pub is_given: bool,
     pub steps: Option<u64>,
 }
 
 impl Aim {
-    /// The step at which the loss is to be least, if not at reaching the goal.
+    /// The step at which to minimise the loss, or `None` if the aim is to reach the goal soonest.
     pub fn horizon(self) -> Option<u64> {
         self.steps.filter(|&steps| steps > 0 && !self.is_given)
     }
@@ -95,8 +96,9 @@ fn tuned(model: &NoiseModel, spec: Spec, batch: Batch, aim: Aim) -> Result<Batch
     Ok(BatchPlan { spec: spec.or(Parameter::Steps, steps as f64), schedule })
 }
 
-/// Of half the largest stable rate, a quarter and so on, the one with the least loss at the last step. With no
-/// last step, it is the first whose noise takes at most half of the room that the goal leaves.
+/// Tries half the largest stable rate, a quarter and so on, and returns the rate with the least loss at the last step.
+/// With no last step, it returns the first rate whose noise floor is at most half the gap between the least loss and
+/// the goal.
 fn best_rate(model: &NoiseModel, unit: &Schedule, batch: Batch, aim: Aim) -> Result<f64, Error> {
     let (update, beta) = (unit.update(), unit.peak_rates().unwrap_or_default().beta);
     let half = 0.5 * model.largest_stable_rate(update, beta, batch);

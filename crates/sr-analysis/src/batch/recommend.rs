@@ -5,9 +5,9 @@ use sr_measure::{Goal, Outlook};
 use super::plan::Aim;
 use crate::{Batching, Forecast, Recommendation, Request, Subject};
 
-/// Of the batch sizes, it takes the largest that is not above the critical one. Of the methods, it takes the one
-/// with the least loss at the last step that was asked for, or else the first to reach the goal. A method that
-/// diverges, or whose learning rate is ever past the stable one, is never taken.
+/// Takes the largest batch size that is not above the critical one, and at that size the method with the least loss at
+/// the last step that was asked for, or else the first to reach the goal. A method that diverges, or whose learning
+/// rate ever exceeds the stability limit, is never taken.
 pub(super) fn recommend(
     subject: &Subject,
     request: &Request,

@@ -19,7 +19,7 @@ use crate::{
     Request, Spec, Subject,
 };
 
-/// With no end to the samples, batch sizes are compared up to this.
+/// The largest batch size that is compared for a known spectrum, whose Gaussian samples are unlimited.
 const LARGEST_GAUSSIAN: usize = 1 << 20;
 
 /// What an analysis found of batch sizes.
@@ -38,8 +38,8 @@ pub struct Batching {
     pub least_loss: f64,
     /// Plain SGD at the powers of two, for as long as they save steps, and at the sizes that were asked for.
     pub sizes: Vec<PlainRun>,
-    /// The fewest samples that reach the goal, over the fewest steps. Below it, doubling the batch nearly halves
-    /// the steps. Above it, that nearly doubles the samples.
+    /// The critical batch size: the fewest samples that reach the goal, divided by the fewest steps that do. Below it,
+    /// doubling the batch nearly halves the steps. Above it, doubling the batch nearly doubles the samples.
     pub critical_batch: Option<f64>,
 }
 

@@ -14,7 +14,7 @@ use crate::{
     Solution, Spec, Trajectory,
 };
 
-/// The method, with its forecast if that was asked for, and the passes over the matrix that these took.
+/// The method's plan, its forecast if that was asked for, and the passes over the matrix that they took.
 fn prepare(
     task: Task,
     method: &Spec,

@@ -1,22 +1,23 @@
-//! The loop of a run on mini-batches. Its loss takes a pass over the matrix, so it is found only where it is needed.
+//! The loop of a run on mini-batches. The loss costs a pass over the matrix, so it is computed only where needed.
 
 use sr_algos::{BatchRun, Record, Step, Stop};
 use sr_operator::vector::largest;
 
 use crate::{Callback, Error, Observer, Progress};
 
-/// A loss of this many times the first has diverged, and so has a last loss of more than [`ENDS_BELOW`] times it.
+/// A run has diverged if its loss exceeds this many times the first, or its last loss [`ENDS_BELOW`] times the first.
 const DIVERGED: f64 = 1e12;
 const ENDS_BELOW: f64 = 10.0;
-/// Steps between looks at the iterate and at the observer. A history's iterates wait as long for their pass.
+/// The steps between checks for overflow and calls to the observer. The losses of a history are computed for up to this
+/// many iterates in one pass over the matrix.
 const STRETCH: u64 = 32;
 
 /// When a run stops, and what is recorded of it.
 pub(super) struct Watch {
     pub limit: u64,
-    /// The loss at 0.
+    /// The loss of the zero vector.
     pub initial_loss: f64,
-    /// The share of it to reach, which is checked after each `epoch` of this many steps.
+    /// The share of the initial loss to reach. It is checked every `epoch` steps.
     pub goal: Option<f64>,
     pub epoch: u64,
     pub loss_scale: f64,
@@ -38,7 +39,8 @@ pub(super) struct Watched {
 }
 
 impl Watch {
-    /// Why the run ends with this loss, if it does. `highest` is the larger of the losses at 0 and at its start.
+    /// Why the run ends with this loss, if it does. `highest` is the larger of the losses of the zero vector and of the
+    /// starting point.
     fn verdict(&self, step: u64, loss: f64, highest: f64) -> Option<Stop> {
         let is_last = step == self.limit;
         let is_checked = is_last || step.is_multiple_of(self.epoch);

@@ -6,7 +6,8 @@ use sr_measure::{Basis, Goal, Survey};
 use super::probing::LazyProbe;
 use crate::{Error, Name, Recommendation, Report, Request, Score, Subject};
 
-/// The solution is known once the probe fixes it to this share of its norm, and its predictions to this share of their error.
+/// The solution counts as measured once the probe determines it to this share of its norm, and more products change its
+/// held-out loss by less than this share.
 const ACCURACY: f64 = 1e-5;
 
 /// The solution that every method converges to.
@@ -24,7 +25,8 @@ pub struct Converged {
 }
 
 impl Converged {
-    /// Extends the probe until it is measured, or the budget ends. `shift` is the ridge beyond the subject's own.
+    /// Extends the probe until the solution is measured, or the budget ends. `shift` is the ridge beyond the subject's
+    /// own.
     pub(super) fn find(
         subject: &Subject,
         probing: &mut LazyProbe,
@@ -52,7 +54,7 @@ impl Converged {
         }
     }
 
-    /// From the Gauss rule of the system's right-hand side.
+    /// Computes the misfit and the norm from the Gauss rule of the system's right-hand side.
     fn of(survey: &Survey, ridge: f64, loss_scale: f64) -> Result<Self, Error> {
         let probe = survey.goal_probe(Goal::Residual(1.0))?.0;
         let (measure, side) = (probe.measure(), survey.initial_residual() / loss_scale.sqrt());
@@ -82,8 +84,8 @@ impl Converged {
 }
 
 impl Report {
-    /// Of a list of ridges, the report of the one whose solution has the least held-out loss. Those that are measured
-    /// come first.
+    /// For a list of ridges, the report of the ridge whose solution has the least held-out loss, with that score.
+    /// Measured solutions are preferred to extrapolated ones.
     pub fn best_row(&self) -> Option<(&Report, Score)> {
         let scored = self.ridges.iter().filter_map(|row| {
             let Converged { held_out, basis, .. } = row.converged?;

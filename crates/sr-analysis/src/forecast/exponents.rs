@@ -7,20 +7,20 @@ use super::loss_slope;
 use super::probing::{FIRST_PRODUCTS, LazyProbe};
 use crate::{Error, LossSlope, Request, Subject};
 
-/// Two exponents that are closer than this say the same.
+/// Two exponents that differ by less than this, beyond their margin, are treated as equal.
 const NOTICEABLE: f64 = 0.02;
 
 /// ν, κ and ζ as the paper measures them.
 #[derive(Clone, Debug)]
 pub struct PaperExponents {
-    /// The three lines, or the reason why there are none.
+    /// The three fitted log-log lines, or the reason why there are none.
     pub fit: Result<RankFit, NoFit>,
-    /// How fast gradient descent's loss falls over the steps that work on their window.
+    /// How fast gradient descent's loss falls over the steps at which it damps the eigenvalues of the fit's window.
     pub loss_slope: Option<LossSlope>,
 }
 
 impl Request {
-    /// The most passes that the vectors which count eigenvalues may share. It refuses a window that is not one.
+    /// The most passes of the probe in which eigenvalues are counted too. Refuses an invalid `fit_ranks`.
     pub(crate) fn census_products(&self, subject: &Subject) -> Result<usize, Error> {
         let Some([first, last]) = self.fit_ranks else {
             return Ok(self.products.unwrap_or(FIRST_PRODUCTS));
@@ -37,8 +37,9 @@ impl Request {
 }
 
 impl PaperExponents {
-    /// By default it takes no products of its own. The probe goes on until it reaches a window that was given, and
-    /// if its products were given, until they are spent or every rank of the window is counted exactly.
+    /// Fits the exponents, by default with no further products. With `fit_ranks`, the probe is extended until it
+    /// reaches that window. With `products`, it is extended until they are spent or every rank of the window is counted
+    /// exactly.
     pub(crate) fn new(probing: &mut LazyProbe, request: &Request) -> Result<Self, Error> {
         let mut products = probing.surveyed()?.max(probing.products().0);
         loop {
@@ -68,7 +69,8 @@ impl PaperExponents {
         self.fit.as_ref().map_err(|&reason| reason)?.target
     }
 
-    /// The ζ of `bands`, if it adds something: it is known to half of itself, and the paper's is missing or differs.
+    /// The fit of ζ in `bands`, if it is worth reporting too: its interval lies above half its value, and the ζ fitted
+    /// by the paper's method is missing or differs from it.
     pub fn other_zeta(&self, bands: &Fit) -> Option<TargetFit> {
         let differs =
             |zeta: f64, Slope { slope, margin, .. }| (zeta - slope).abs() > margin + NOTICEABLE;

@@ -14,9 +14,9 @@ use crate::{Error, Forecast, Name};
 /// Predictions count as measured once a tenth more products moves them by less than this share of
 /// their error.
 const STEADY: f64 = 5e-7;
-/// Every step is looked at up to this one, and from there on every such part of the step.
+/// The search for the best step tries every step up to this one, and then steps about `step / DENSE` apart.
 const DENSE: u64 = 32;
-/// The last step that is searched unasked, if each point costs as much as its step.
+/// If no steps were asked for, the last step searched for a method whose cost of evaluation grows with the step.
 const WALK: u64 = 20_000;
 
 /// A method's loss on held-out data at one step.
@@ -31,7 +31,7 @@ pub struct HeldOutPoint {
     pub basis: Basis,
 }
 
-/// A method's future on held-out data.
+/// A method's forecast on held-out data.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct HeldOutForecast {
@@ -41,12 +41,12 @@ pub struct HeldOutForecast {
     pub best: HeldOutPoint,
     /// The last step that was asked for, or else the one that reaches the goal.
     pub last_step: u64,
-    /// The steps that the search for the best began with.
+    /// The loss on the coarse grid of steps from which the search for the best step began.
     #[serde(skip)]
     pub curve: Vec<HeldOutPoint>,
 }
 
-/// Two readouts: the probe's, and that of a tenth fewer products.
+/// Reads held-out predictions from the whole probe and from one a tenth shorter, to see whether they have converged.
 struct Reader<'a> {
     held_out: &'a HeldOut<'a>,
     readouts: [Readout<'a>; 2],
@@ -102,7 +102,7 @@ pub(crate) fn forecast(
             }
             return Ok(());
         }
-        // Each look maps the new Lanczos vectors, which can cost as much as building a kernel.
+        // Each round applies the held-out map to the new Lanczos vectors, which can cost as much as building a kernel.
         probing.extend(products + products / 2 + 8)?;
     }
 }
@@ -141,7 +141,8 @@ impl Reader<'_> {
         Ok(steady)
     }
 
-    /// Each of the ascending `steps` with its basis. An adaptive method must be measured in training too.
+    /// Labels the score at each ascending step as measured or extrapolated. For an adaptive method, the training loss
+    /// must be measured too.
     fn points(
         &self,
         method: &Method,
@@ -178,7 +179,7 @@ impl Reader<'_> {
         let grid = std::iter::successors(Some(0), |step| Some(step + 1 + step / DENSE));
         let grid: Vec<u64> = grid.take_while(|&step| step < last_step).chain([last_step]).collect();
         let curve = self.scores(method, &grid)?;
-        // Zoom in on the least, until its neighbours are the next steps.
+        // Refine the grid around the least loss, until its neighbours are one step away.
         let mut near = curve.clone();
         let best = loop {
             let least = (1..near.len())
@@ -199,7 +200,7 @@ impl Reader<'_> {
         let mut sorted = steps.to_vec();
         sorted.sort_unstable();
         let points = self.points(method, self.scores(method, &sorted)?, None)?;
-        // A curve that is steady at its end is steady on the way there.
+        // If the predictions at the last step have converged, those at earlier steps are taken to have too.
         let throughout = self.steady(method, &[last_step])?[0].then_some(true);
         Ok(HeldOutForecast {
             points: steps

@@ -20,15 +20,15 @@ const FEWEST_STEPS: usize = 12;
 pub struct LowEnd {
     /// The least positive eigenvalue that was found.
     pub lambda_min: Option<f64>,
-    /// `lambda_max` over that.
+    /// `lambda_max / lambda_min`.
     pub condition: Option<f64>,
     /// Whether there is no smaller one. If not, `lambda_min` is only an upper bound, and `condition` a lower one.
     pub lambda_min_resolved: bool,
-    /// The products that were taken to find out, beyond the probe's.
+    /// The products that the search for the least eigenvalue took, beyond the probe's.
     pub lambda_min_products: u64,
 }
 
-/// Looks for the eigenvalues that the target may miss, if that is quick.
+/// Searches for the extreme eigenvalues, which a probe from the target may miss, if that is quick.
 pub(crate) fn search(subject: &Subject, seed: u64) -> Result<Option<Extremes>, Error> {
     // Under a good preconditioner the search is short, however much a step costs.
     let fewest = if subject.description.preconditioned_norm { 2 * FEWEST_STEPS } else { 0 };
@@ -41,8 +41,8 @@ pub(crate) fn search(subject: &Subject, seed: u64) -> Result<Option<Extremes>, E
 }
 
 impl LowEnd {
-    /// The survey's loss floor, and whether it is firm. A design's is known only if no singular value is too small
-    /// for the probe, since the target's part along such a one would pass for misfit.
+    /// The survey's loss floor, and whether it is firm. A design's floor is known only if the probe resolves every
+    /// singular value, since the target's component along an unresolved one would be mistaken for misfit.
     pub(crate) fn floor(self, survey: &Survey) -> (Option<f64>, bool) {
         let is_clear =
             self.lambda_min_resolved && self.lambda_min > Some(1e3 * survey.target().noise());
@@ -50,7 +50,7 @@ impl LowEnd {
         (survey.loss_floor().filter(|_| is_firm || !survey.may_hide_singular_values()), is_firm)
     }
 
-    /// `survey` is of the subject with `shift` more ridge than the search had.
+    /// `shift` is the ridge that `survey` includes beyond the ridge of the search that gave `found`.
     pub(crate) fn new(
         subject: &Subject,
         survey: &Survey,
@@ -70,7 +70,7 @@ impl LowEnd {
                     .find(|&eigenvalue| eigenvalue > 0.0),
                 true,
             ),
-            // Both lie above the least eigenvalue.
+            // Both are upper bounds on the least eigenvalue.
             _ => (probed.into_iter().chain(searched).reduce(f64::min), is_resolved),
         };
         Ok(Self {

@@ -42,7 +42,7 @@ pub type Observer<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
 pub(crate) struct LazyProbe<'a> {
     subject: &'a Subject<'a>,
     prober: Option<Prober<'a>>,
-    /// It passes to the probe.
+    /// Moves into `prober` when that is set up.
     observer: Option<Observer<'a>>,
     seed: u64,
     pub budget: usize,
@@ -51,14 +51,14 @@ pub(crate) struct LazyProbe<'a> {
     mean: Option<f64>,
     /// The ridge beyond the subject's own.
     shift: f64,
-    /// See [`Survey::set_patience`].
+    /// The most steps for which a method is followed: see [`Survey::set_patience`].
     patience: u64,
-    /// The most passes that the vectors which count eigenvalues share.
+    /// The most passes in which the probe also counts eigenvalues.
     census_products: usize,
 }
 
 impl<'a> LazyProbe<'a> {
-    /// By default the budget is the products that read 1e11 numbers, but from 300 to 2,500.
+    /// The default budget is the number of products that read 1e11 numbers, clamped to between 300 and 2,500.
     pub fn new(
         subject: &'a Subject<'a>,
         budget: Option<usize>,
@@ -150,12 +150,13 @@ impl<'a> LazyProbe<'a> {
     /// Has the probe follow the subject's held-out predictions too, if it has any.
     pub fn with_held_out(mut self) -> Result<Self, Error> {
         if let Some(held_out) = &self.subject.held_out {
-            // Each product leaves the predictions of a vector for each target, and the probe needs room too.
+            // Each product stores one vector of predictions for each target, and the probe needs memory too.
             let bytes = 8 * held_out.map.shape().0 * self.subject.description.targets;
             let least = self.budget.min(FIRST_PRODUCTS);
             memory::check("the held-out forecast", (2 * least * bytes) as f64 + tile_bytes())?;
             self.budget = memory::affordable(self.budget, 4 * bytes).max(least);
-            // Both fill up only later, so the probe's optional vectors must not count on the same room.
+            // The predictions and the tiles take their memory only later, so reserve it now, or the probe's optional
+            // vectors would use it up.
             let _rest = memory::Budget::leaving((2 * self.budget * bytes) as f64 + tile_bytes());
             self.prober()?;
             self.prober = self
@@ -166,12 +167,12 @@ impl<'a> LazyProbe<'a> {
         Ok(self)
     }
 
-    /// From now on, answers for the subject with `ridge` in place of its own, which is no larger.
+    /// From now on, answers for the subject with `ridge` in place of its own. `ridge` must be at least the subject's.
     pub fn set_ridge(&mut self, ridge: f64) {
         (self.shift, self.longest, self.patience) = (ridge - self.subject.ridge, None, u64::MAX);
     }
 
-    /// Gives every survey from now on this patience.
+    /// Limits the steps for which a method is followed, in the present survey and every later one.
     pub fn set_patience(&mut self, steps: u64) {
         self.patience = steps;
         self.longest.iter_mut().for_each(|longest| longest.0.set_patience(steps));
@@ -243,13 +244,13 @@ impl<'a> LazyProbe<'a> {
         Ok(SavedProbe::new(self.subject, self.own_mean()?, rounding, trace, self.census()?))
     }
 
-    /// The products of the longest survey.
+    /// The number of products behind the longest survey.
     pub fn surveyed(&mut self) -> Result<usize, Error> {
         self.survey()?;
         Ok(self.longest.as_ref().map_or(0, |longest| longest.1))
     }
 
-    /// Makes the longest survey one of `products` products, budget allowing.
+    /// Replaces the longest survey by one of `products` products, budget allowing.
     pub fn extend(&mut self, products: usize) -> Result<(), Error> {
         self.longest = Some(self.look(products)?);
         Ok(())
@@ -275,7 +276,7 @@ impl<'a> LazyProbe<'a> {
         }
     }
 
-    /// What each number of products tells of the held-out predictions.
+    /// The held-out readouts after each of the two numbers of `products`.
     pub fn readouts(&mut self, products: [usize; 2]) -> Result<[Readout<'_>; 2], Error> {
         let readouts =
             self.prober.as_mut().map(|prober| prober.readouts(products, self.shift)).transpose()?;
@@ -291,7 +292,7 @@ impl<'a> LazyProbe<'a> {
         Ok(&self.longest.insert(longest).0)
     }
 
-    /// Extends the longest survey until it has `answered`. Returns false if the probe ends first.
+    /// Extends the longest survey until `answered` accepts it. Returns false if the probe ends first.
     pub fn until(
         &mut self,
         answered: impl FnMut(&Survey) -> Result<bool, Error>,
@@ -301,8 +302,7 @@ impl<'a> LazyProbe<'a> {
         Ok(self.walk(start, answered)?.1)
     }
 
-    /// The shortest survey that has `answered`, or else the last. It does not depend on what has
-    /// been asked before.
+    /// The shortest survey that `answered` accepts, or else the last. It does not depend on earlier calls.
     pub fn shortest(
         &mut self,
         answered: impl FnMut(&Survey) -> Result<bool, Error>,
@@ -325,12 +325,13 @@ impl<'a> LazyProbe<'a> {
             if done {
                 break;
             }
-            // A look costs about 100 m² operations. Take products worth several looks between them.
+            // A survey of m products costs about 100 m² operations, so take several times that work in products between
+            // surveys.
             let stride = (1000 * survey.each().len() * products * products / step_cost)
                 .clamp(4, (products / 3).max(4));
             (survey, products) = self.look(products + stride)?;
         }
-        // A saved probe ends where it had answered.
+        // A saved probe may end exactly where the question was first answered, so test its last survey too.
         if !done && matches!(self.subject.source, Source::Saved(_)) {
             done = answered(&survey)?;
         }

@@ -20,8 +20,8 @@ pub(super) fn recommend(
     let cost = |forecast: &Forecast| {
         let Steps { step, outlook, .. } = forecast.steps_to_goal;
         let steps = step.filter(|_| outlook != Outlook::Rounding)? as f64;
-        // Stable CG reads its basis at every step. A short probe flatters plain CG. A schedule
-        // needs the probe again.
+        // Stable CG reads its basis at every step. A short probe underestimates classical CG's steps. A schedule must
+        // repeat the probe to get its parameters.
         Some(match forecast.spec.name() {
             Name::StableCg => with_basis(steps),
             Name::Cg => steps * step_cost * 1.2,
@@ -29,13 +29,13 @@ pub(super) fn recommend(
             _ => steps * step_cost + with_basis(products),
         })
     };
-    // Of equals the later wins, so `tuned` beats the schedule that it fell back on.
+    // In a tie the later method wins, so `tuned` beats the schedule that it fell back on.
     let costs = forecasts.iter().rev().filter_map(|forecast| Some((forecast, cost(forecast)?)));
     let (fastest, schedule) =
         (costs.min_by(|x, y| x.1.total_cmp(&y.1))?.0, best_schedule(forecasts));
     let Steps { step, upper, .. } = fastest.steps_to_goal;
     let steps = upper.or(step.map(|step| 2 * step))?;
-    // With no goal of its own, an adaptive method goes on past the residual to the solution.
+    // With no goal given, `solve` runs an adaptive method past the residual goal, until the solution is accurate.
     let goes_on = request.command.is_some()
         && request.goal.is_none()
         && request.noise.is_none()

@@ -24,11 +24,12 @@ pub struct Report {
     pub ridge: f64,
     /// The kernel's lengthscale, after scaling.
     pub lengthscale: Option<f64>,
-    /// How those two were chosen.
+    /// How the ridge and the lengthscale were chosen.
     pub chosen: Chosen,
-    /// For one of a list of ridges, its exact solution.
+    /// In the report of one ridge of a list, the exact solution at that ridge.
     pub converged: Option<Converged>,
-    /// For a list with held-out data, the ridge whose exact solution does best there. The recommendation is then for that one.
+    /// For a list of ridges with held-out data, the ridge whose exact solution has the least held-out loss. The
+    /// recommendation is then for that ridge.
     pub best_ridge: Option<f64>,
     /// The multiple of the loss that losses and learning rates are for.
     pub loss_scale: LossFactors,
@@ -43,7 +44,7 @@ pub struct Report {
     pub initial_loss: f64,
     /// The loss at which the methods level off, if the probe has found any.
     pub loss_floor: Option<f64>,
-    /// False if adaptive methods may get below it, on singular values that the probe cannot resolve.
+    /// False if adaptive methods may get below `loss_floor`, on singular values that the probe cannot resolve.
     pub loss_floor_is_firm: bool,
     /// Products taken from the target.
     pub products: usize,
@@ -75,7 +76,7 @@ pub struct Report {
     pub batching: Option<Batching>,
     /// The target's spectral measure, or its Gauss rule. Its weights add up to `‖y‖²`, with no loss scale.
     pub measure: Atoms,
-    /// For a list of ridges, the report at each. This one is then that of the first.
+    /// For a list of ridges, the report at each. The enclosing report is then for the first ridge.
     pub ridges: Vec<Report>,
     /// The probe, if the request asked for it.
     #[serde(skip)]
@@ -92,7 +93,7 @@ pub struct Evidence {
     pub survey: Survey,
     /// The method behind each forecast.
     pub methods: Vec<Method>,
-    /// Whether they were asked for. If not, only the most useful are drawn.
+    /// Whether the user named the methods. If not, only the most useful are drawn.
     pub asked: bool,
     /// The last step that was asked for.
     pub horizon: Option<u64>,
@@ -103,7 +104,7 @@ pub struct Evidence {
 }
 
 impl Report {
-    /// What it was computed from, which can forecast any further step.
+    /// The evidence that the report was computed from, from which any further step can be forecast.
     pub fn evidence(&self) -> &Evidence {
         &self.evidence
     }
@@ -129,7 +130,7 @@ pub struct Recommendation {
     pub step_limit: Option<u64>,
     /// The predefined method with the fewest steps.
     pub schedule: Option<Spec>,
-    /// A command that runs `method`. The request must say how it begins.
+    /// A command that runs `method`, if the request supplied a command line to build it from.
     pub command: Option<String>,
     /// Whether that command goes on past the report's residual, until the solution itself is accurate.
     pub goes_on: bool,
@@ -165,20 +166,20 @@ pub struct LossSlope {
     pub steps: [u64; 2],
 }
 
-/// One method's future.
+/// One method's forecast.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Forecast {
     /// The method as it was asked for.
     pub method: Spec,
-    /// The same, with the omitted parameters filled in.
+    /// The method with its omitted parameters filled in.
     pub spec: Spec,
     /// The batch size. With one, each loss is the mean over runs.
     pub batch: Option<usize>,
     /// The constant learning rate from which it would diverge at this batch size, with the momentum that it has
     /// at its peak rate. Adaptive methods, and schedules that are made to fit a spectrum, have none.
     pub largest_stable_lr: Option<f64>,
-    /// Whether its peak rate is past that.
+    /// Whether its peak learning rate is past `largest_stable_lr`.
     pub passes_stable_lr: bool,
     /// Under a batch and stable constant rates, the loss at which it settles.
     pub noise_floor: Option<f64>,
@@ -194,7 +195,7 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// For a method that was not followed at all, with the steps that no method can beat.
+    /// The forecast of a method that was skipped. `fewest` is a lower bound on the steps of any method.
     pub(crate) fn skipped(method: Spec, fewest: Option<u64>) -> Self {
         Self {
             spec: method.clone(),
@@ -213,7 +214,7 @@ impl Forecast {
         }
     }
 
-    /// Keeps only the lower bounds beyond `step`, from where the method falls behind its forecast.
+    /// Beyond `step`, where the method restarts and falls behind its forecast, keeps only the lower bounds.
     pub(crate) fn only_lower_after(&mut self, step: u64) {
         for point in self.points.iter_mut().filter(|point| point.step > step) {
             (point.estimate.upper, point.estimate.basis) = (None, Basis::Extrapolated);

@@ -14,7 +14,7 @@ use crate::{Error, Forecast, Subject};
 
 /// The root mean square of an entry's relative error.
 const RELATIVE: f64 = 2.6e-8;
-/// Columns that are looked at.
+/// The number of columns sampled to estimate the size of the errors.
 const SAMPLE: usize = 16;
 
 /// The estimated effect of a matrix's rounding to single precision. The results themselves are those
@@ -25,14 +25,14 @@ pub struct Rounding {
     pub eigenvalues: f64,
     /// In an analysis, the most that a forecast loss may have moved, as a share of itself.
     pub loss: Option<f64>,
-    /// In a solve, the relative residual that the rounding adds, on the matrix as it was.
+    /// In a solve, the relative residual that the rounding adds when it is measured with the unrounded matrix.
     pub residual: Option<f64>,
 }
 
 /// The errors of a rounded matrix.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct EntryErrors {
-    /// The typical norm of a column of them, and of one.
+    /// The typical norm of a column of the error matrix. `entry` is the typical size of one error.
     column: f64,
     entry: f64,
     target: f64,

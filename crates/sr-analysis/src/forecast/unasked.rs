@@ -1,4 +1,4 @@
-//! How far the methods are followed when none was named. Time goes only to those that might be of use.
+//! How far each method is followed when the user named none. Time is spent only on those that might be of use.
 
 use std::borrow::Cow;
 
@@ -8,13 +8,15 @@ use super::probing::LazyProbe;
 use crate::method::plan::Plan;
 use crate::{Error, Name};
 
-/// A schedule is followed for this many times the steps that no method can beat,
+/// A schedule is followed for this many times the lower bound on any method's steps.
 const BEHIND_ANY: u64 = 100;
-/// or for this many steps of single atoms, if that is further. They take about a hundredth of a second.
+/// It is followed further if that fits in this much work, in steps times atoms: about a hundredth of a second.
 const WORK: u64 = 150_000_000;
-/// But it is followed for only this many times the steps of a Jacobi schedule,
+/// It is followed for at most this many times the steps of a Jacobi schedule.
 const BEHIND_JACOBI: u64 = 10;
-/// and always for this many steps. Steepest descent is simulated no further, and `tuned` is designed no further.
+/// Whatever the limits above, a schedule is followed for at least this many steps. Steepest descent is simulated for at
+/// most this many, and `tuned` is skipped if a Jacobi schedule needs more to reach the goal and no steps were asked
+/// for.
 pub(crate) const FEW_STEPS: u64 = 3000;
 
 /// Scheduled gradient descent is followed no further than this. It never beats a Jacobi schedule, and putting its rates
@@ -33,7 +35,8 @@ pub(super) fn survey_for(name: Name, survey: &Survey) -> Cow<'_, Survey> {
     Cow::Owned(hurried)
 }
 
-/// The steps for which a schedule is followed, if a Jacobi schedule takes `jacobi(limit)` steps within any limit.
+/// The most steps for which a schedule is followed. `jacobi(limit)` gives a Jacobi schedule's steps to the goal, if
+/// they are within `limit`.
 pub(crate) fn patience(
     survey: &Survey,
     goal: Goal,
@@ -47,7 +50,7 @@ pub(crate) fn patience(
 }
 
 /// Has `measure` extend the probe as far as the fastest methods need, and by a quarter more for the others. Returns
-/// whether the former are measured.
+/// whether the fastest methods are measured.
 pub(super) fn measure_leaders(
     probing: &mut LazyProbe,
     plans: &[Plan],

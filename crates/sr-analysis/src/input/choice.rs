@@ -14,7 +14,7 @@ use crate::{Error, Refusal};
 /// A number, or the way to choose it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Setting {
-    /// This one.
+    /// The number itself.
     Value(f64),
     /// `auto`: from the training data alone.
     Auto,

@@ -26,7 +26,7 @@ pub struct Score {
 enum Classes {
     /// The targets are one-hot, with their 1 in these columns. The largest prediction wins.
     OneHot(Vec<usize>),
-    /// The one target takes two values, on either side of this. The nearer wins.
+    /// The one target takes two values, and this is their midpoint. A prediction picks the nearer value.
     Two(f64),
 }
 
@@ -51,7 +51,7 @@ pub(crate) struct HeldOut<'a> {
     pub map: Box<dyn Operator + 'a>,
     /// One for each of the problem's targets, or none. Each has only the rows that are scored.
     targets: Vec<Vec<f64>>,
-    /// Those rows.
+    /// The indices of the rows that are scored.
     rows: Vec<usize>,
     /// The sum of the targets' squared distances from their means.
     spread: f64,
@@ -96,7 +96,7 @@ impl<'a> HeldOut<'a> {
         Ok(Self { map, classes, targets, rows, spread, offsets, scale: 1.0 })
     }
 
-    /// The same, borrowed.
+    /// A copy that borrows the map.
     pub fn view(&self) -> HeldOut<'_> {
         HeldOut {
             map: Box::new(&*self.map),
@@ -130,7 +130,7 @@ impl<'a> HeldOut<'a> {
         Ok(Scaled::new(&*self.map as _, Some(&self.spread_out(std::iter::repeat(1.0))), None)?)
     }
 
-    /// The targets that this is to match.
+    /// The targets less their offsets, which the images under `map` should match. Unscored rows hold 0.
     pub fn without_offsets(&self) -> Vec<Vec<f64>> {
         let less = |(target, offset): (&Vec<f64>, &f64)| {
             self.spread_out(target.iter().map(|value| value - offset))
@@ -138,7 +138,7 @@ impl<'a> HeldOut<'a> {
         self.targets.iter().zip(&self.offsets).map(less).collect()
     }
 
-    /// The loss if the images of each target were the same in every row.
+    /// The loss if the image under `map` were `constants[k]` in every row of target `k`.
     pub fn loss_of_constants(&self, constants: &[f64]) -> f64 {
         let images: Vec<Vec<f64>> =
             constants.iter().map(|&x| vec![x; self.map.shape().0]).collect();

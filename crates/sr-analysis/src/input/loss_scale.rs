@@ -45,15 +45,15 @@ impl fmt::Display for LossScale {
     }
 }
 
-/// The factors on a problem's losses. It serialises as that on the training loss.
+/// The factors on a problem's losses. It serialises as the factor on the training loss.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LossFactors {
     /// What was asked for, if anything.
     pub given: Option<LossScale>,
-    /// On the training loss. Learning rates are divided by it.
+    /// The factor on the training loss. Learning rates are divided by it.
     pub training: f64,
-    /// On the held-out loss.
+    /// The factor on the held-out loss.
     pub held_out: f64,
 }
 
@@ -70,8 +70,8 @@ impl Serialize for LossFactors {
 }
 
 impl Subject<'_> {
-    /// Has every learning rate and every loss be that of a multiple of the loss. Eigenvalues and ridges stay
-    /// those of the matrix. Add any held-out data first.
+    /// Expresses every learning rate and loss in terms of a multiple of the loss. Eigenvalues and ridges stay those of
+    /// the matrix. Add any held-out data first.
     pub fn with_loss_scale(mut self, scale: LossScale) -> Result<Self, Error> {
         let mean = |rows: usize| 2.0 / (rows * self.description.targets) as f64;
         let (training, held_out) = match (scale, &self.source) {

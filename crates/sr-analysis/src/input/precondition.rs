@@ -14,7 +14,8 @@ use crate::input::subject::Source;
 use crate::text::count;
 use crate::{Description, Error, Note, Refusal, Subject};
 
-/// From this ratio of a design's column norms on, a residual of 1e-6 can leave the small ones far from fitted.
+/// If a design's column norms differ by more than this ratio, a relative residual of 1e-6 can leave the small columns
+/// far from fitted.
 const MISLEADING: f64 = 100.0;
 
 /// A kind of preconditioner: `none`, `diagonal`, `cholesky`, `incomplete-cholesky`, `nystrom` or
@@ -25,7 +26,7 @@ pub enum Preconditioning {
     None,
     /// The diagonal of `K`, `H` or `JᵀJ`.
     Diagonal,
-    /// A factorisation of that matrix. Where Cholesky's would lose accuracy, it is a spectral one.
+    /// A factorisation of `K`, `H` or `JᵀJ`. Where Cholesky's would lose accuracy, a spectral one is used.
     Cholesky,
     /// For a sparse matrix, a Cholesky factor with no entries beyond the matrix's own.
     IncompleteCholesky,
@@ -79,7 +80,7 @@ impl fmt::Display for Preconditioning {
 /// A preconditioner that is ready for use.
 pub(crate) enum Built<'a> {
     Factor(Factor<'a>),
-    /// With its name.
+    /// Any other preconditioner, with its name.
     Other(Box<dyn Preconditioner + 'a>, String),
 }
 
@@ -123,14 +124,14 @@ fn factorise<'a>(problem: &'a Problem) -> Result<Built<'a>, Error> {
     Err(sr_operator::Error::NotFactorisable.into())
 }
 
-/// For a design whose largest columns drown the others in its residual, a note that says so.
+/// A warning note for a design whose largest columns dominate its residual.
 pub(crate) fn uneven_columns(form: Form, scales: Option<&Scales>) -> Option<Note> {
     let (least, most) = scales.filter(|_| form.is_factored())?.extremes();
     (most > MISLEADING * least).then_some(Note::UnevenColumns(most / least))
 }
 
 impl Description {
-    /// The same under a preconditioner.
+    /// This description under the preconditioner `built`.
     pub(crate) fn under(&self, built: &Built) -> Self {
         let name = built.name(self.form);
         Self { preconditioner: Some(name.clone()), ..self.noting(Note::Preconditioner(name)) }

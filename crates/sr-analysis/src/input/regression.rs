@@ -21,7 +21,7 @@ pub(crate) struct Regression {
     pub roots: Option<Vec<f64>>,
     /// What was subtracted from each column of a design.
     pub means: Option<Vec<f64>>,
-    /// The same for each target, if they were centred.
+    /// What was subtracted from each target, if they were centred.
     pub offsets: Option<Vec<f64>>,
     pub lengthscale: Option<f64>,
     /// What a kernel model needs to predict, if that was kept.
@@ -29,7 +29,7 @@ pub(crate) struct Regression {
 }
 
 impl Regression {
-    /// What a solution's predictions lack of each target.
+    /// The intercept to add to a solution's predictions, for each target.
     pub fn intercepts(&self, solution: &[f64], targets: usize) -> Vec<f64> {
         let intercept = |(target, coefficients): (usize, &[f64])| {
             let offset = self.offsets.as_ref().map_or(0.0, |offsets| offsets[target]);
@@ -39,7 +39,7 @@ impl Regression {
     }
 }
 
-/// Refuses weights that are not a number from 0 up for each of the rows, or that are all 0.
+/// Refuses weights unless there is one for each row, each is from 0 to 1e100, and not all are 0.
 pub(crate) fn check_weights(weights: Option<&[f64]>, rows: usize) -> Result<(), Error> {
     let Some(weights) = weights else { return Ok(()) };
     let refusal = match weights.iter().position(|w| !(0.0..=1e100).contains(w)) {
@@ -66,7 +66,7 @@ pub(crate) fn centre(targets: &mut [Vec<f64>], weights: Option<&[f64]>) -> Resul
 type Part<M> = (M, Vec<Vec<f64>>);
 
 impl<'a> Subject<'a> {
-    /// Least squares, with the weights checked already.
+    /// The subject of a least-squares regression. The weights must have been checked.
     pub(crate) fn of_design(
         (matrix, mut targets): Part<Box<dyn Transpose + 'a>>,
         held_out: Option<Part<Box<dyn Transpose + 'a>>>,
@@ -92,7 +92,7 @@ impl<'a> Subject<'a> {
         Self::weighted(targets, |y| Problem::design(matrix, y), held_out, regression)
     }
 
-    /// The same for a Gram matrix or a Hessian. `regression` has all but the weights.
+    /// The subject of a Gram matrix or a Hessian. The weights must have been checked, and are added to `regression`.
     pub(crate) fn of_symmetric(
         form: Form,
         (mut matrix, targets): Part<Box<dyn Operator + 'a>>,

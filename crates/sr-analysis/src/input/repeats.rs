@@ -1,4 +1,4 @@
-//! Exact copies of a sample. They would pass for proof that there is no noise, so together they count as one.
+//! Exact copies of a sample. They would suggest that there is no noise, so each group of copies counts as one sample.
 
 use std::cmp::Ordering;
 
@@ -11,8 +11,8 @@ use crate::{Error, Samples};
 /// If the typical set of features occurs this often, the features are discrete, and copies are real observations.
 const DISCRETE: usize = 5;
 
-/// The rows that have weight, in groups that count as one. The groups are sorted by their numbers, so nothing that is
-/// chosen from them depends on the order of the rows.
+/// The rows of positive weight, as (row, weight), in groups that each count as one sample. The groups are sorted by
+/// features and targets, so nothing that is chosen from them depends on the order of the rows.
 pub(crate) struct Repeats(Vec<Vec<(usize, f64)>>);
 
 impl Repeats {

@@ -113,7 +113,7 @@ pub struct Samples {
 pub(crate) struct Fitting {
     /// How to choose the lengthscale, if the kernel has one and the options give none. The default is the median.
     pub search: Option<Setting>,
-    /// What gives each lengthscale its ridge in that search.
+    /// The criterion that sets the ridge for each lengthscale in that search.
     pub criterion: Criterion,
     /// Whether a ridge will be chosen, which needs the repeated samples.
     pub finds_repeats: bool,
@@ -121,7 +121,7 @@ pub(crate) struct Fitting {
     pub keeps_samples: bool,
     /// Whether to centre the targets, whatever the scaling.
     pub centres: bool,
-    /// The share by which the features were rounded.
+    /// The relative rounding error of the features.
     pub rounding: f64,
 }
 
@@ -175,7 +175,7 @@ impl Maker<'_> {
         Ok(subject)
     }
 
-    /// The best lengthscale for these samples, each of which gets its own ridge.
+    /// The best lengthscale for these samples. Each lengthscale is scored at its own ridge.
     fn search(
         &self,
         samples: &Samples,

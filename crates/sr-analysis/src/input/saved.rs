@@ -1,4 +1,4 @@
-//! A probe that outlives its matrix.
+//! A saved probe, which can be analysed without its matrix.
 
 use serde::{Deserialize, Serialize};
 use sr_algos::{Census, LanczosCoefficients};
@@ -16,13 +16,13 @@ pub struct SavedProbe {
     format: String,
     version: u64,
     problem: Description,
-    /// The ridge that the trace includes.
+    /// The ridge that the Lanczos coefficients in `trace` include.
     ridge: f64,
     pub(crate) costs: Costs,
     pub(crate) mean_eigenvalue: f64,
     pub(crate) rounding: Option<EntryErrors>,
     pub(crate) trace: LanczosCoefficients,
-    /// A file may lack it, and then gives everything but the paper's exponents.
+    /// The eigenvalue counts. A file without them gives everything but the paper's exponents.
     pub(crate) census: Option<Census>,
 }
 

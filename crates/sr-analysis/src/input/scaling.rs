@@ -7,7 +7,7 @@ use sr_operator::{Dense, Operator, RowChange};
 use super::regression::centre;
 use crate::{Error, Samples};
 
-/// A column is constant if its deviation is at most this many roundings of its mean.
+/// A column is constant if its standard deviation is at most this many times the rounding error of its mean.
 const ROUNDINGS: f64 = 4.0;
 
 /// How samples are scaled before the kernel sees them.
@@ -38,12 +38,12 @@ impl Scaler {
     }
 }
 
-/// The root mean square of each column's distance from its mean. It is 0 where that is only `rounding`.
+/// Each column's weighted standard deviation, or 0 where the relative error `rounding` alone could explain it.
 fn deviations(samples: &Samples, means: &[f64], rounding: f64) -> Vec<f64> {
     let rows = || samples.features.entries().chunks(means.len());
     let weight = |row: usize| samples.weights.as_ref().map_or(1.0, |weights| weights[row]);
     let total: f64 = (0..samples.features.shape().0).map(weight).sum();
-    // Each column has its own unit, so that no square leaves the range.
+    // Each column is divided by its largest deviation, so that no square overflows or underflows.
     let (mut units, mut sums) = (vec![f64::MIN_POSITIVE; means.len()], vec![0.0; means.len()]);
     for row in rows() {
         fused([&mut units[..]], [row, means], |[unit], [x, mean]| {
@@ -74,7 +74,7 @@ impl Normalization {
         Ok(self.scale(train, held_out, f64::EPSILON)?.1)
     }
 
-    /// The same, with the scaler, for features that were rounded by this share.
+    /// Scales as `apply` does, and returns the scaler too. `rounding` is the features' relative rounding error.
     pub(crate) fn scale(
         self,
         train: &mut Samples,

@@ -8,11 +8,11 @@ use sr_operator::{Dense, Float, Kernel, Layout, Operator};
 
 use crate::{Error, KernelOptions, Note, Progress, Refusal};
 
-/// Vectors for each target that the kernel leaves room for: those of a probe, or of stable CG.
+/// The kernel leaves memory for this many vectors per target, for a probe or for stable CG.
 const VECTORS: f64 = 600.0;
-/// A product that takes longer than this many seconds is refused, unless there is a memory budget.
+/// A kernel whose product would take more than this many seconds is refused, unless there is a memory budget.
 const PATIENCE: f64 = 300.0;
-/// A smaller kernel that is stored whole, in double precision, is not worth a note.
+/// A kernel of fewer bytes than this gets no note, if it is stored whole and in double precision.
 const NOTABLE: f64 = 1e9;
 
 /// The processes that build a problem, and hold its kernel. [`ThisProcess`] is the usual one.
@@ -21,14 +21,14 @@ pub trait Host {
     fn observe(&self, _progress: Progress) -> ControlFlow<()> {
         ControlFlow::Continue(())
     }
-    /// The bytes that are free in each, once it holds samples of this many bytes. This one comes first,
-    /// and holds them already.
+    /// The free bytes in each process, once it holds samples of this many bytes. The calling process comes first, and
+    /// holds the samples already.
     fn room(&self, _samples: f64) -> Vec<f64> {
         vec![memory::available()]
     }
 
-    /// The whole matrix, from a layout for each process. `notes` describe them, and the time that
-    /// they will take, if that is worth telling a user who is about to wait.
+    /// Builds the whole matrix, from one layout for each process. `notes` describe the layouts and the expected time.
+    /// They are empty unless the wait is long enough to warn the user of.
     fn build(
         &self,
         kernel: Kernel,
@@ -66,7 +66,7 @@ impl FromStr for PrecisionName {
     }
 }
 
-/// What the threads need for their tiles and matrix multiplications.
+/// The bytes that all threads together need for their tiles and matrix multiplications.
 pub(crate) fn tile_bytes() -> f64 {
     8e6 * rayon::current_num_threads() as f64
 }

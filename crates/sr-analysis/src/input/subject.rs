@@ -31,7 +31,7 @@ pub struct Description {
     pub preconditioner: Option<String>,
     /// Whether residuals, and the gram form's loss, are in the norm of `M⁻¹`.
     pub preconditioned_norm: bool,
-    /// Whose names for options its results use.
+    /// The front end whose option names the results use.
     #[serde(skip)]
     pub interface: Interface,
     /// The multiple of the loss that its results are for.
@@ -53,7 +53,7 @@ impl Description {
         }
     }
 
-    /// The same with one more note.
+    /// A copy with one more note.
     pub(crate) fn noting(&self, note: Note) -> Self {
         let mut description = self.clone();
         description.notes.push(note);
@@ -103,7 +103,7 @@ pub struct Subject<'a> {
     pub description: Description,
     /// The ridge that `source` includes.
     pub(crate) ridge: f64,
-    /// Several ridges to forecast, none below that one, or else none.
+    /// A list of ridges to forecast, each at least `ridge`. It is empty if there is only one.
     pub(crate) ridges: Vec<f64>,
     pub(crate) held_out: Option<HeldOut<'a>>,
     pub(crate) preconditioner: Option<Box<dyn Preconditioner + 'a>>,
@@ -114,7 +114,7 @@ pub struct Subject<'a> {
     pub(crate) chosen: Chosen,
     /// The consecutive rows that each sample owns.
     pub(crate) outputs: usize,
-    /// The small problem that probes take in place of a tall design, once one has looked for it.
+    /// The small equivalent problem that probes use in place of a tall design. It is computed on first use.
     pub(crate) reduced: OnceCell<Option<Problem<'static>>>,
 }
 
@@ -179,7 +179,7 @@ impl<'a> Subject<'a> {
         Ok(self)
     }
 
-    /// The same for each of a list of ridges, which [`analyze`](crate::analyze()) forecasts from one probe.
+    /// Adds each of a list of ridges in turn. [`analyze`](crate::analyze()) forecasts them all from one probe.
     pub fn with_ridges(mut self, ridges: &[f64]) -> Result<Self, Error> {
         for &ridge in ridges {
             require("ridge", ridge, ridge >= 0.0, "finite and at least 0")?;
@@ -198,8 +198,8 @@ impl<'a> Subject<'a> {
         Self { preconditioner: Some(Box::new(preconditioner)), ..self }
     }
 
-    /// Adds data that the problem is not trained on. `matrix` takes a solution to its predictions
-    /// there. Without `targets`, they can be made but not scored. Nor is a row whose target is NaN.
+    /// Adds data that the problem is not trained on. `matrix` takes a solution to its predictions there. Without
+    /// `targets`, the predictions are not scored. A row whose target is NaN is not scored either.
     pub fn with_held_out(
         mut self,
         matrix: impl Operator + 'a,
@@ -246,9 +246,9 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// For a noise level on a Hessian, the same system in the gram form. Schedules take the same steps
-    /// there. Classical CG's residual can stay above the level until it has fitted the noise, and
-    /// this form's CG minimises the residual.
+    /// With a noise level, restates a Hessian system in the gram form, where CG minimises the residual. Classical CG's
+    /// residual can stay above the noise level until it has fitted the noise. Schedules take the same steps in both
+    /// forms.
     pub(crate) fn for_noise(&self, noise: Option<f64>) -> Option<Subject<'_>> {
         let source = match (&self.source, noise.and(Some(self.description.form))?) {
             (Source::Matrix(problem), Form::Hessian) => Source::Matrix(problem.as_gram()),
@@ -305,7 +305,8 @@ impl<'a> Subject<'a> {
         if let Source::Matrix(problem) = &self.source { Some(problem) } else { None }
     }
 
-    /// The problem that probes take. Every command takes the same one, so that they find the same `λ_max`.
+    /// The problem that probes run on: the reduced one, if there is one. Every command uses it, so that they all find
+    /// the same `λ_max`.
     pub(crate) fn probed(&self) -> Result<Option<&Problem<'a>>, Error> {
         let Some(problem) = self.problem() else { return Ok(None) };
         let reduced = match self.reduced.get() {
@@ -344,7 +345,7 @@ impl<'a> Subject<'a> {
         memory::affordable(Method::basis_capacity(sides), sides.saturating_mul(8)) as u64
     }
 
-    /// The steps that read 2e11 numbers, but from ten thousand to a million.
+    /// The number of steps that read 2e11 numbers, clamped to between ten thousand and a million.
     pub fn default_step_limit(&self) -> u64 {
         ((2e11 / self.costs().step as f64) as u64).clamp(10_000, 1_000_000)
     }

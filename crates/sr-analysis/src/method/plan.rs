@@ -15,7 +15,7 @@ use crate::forecast::unasked;
 use crate::text::rounded;
 use crate::{Error, Name, Parameter, Spec};
 
-/// Momenta are tried at these values of `1 − β` in each decade.
+/// The values of `1 − β` that the search for a momentum tries in each decade, in hundredths: 0.7 down to 0.1.
 const FRICTIONS: [u64; 6] = [70, 50, 30, 20, 15, 10];
 
 /// A method, and the spec that names it in full.
@@ -35,14 +35,14 @@ impl Spec {
     }
 }
 
-/// What is left of making a plan, once it needs no more of the probe.
+/// The rest of the work of making a plan, deferred once it no longer needs the probe.
 type Draft = Box<dyn FnOnce() -> Result<Plan, Error> + Send>;
 
 /// What the parameters are chosen for.
 #[derive(Clone, Copy)]
 pub(crate) struct Purpose {
     pub goal: Goal,
-    /// The step at which `tuned` is to be best, if not at reaching the goal.
+    /// The step at which `tuned` should minimise the loss, or `None` if it should reach the goal soonest.
     pub horizon: Option<u64>,
     /// The last step that was asked for, over which a learning rate decays.
     pub steps: Option<u64>,
@@ -60,10 +60,10 @@ impl Purpose {
     }
 }
 
-/// The part of the spectrum that matters for the goal, on which candidates race to it.
+/// The part of the spectrum that matters for the goal, on which candidate parameters are compared.
 struct GoalSpectrum {
     measure: Discrete,
-    /// The share of the mass that may be left, if that can be reached.
+    /// The share of the mass that may remain at the goal, or `None` if the goal cannot be reached.
     share: Option<f64>,
     /// The least eigenvalue above 0.
     lowest: Option<f64>,
@@ -72,7 +72,7 @@ struct GoalSpectrum {
 pub(crate) struct Planner {
     purpose: Purpose,
     spectrum: Option<Arc<GoalSpectrum>>,
-    /// The most steps that candidates race for one by one.
+    /// The most steps for which a candidate is simulated step by step.
     patience: u64,
 }
 
@@ -85,8 +85,8 @@ impl Planner {
         Self { purpose, spectrum: None, patience: u64::MAX }
     }
 
-    /// Gives the races and the probe the patience for methods that nobody named. Returns whether a Jacobi schedule
-    /// takes few enough steps for `tuned` to be designed unasked.
+    /// Limits the steps that the parameter searches and the probe follow, for when the user named no method. Returns
+    /// whether `tuned` is worth designing: a Jacobi schedule takes few enough steps, or the goal is out of reach.
     pub fn hurry(&mut self, probing: &mut LazyProbe) -> Result<bool, Error> {
         let (spectrum, top) = (self.spectrum(probing)?, probing.lambda_max()?);
         let (jacobi, mut steps) =
@@ -104,7 +104,7 @@ impl Planner {
         self.draft(probing, spec)?()
     }
 
-    /// Probes for each in turn, and then makes all their searches at once.
+    /// Extends the probe for each spec in turn, and then runs their parameter searches in parallel.
     pub fn plan_all(
         &mut self,
         probing: &mut LazyProbe,
@@ -124,7 +124,8 @@ impl Planner {
             }));
         }
         if spec.depends_on_goal() {
-            // The probe shares its passes, as in an analysis. It is then rounded alike, and breaks ties alike.
+            // Take the survey first, as an analysis does, so that the probe has the same rounding errors and ties are
+            // broken the same way.
             probing.survey()?;
         }
         let (top, patience) = (probing.lambda_max()?, self.patience);
@@ -150,7 +151,7 @@ impl Planner {
             }));
         } else if spec.omits(Parameter::LambdaMin) {
             let lowest = self.spectrum(probing)?.lowest.unwrap_or(top);
-            // Rounded down, so that it stays below the top.
+            // Rounded down, so that it stays below `lambda_max`.
             spec = spec.clone().or(
                 Parameter::LambdaMin,
                 rounded(0.995 * lowest.min(spec.get(Parameter::LambdaMax).unwrap_or(top)), 3),
@@ -252,7 +253,7 @@ impl GoalSpectrum {
             .map(|a| a.min(most).max(least)))
     }
 
-    /// The round momentum that reaches the goal first.
+    /// The momentum, from a list of round values, that reaches the goal first.
     fn momentum(
         &self,
         spec: &Spec,
@@ -266,8 +267,8 @@ impl GoalSpectrum {
         else {
             return Ok(None);
         };
-        // The likeliest go first, so that the rest can be dropped early: those near critical
-        // damping at the eigenvalue that gradient descent has just dealt with.
+        // The likeliest momenta go first, so that the rest can be dropped early. They are those near critical damping
+        // at the least eigenvalue that gradient descent must damp to reach the goal.
         let friction = (2.0 * (1.0 - share.ln()) / steps.max(1) as f64).sqrt().min(1.0);
         let round = |decade| {
             FRICTIONS.map(|units| (10_u64.pow(decade) - units) as f64 / 10_u64.pow(decade) as f64)

@@ -20,7 +20,7 @@ pub struct RateTable {
     pub schema: u32,
     /// The method as it was asked for.
     pub method: Spec,
-    /// The same, with the omitted parameters filled in.
+    /// The method with its omitted parameters filled in.
     pub spec: Spec,
     /// The largest eigenvalue that the rates assume, unless the spec alone fixes them.
     pub lambda_max: Option<f64>,
@@ -34,10 +34,10 @@ pub struct RateTable {
     pub learning_rate: Vec<f64>,
     /// The momentum of the same steps.
     pub momentum: Vec<f64>,
-    /// The schedule itself, for the loss with no scale. It may go on beyond them.
+    /// The schedule itself, before any loss scale. It may go on beyond the steps that are listed.
     #[serde(skip)]
     pub schedule: Schedule,
-    /// Whose name for the method's option its text uses.
+    /// The front end whose option names the text uses.
     #[serde(skip)]
     pub interface: Interface,
 }

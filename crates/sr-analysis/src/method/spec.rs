@@ -60,7 +60,7 @@ pub enum Parameter {
     Decay,
 }
 
-/// The values of [`Decay`], which a spec holds as their places here.
+/// The values of [`Decay`], which a spec stores as an index into this list.
 const DECAYS: [(sr_poly::Decay, &str); 3] = [
     (sr_poly::Decay::None, "none"),
     (sr_poly::Decay::Cosine, "cosine"),
@@ -215,14 +215,14 @@ impl Spec {
         if is_constant { sr_measure::JUMP_STEPS } else { sr_measure::WALK_STEPS }
     }
 
-    /// The steps that it is made for, if it says.
+    /// The number of steps that the schedule is made for, if the spec gives it.
     pub(crate) fn length(&self) -> Option<u64> {
         self.own
             .as_ref()
             .map_or(self.get(Steps).map(|steps| steps as u64), |own| own.schedule.end())
     }
 
-    /// The step at which its full-batch schedule ends, if it does. That of `tuned` starts again.
+    /// The step at which its full-batch schedule ends, if it does. `tuned` has no end, since it restarts.
     pub fn end(&self) -> Option<u64> {
         self.length().filter(|_| self.name != Name::Tuned)
     }
@@ -238,7 +238,7 @@ impl Spec {
         }
     }
 
-    /// The spec with a decay that lasts this many `steps`, unless it says how long.
+    /// The spec with its decay lasting `steps` steps, unless it gives its own length.
     pub(crate) fn lasting(self, steps: Option<u64>) -> Result<Self, Error> {
         if self.get(Decay).is_none_or(|decay| decay == 0.0) || !self.omits(Steps) {
             return Ok(self);
@@ -249,7 +249,7 @@ impl Spec {
         spec.check().map(|()| spec)
     }
 
-    /// Its `schedule` for a problem whose rates are typed for `scale` times the loss.
+    /// Converts `schedule`, whose rates were given for `scale` times the loss, to rates for the unscaled loss.
     pub(crate) fn in_matrix_units(
         &self,
         schedule: Schedule,
@@ -307,7 +307,7 @@ impl Spec {
         }
     }
 
-    /// The same parameters for a method that takes the same ones.
+    /// The spec with its parameters kept and another method's name. That method must take the same parameters.
     pub(crate) fn renamed(&self, name: Name) -> Self {
         Self { name, ..self.clone() }
     }

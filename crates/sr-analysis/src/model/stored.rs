@@ -44,7 +44,7 @@ fn damaged(cause: impl ToString) -> Error {
     Refusal::DamagedModel(cause.to_string()).into()
 }
 
-/// A lack of memory is no fault of the file's.
+/// Reports a failure to read as a damaged model, unless it is a lack of memory.
 fn unreadable(cause: Cause) -> Error {
     match cause {
         Cause::Matrix(error @ sr_operator::Error::Memory { .. }) => error.into(),

@@ -10,7 +10,7 @@ pub(super) struct Adviser<'a> {
     pub situation: Situation,
     factoriser: Factoriser<'a>,
     untried: &'static [Decomposition],
-    /// The most work that one may take.
+    /// The most work that a factorisation may take.
     limit: f64,
     /// The work of the shortest iteration that is expected.
     fewest: f64,
@@ -43,7 +43,7 @@ impl<'a> Adviser<'a> {
         self.situation.offer = self.untried.first().map(priced).filter(is_possible);
     }
 
-    /// The next action. An appraisal is made at once, so that a run need not stop for one.
+    /// The next action. An appraisal of a sparse factor's cost is made here, so that a run need not stop for it.
     pub fn next(&mut self) -> Result<Action, Error> {
         while self.situation.next() == Action::Appraise {
             self.factoriser.appraise().map_err(Error::applying)?;
@@ -52,7 +52,7 @@ impl<'a> Adviser<'a> {
         Ok(self.situation.next())
     }
 
-    /// Whether a run that began once `before` was spent should stop in favour of a factorisation: see
+    /// Whether a run should stop in favour of a factorisation. `before` is the work spent before the run began: see
     /// [`Situation::during_run`].
     pub fn gives_way(
         &mut self,
@@ -64,8 +64,9 @@ impl<'a> Adviser<'a> {
         Ok(matches!(self.next()?, Action::Factorise(_)))
     }
 
-    /// Takes note that the least eigenvalue is in doubt. If a design `looks_singular`, only QR can tell its
-    /// small singular values from 0, and for a dense one that costs no more than any direct solver.
+    /// Raises the worth of a factorisation, because the least eigenvalue is in doubt. If a design `looks_singular`,
+    /// only QR can tell its small singular values from 0, and for a dense design QR costs no more than any direct
+    /// solver.
     pub fn doubt(&mut self, looks_singular: bool) {
         let usual = HORIZON * self.situation.spent.max(self.fewest);
         self.situation.doubt =

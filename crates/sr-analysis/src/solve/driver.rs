@@ -18,7 +18,7 @@ use crate::input::precondition::{Built, uneven_columns};
 use crate::input::subject::Source;
 use crate::{Error, Observer, Progress};
 
-/// A run to an error takes about this many times the steps of the search for the least eigenvalue.
+/// A run to an error goal takes about this many times the steps of the search for the least eigenvalue.
 const RUN_OVER_SEARCH: f64 = 1.5;
 
 struct Driver<'a, 'o> {
@@ -67,7 +67,7 @@ pub(super) fn run(
         match driver.adviser.next()? {
             Action::Appraise => unreachable!("the adviser has done that"),
             Action::Factorise(decomposition) => driver.factorise(decomposition)?,
-            // A solve that factorises at once is spared this.
+            // Preparing is put off until here, so that a solve that factorises at once skips it.
             Action::Search | Action::Iterate if !std::mem::replace(&mut is_prepared, true) => {
                 driver.prepare()?
             }
@@ -100,7 +100,7 @@ impl Driver<'_, '_> {
         Ok(())
     }
 
-    /// That of the method's own run.
+    /// The preconditioner for the method's own run.
     fn preconditioning(&self) -> Under {
         if self.adviser.situation.role == Role::Solve || self.work.asked.is_some() {
             self.work.preconditioning()
@@ -127,7 +127,7 @@ impl Driver<'_, '_> {
         // The search is for one vector, and the run for all the targets.
         let own_cost = step_cost * 5.0 / (4 + problem.targets().len()) as f64;
         let run_cost = |steps: u64| RUN_OVER_SEARCH * steps as f64 * step_cost;
-        // A short run is not held up by a long search.
+        // Limit the search to twice the requested steps, so that it does not dominate a short run.
         let budget = request
             .steps
             .map_or(u64::MAX, |steps| steps.saturating_mul(2))
@@ -167,11 +167,12 @@ impl Driver<'_, '_> {
         Ok(())
     }
 
-    /// The error that a run aims for beyond its goal.
+    /// The relative error that a run goes on to after reaching its goal, if any. 0 means as far as rounding allows.
     fn aim(&self, under: Under) -> Option<f64> {
         let Task { subject, given, goal, .. } = self.work.task;
         let is_direct = under == Under::Factor;
-        // What looks like a null space may hold small eigenvalues, which show only near the rounding.
+        // What looks like a null space may hold small eigenvalues, which show only once the residual nears the rounding
+        // level.
         let to_rounding = self.work.task.is_small() || self.work.looks_singular();
         let is_quick =
             is_direct || given.is_none() && matches!(self.method, Method::Cg | Method::StableCg);
@@ -217,7 +218,8 @@ impl Driver<'_, '_> {
                 flow = if flow.is_continue() { callback(&shown) } else { flow };
             }
             if may_give_way && matches!(gives_way, Ok(false)) {
-                // A search has forecast this run better than its own pace can.
+                // If a search has finished, its forecast of this run already favoured iterating, and is better than the
+                // run's own rate of progress.
                 let remaining =
                     work.extremes.map(|_| 0.0).or(remaining.map(|steps| steps as f64 * step_cost));
                 gives_way = adviser.gives_way(spent, step.step as f64 * step_cost, remaining);
@@ -272,7 +274,8 @@ impl Driver<'_, '_> {
         if let (Goal::Error(share), Some(error), false) =
             (task.goal, measured.error, is_inconsistent)
         {
-            // If no factor may finish it, a run that rounding has stopped is done if its own estimate was right.
+            // If the factor may only measure, a converged run still counts as converged when its own error estimate was
+            // right to a factor of 3.
             let claimed = claimed
                 .filter(|_| outcome.stop == Stop::Converged && situation.role == Role::Measure);
             if error <= share.max(3.0 * claimed.unwrap_or(0.0)) {

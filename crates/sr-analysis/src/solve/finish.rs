@@ -27,14 +27,14 @@ impl Work<'_> {
         let mut leg = self.best.take().expect("the strategy runs the method at least once");
         let Description { interface, loss_scale, .. } = self.task.subject.description;
         let warning = self.noise_warning(&leg)?.map(|warning| Worded(warning, interface));
-        // The runs know nothing of the loss scale, and all that follows does.
+        // The runs record unscaled losses, and everything below expects scaled ones.
         let records =
             self.history.iter_mut().chain(&mut leg.outcome.history).chain([&mut leg.outcome.last]);
         records.for_each(|record| *record = record.scaled(loss_scale.training));
 
         let (task, built) = (self.task, self.built(leg.under));
         let (request, goal) = (task.request, task.goal);
-        // A factorisation's steps are the same for every kind of CG.
+        // Preconditioned by a factorisation, every kind of CG takes the same steps.
         let refined = Plan { spec: Name::Cg.into(), method: Method::Cg };
         let plan =
             if leg.under == Under::Factor && request.method.is_none() { &refined } else { plan };
@@ -225,8 +225,8 @@ impl Work<'_> {
             task.goal
         };
         measure(probing, std::slice::from_ref(plan), &[(*steps).min(plan.spec.step_limit())], aim)?;
-        // The forecast is of the method as it is, from 0, on targets that all keep stepping. If the run was
-        // not like that, it is run again.
+        // The forecast assumes the unmodified method, started from 0, with no target stopping early. If the run
+        // differed from that, the method is run again.
         let differs = leg.minimised
             || task.request.start.is_some()
             || (name.is_adaptive() && subject.description.targets > 1);

@@ -17,7 +17,7 @@ pub struct Fitted {
     pub ridge: f64,
     /// The kernel's lengthscale, after scaling.
     pub lengthscale: Option<f64>,
-    /// How those two were chosen.
+    /// How the ridge and the lengthscale were chosen.
     pub chosen: Chosen,
     /// What is added to the predictions of each target, if they were centred. One alone serialises as a number.
     #[serde(serialize_with = "one_or_many")]
@@ -42,7 +42,8 @@ impl Subject<'_> {
         self.regression.roots.as_deref().filter(|_| !self.description.form.is_factored())
     }
 
-    /// Adds to the solution of this subject's problem all that depends on what the problem stands for.
+    /// Adds what depends on the regression behind the problem: predictions, errors of the fit, intercepts and the
+    /// model.
     pub(super) fn interpret(&self, solution: &mut Solution) -> Result<(), Error> {
         let (regression, targets) = (&self.regression, self.description.targets);
         solution.fitted = Fitted {
@@ -104,7 +105,7 @@ struct Spread {
     /// The samples' total weight.
     weight: f64,
     means: Vec<f64>,
-    /// The weighted sum of the squared distances from those.
+    /// The weighted sum of the targets' squared distances from their means.
     square: f64,
 }
 
@@ -117,7 +118,7 @@ impl Spread {
             let mean = dot(&roots, target) / spread.weight;
             let [square] =
                 fused([], [target, &roots], |[], [y, root]| ([], [(y - mean * root).powi(2)]));
-            // A constant target has only the rounding of its mean.
+            // For a constant target, this sum is only the rounding error of its mean.
             spread.square += if square > 1e-28 * dot(target, target) { square } else { 0.0 };
             spread.means.push(mean);
         }

@@ -21,7 +21,7 @@ pub(crate) struct Task<'a> {
     pub subject: &'a Subject<'a>,
     pub problem: &'a Problem<'a>,
     pub request: &'a SolveRequest,
-    /// The goal that the request gives, and the one that the runs have.
+    /// The goal that the request gives, if any. `goal` is the one that the runs use.
     pub given: Option<Goal>,
     pub goal: Goal,
 }
@@ -43,9 +43,9 @@ pub(super) struct Leg {
     pub under: Under,
     /// Whether it minimised the plain residual.
     pub minimised: bool,
-    /// The further steps to its goal, at its own pace.
+    /// The further steps that it would need to reach its goal, at its recent rate of convergence.
     pub remaining: Option<u64>,
-    /// For each target.
+    /// The growth of the solution's norm, for each target.
     pub growth: Vec<Growth>,
 }
 
@@ -59,7 +59,7 @@ impl Task<'_> {
     pub(super) fn role(&self) -> Role {
         let Self { subject, request, given, goal, .. } = *self;
         let to_error = matches!(goal, Goal::Error(_));
-        // A preconditioner changes the path, so it suits only a run that is meant to go all the way.
+        // A preconditioner changes the iterates, so one is chosen only for a run that is meant to converge.
         let all_the_way =
             (to_error || matches!(goal, Goal::Residual(1e-300..))) && request.noise.is_none();
         let is_named = request.precondition.is_some() || subject.preconditioner.is_some();
@@ -96,7 +96,7 @@ impl Task<'_> {
         })
     }
 
-    /// Runs `job`. `watch` sees each step, with the further steps at the run's pace so far.
+    /// Runs `job`. `watch` sees each step, with an estimate of the steps that remain at the run's recent rate.
     pub(super) fn run(
         &self,
         (under, built): (Under, Option<&Built>),
@@ -130,7 +130,7 @@ impl Task<'_> {
             (stop, ..) if later.minimised && earlier.has_converged() && stop != Stop::Converged => {
                 false
             }
-            // A shorter solution must fit as well.
+            // A solution of smaller norm is preferred only if it fits as well as the earlier one.
             (Stop::Converged, _, Form::Design) if later.minimised => {
                 let slack = CONSISTENT * norm(self.problem.target());
                 new.last.loss.sqrt() <= (1.0 + 1e-9) * old.last.loss.sqrt() + slack

@@ -21,12 +21,12 @@ impl Task<'_> {
         self.request.method.clone().unwrap_or_else(|| fastest().into())
     }
 
-    /// Parameters are chosen for the goal, so a step limit is only a limit. If the limit comes first, and no
-    /// goal was given, the run gets those that a forecast of its length has.
+    /// Chooses the parameters for the goal, and treats a step limit only as a limit. But if no goal was given and the
+    /// limit would come first, it chooses them as a forecast of that many steps does.
     pub fn plan(&self, probing: &mut LazyProbe) -> Result<Plan, Error> {
         let (method, subject) = (self.method(), self.subject);
         let usual = Goal::Residual(subject.default_tolerance());
-        // The steps to an error are not forecast, so the same residual stands in for it.
+        // The steps to an error goal are not forecast, so a residual goal of the same size stands in for it.
         let given = self
             .given
             .map(|goal| if let Goal::Error(share) = goal { Goal::Residual(share) } else { goal });

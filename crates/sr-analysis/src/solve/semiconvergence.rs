@@ -12,32 +12,33 @@ use super::work::Work;
 use crate::input::subject::Source;
 use crate::{Error, Warning};
 
-/// The solution must grow by this factor…
+/// Semiconvergence needs a stretch of steps over which the solution's norm grows by at least this factor.
 const GROWTH: f64 = 1.4;
-/// …while the misfit falls by less than this one…
+/// Over that stretch, the misfit must fall by less than this factor.
 const STALL: f64 = 1.3;
-/// …as the step grows by this one…
+/// The stretch's last step must be at least this many times its first.
 const SPAN: u64 = 4;
-/// …from at most this share of the target's norm.
+/// At the start of the stretch, the misfit must be at most this share of the target's norm.
 const FITTED: f64 = 0.3;
-/// Noise at the level of the stall must make the final solution, to within this factor.
+/// The misfit at the stall must be within this factor of the noise that would explain the final solution's size.
 const EXPLAINED: f64 = 20.0;
 /// A least-squares solution this many times larger than its standard error is not noise.
 const SIGNIFICANT: f64 = 3.0;
-/// A factorisation has no path to look at, so CG is run beside it: for this share of the factorisation's work,
-/// if that allows the fewest of these steps, or for the most on a small problem.
+/// A factorisation has no iterates to inspect, so CG is run beside it, for this share of the factorisation's work. That
+/// run is capped at the end of `STEPS`, and skipped if it would be shorter than their start. A small problem gets the
+/// most steps.
 const SHARE: f64 = 0.1;
 const STEPS: RangeInclusive<u64> = 24..=300;
 
 #[derive(Clone, Copy)]
 struct Mark {
     step: u64,
-    /// The least so far, as a share of the target's norm.
+    /// The least misfit so far, as a share of the target's norm.
     misfit: f64,
     norm: f64,
 }
 
-/// One run's marks, at steps a quarter apart.
+/// One run's misfit and solution norm, recorded at steps that are about 25% apart.
 #[derive(Clone, Default)]
 pub(super) struct Growth {
     initial_loss: f64,
@@ -64,7 +65,7 @@ impl Growth {
         });
     }
 
-    /// What happened, if the misfit stalled at one of these `levels`.
+    /// The warning, if the solution grew while the misfit stalled at a level within `levels`.
     fn warning(&self, levels: &RangeInclusive<f64>) -> Option<Warning> {
         let stretch = |(i, &from): (usize, &Mark)| {
             let stalled = self.marks[i..].iter().take_while(|to| STALL * to.misfit > from.misfit);

@@ -11,7 +11,7 @@ use crate::forecast::probing::LazyProbe;
 use crate::method::plan::Plan;
 use crate::text::{Interface, Worded};
 
-/// Why a run missed its goal. All is `None` if it did not.
+/// Why a run missed its goal. Every field is `None` if it reached the goal.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Shortfall {
@@ -34,9 +34,10 @@ pub enum Cause {
     Inaccurate,
     /// Part of the target lies in the null space, and leaves this loss.
     LossFloor(f64),
-    /// It leaves this residual, and the answer is the least-squares solution, or is near that.
+    /// Part of the target lies in the null space, and leaves this `residual`. The answer is the least-squares solution,
+    /// or near it if `is_near`.
     LeastSquares { residual: f64, is_near: bool },
-    /// It leaves the system with no solution.
+    /// Part of the target lies in the null space, so the system has no solution.
     NoSolution,
     /// The misfit stays above the noise level.
     AboveNoise,
@@ -54,11 +55,11 @@ pub enum Cause {
     ShortOnBatches,
     /// The steps ran out under a factorisation.
     StepLimit,
-    /// They ran out on the way to an error, to which no steps are forecast.
+    /// The steps ran out on the way to an error goal, for which no step count is forecast.
     StepLimitToError,
-    /// They ran out, and the run was not getting nearer.
+    /// The steps ran out, and the run was making no progress.
     NoProgress,
-    /// They ran out, and about this many `more` are needed, or at least this many.
+    /// The steps ran out, and about this many `more` are needed, or at least this many if `is_lower_bound`.
     MoreSteps { more: u64, is_lower_bound: bool },
 }
 
@@ -75,11 +76,11 @@ impl Shortfall {
     }
 }
 
-/// How far a run was from its goal, as a logarithm, at its best so far.
+/// Tracks the least ratio so far of a run's loss or residual to its goal, to estimate the steps that remain.
 #[derive(Clone, Default)]
 pub(super) struct Pace {
     initial_loss: f64,
-    /// At the last two powers of two, and now.
+    /// The step and that ratio, at the last two steps that were powers of two and at the present step.
     marks: [(u64, f64); 3],
 }
 
@@ -113,7 +114,7 @@ fn has_resolved(outcome: &Outcome, probe: &Probe) -> bool {
     outcome.last.residual.powi(2) < 0.5 * probe.null_share()
 }
 
-/// `probing` probes the problem under the run's preconditioner.
+/// Finds why a run missed its goal. `probing` probes the problem under the run's preconditioner.
 pub(super) fn explain(
     probing: &mut LazyProbe,
     plan: &Plan,
@@ -199,7 +200,7 @@ pub(super) fn explain(
         _ => {
             let survey = probing.survey()?;
             let (probe, share) = survey.goal_probe(goal)?;
-            // A null share of the order of rounding's own explains nothing.
+            // A share in the null space that is as small as rounding error does not explain the shortfall.
             let least = share.max((probe.noise() / top).powi(2)).max(1e-20);
             let resolved =
                 !preconditioned && form.loss_is_objective() && has_resolved(outcome, probe);

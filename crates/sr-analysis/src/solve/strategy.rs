@@ -10,13 +10,13 @@ use sr_operator::{Decomposition, Price};
 use super::leg::Under;
 use super::work::CONSISTENT;
 
-/// Work of a few milliseconds, which is always worth an answer that is right to rounding.
+/// A factorisation of at most this work, a few milliseconds, is always worth making for an answer accurate to rounding.
 pub(super) const SMALL: f64 = 3e7;
-/// Work that is always worth an estimate of the error.
+/// A factorisation of at most this work is always worth making for an estimate of the error.
 const TINY: f64 = 3e6;
 /// No iteration is expected to take fewer steps than this.
 const FEWEST_STEPS: f64 = 30.0;
-/// A run's pace is trusted to forecast this many times the work that it has done.
+/// A run's rate of convergence is extrapolated to at most this many times the work that it has done.
 pub(super) const HORIZON: f64 = 8.0;
 /// Refinement that stalls at a larger error than this has failed to contract.
 const CONTRACTED: f64 = 0.1;
@@ -24,7 +24,7 @@ const CONTRACTED: f64 = 0.1;
 /// What a factorisation may be used for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Role {
-    /// To solve the problem, since the way there is ours to choose.
+    /// To solve the problem, since the user left the choice of method open.
     Solve,
     /// To check the error of the method that was asked for, and to finish where rounding stops that.
     Finish,
@@ -65,11 +65,11 @@ pub(super) struct Situation {
     /// The work so far, and that which iterating is still expected to take.
     pub spent: f64,
     pub iterating: f64,
-    /// What a factorisation is worth because the matrix may have eigenvalues that iterations cannot see.
+    /// The work that a factorisation is worth because the matrix may have eigenvalues that iterations cannot see.
     pub doubt: f64,
     /// Whether the goal needs the least eigenvalue, and it has not been searched for.
     pub must_search: bool,
-    /// Whether a search has found it.
+    /// Whether a search has found the least eigenvalue.
     pub is_resolved: bool,
     pub ending: Ending,
     /// Whether a run that minimises the plain residual is untried, and might get further than the last.
@@ -101,7 +101,7 @@ pub(super) struct RunEnd {
     pub under: Under,
     pub residual: f64,
     pub error: Option<f64>,
-    /// Under a factorisation, the error that its cut of the spectrum leaves open.
+    /// Under a factorisation, the relative error that may come from treating its smallest eigenvalues as 0.
     pub gap: Option<f64>,
     pub to_error: bool,
     /// Whether the user gave the step limit.
@@ -115,17 +115,18 @@ pub(super) struct RunEnd {
 }
 
 impl RunEnd {
-    /// Whether nothing could get further, or may try to.
+    /// Whether the solve should end here, because no other approach could do better or is allowed to try.
     fn is_final(&self) -> bool {
         match (self.stop, self.gap) {
             _ if self.was_solved => true,
             (Stop::StepLimit, _) => self.has_step_limit,
-            // If no gap parts the spectrum from its rounding, a smaller residual lies below the factor's cut.
+            // Without a gap between the kept eigenvalues and the rounding level, the eigenvalues that the factor drops
+            // could still lower the residual.
             (_, Some(gap)) => {
                 self.error.is_some_and(|error| error - gap < CONTRACTED)
                     && (self.to_error || gap < CONTRACTED)
             }
-            // No factorisation has a smaller residual than rounding leaves.
+            // The residual has stalled at the rounding level, which no factorisation would improve on.
             (stop, None) => stop == Stop::Stalled && !self.to_error && self.residual < CONSISTENT,
         }
     }
@@ -167,23 +168,24 @@ impl Situation {
         }
     }
 
-    /// For a run that has `done` this much work of `spent` in all, and whose pace says `remaining` more. One that
-    /// keeps expecting too little gives way once twice the price is spent.
+    /// The situation during a run that has `done` this much work, of `spent` in all, and expects `remaining` more. A
+    /// run that keeps underestimating gives way to a factorisation once it has spent twice that factorisation's price.
     pub fn during_run(self, spent: f64, done: f64, remaining: Option<f64>) -> Self {
         let iterating = remaining.unwrap_or(f64::INFINITY).min(HORIZON * done).max(0.5 * spent);
         Self { spent, iterating, ..self }
     }
 
-    /// For a run that has ended so.
+    /// The situation after a run that ended as `end` says.
     pub fn after_run(self, end: RunEnd) -> Self {
         let (may_minimise, to_error) = (end.may_minimise(), end.to_error);
-        // A solution that may be longer than it need be counts as a floor.
+        // A converged solution that may not have the least norm is treated as having stopped at a floor.
         let stop = if may_minimise && end.stop == Stop::Converged { Stop::Floor } else { end.stop };
         let (ending, iterating) = match stop {
             Stop::Interrupted | Stop::Diverged => (Ending::Abandoned, 0.0),
             _ if stop == Stop::Converged || end.is_final() => (Ending::Over, 0.0),
             _ if self.role == Role::Measure && !to_error => (Ending::Stuck, 0.0),
-            // At the null space, or at the rounding of its residual, a run's answer is of use as it is.
+            // A run that stopped at the null space, or at its residual's rounding level, has a usable answer, so a
+            // factorisation is worth only a limited amount.
             Stop::Floor => (Ending::Stuck, HORIZON * self.spent),
             Stop::Stalled if !to_error => (Ending::Stuck, HORIZON * self.spent),
             _ => (Ending::Stuck, f64::INFINITY),

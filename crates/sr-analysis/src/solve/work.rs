@@ -10,7 +10,7 @@ use crate::{Error, Preconditioning};
 
 /// Scales that differ by less than this factor are not worth a diagonal preconditioner.
 const UNEVEN: f64 = 3.2;
-/// A smaller kernel is solved as soon without Nyström's.
+/// A kernel with fewer rows than this is solved as fast without the Nyström preconditioner.
 const LARGE_KERNEL: usize = 1000;
 /// A smaller relative residual is taken for rounding, not for a part of the target in the null space.
 pub(super) const CONSISTENT: f64 = 1e-10;
@@ -18,7 +18,7 @@ pub(super) const CONSISTENT: f64 = 1e-10;
 /// A factorisation that the strategy chose.
 pub(super) struct Factorised<'a> {
     pub built: Built<'a>,
-    /// The work that it took, and that which iterating was expected to.
+    /// The work that the factorisation took. `iterating` is the work that iterating was expected to take.
     pub price: f64,
     pub iterating: f64,
 }
@@ -27,14 +27,14 @@ pub(super) struct Work<'a> {
     pub task: Task<'a>,
     /// The preconditioner that was asked for.
     pub asked: Option<&'a Built<'a>>,
-    /// A cheap one that suits the matrix, with its kind.
+    /// A cheap preconditioner that suits the matrix, with its kind.
     cheap: Option<(Built<'a>, Under)>,
     pub factor: Option<Factorised<'a>>,
     pub scales: Option<Scales>,
     /// What the search for the least eigenvalue found, under the cheap preconditioner or the one asked for.
     pub extremes: Option<Extremes>,
     pub best: Option<Leg>,
-    /// Of all the runs together.
+    /// The steps, products and history are totals over all the runs.
     pub steps: u64,
     pub products: u64,
     pub history: Vec<Record>,
@@ -121,7 +121,7 @@ impl<'a> Work<'a> {
         let (findings, searched) = (self.findings(), self.extremes.map(|found| found.lowest));
         let scales = findings.map(|findings| &findings.scales).or(self.scales.as_ref());
         let lambda_min = match (under, self.preconditioning(), findings) {
-            // Its eigenvalues are good to a factor of 2.
+            // The factorisation's eigenvalues are accurate to a factor of 2.
             (Under::Nothing, _, Some(findings)) => Some(0.5 * findings.lambda_min),
             (Under::Nothing, Under::Diagonal, _) => {
                 searched.zip(scales).map(|(lowest, scales)| lowest * scales.extremes().0.powi(2))
@@ -143,7 +143,8 @@ impl<'a> Work<'a> {
         self.history.extend(outcome.history.iter().skip(usize::from(repeats_start)));
     }
 
-    /// A factorisation takes no notice of the part of the target that lies in the null space. This does.
+    /// Marks a run under a singular factor as stopped at a floor if its residual is still large. The factor itself
+    /// ignores the part of the target that lies in the null space.
     pub fn notice_floor(&self, Leg { outcome, under, .. }: &mut Leg) {
         let Task { problem, goal, .. } = self.task;
         let is_singular =

@@ -5,7 +5,7 @@ use sr_measure::Goal;
 
 use crate::{Name, Recommendation, Request};
 
-/// What only the command knows of a line that solves its problem.
+/// The parts of an `sr solve` command line that only the front end knows.
 #[derive(Clone, Debug, Default)]
 pub struct CommandLine {
     /// The program, the subcommand and the flags that take no value.
@@ -14,7 +14,7 @@ pub struct CommandLine {
     pub flags: Vec<(&'static str, Option<String>)>,
     /// Whether a ridge was named. The line has its number, however it was chosen.
     pub has_ridge: bool,
-    /// The same for a lengthscale.
+    /// Whether a lengthscale was named. The line has its number too.
     pub has_lengthscale: bool,
     /// The limit on memory, in bytes.
     pub memory: Option<f64>,

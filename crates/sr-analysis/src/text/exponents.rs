@@ -61,7 +61,7 @@ impl Report {
         lines
     }
 
-    /// The threshold (102).
+    /// Where the fitted power law stops applying, by equation (102).
     pub(super) fn power_law_end_in_words(&self) -> Option<String> {
         let PowerLawEnd { gd, jacobi, stable_cg, resolved } = self.power_law_end?;
         let stable =

@@ -27,7 +27,7 @@ impl Interface {
         }
     }
 
-    /// Its own of two texts that differ in more than the names of options.
+    /// Picks this front end's text, where the two differ in more than the names of options.
     pub(crate) fn pick<T>(self, command: T, python: T) -> T {
         match self {
             Self::Command => command,

@@ -224,7 +224,7 @@ impl Report {
                 Some((forecast.spec.name(), point.step, point.estimate.loss?, point.bounds?))
             })
         };
-        // A Hessian's objective has no natural 0, so these figures would say nothing.
+        // A Hessian's objective has no natural zero, so bounds on its value would not be informative.
         let first = self
             .forecasts
             .iter()

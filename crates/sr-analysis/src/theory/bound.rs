@@ -21,7 +21,7 @@ pub struct BoundRequest {
     pub q: Option<f64>,
     /// The eigenvalues' exponent ν.
     pub nu: Option<f64>,
-    /// Their constant Λ. The default is `λ_max`.
+    /// The eigenvalues' constant Λ. The default is `λ_max`.
     pub lambda: Option<f64>,
     /// The largest eigenvalue. The default is 1.
     pub lambda_max: Option<f64>,
@@ -60,7 +60,7 @@ pub struct Bound {
     pub steps_for_loss: Option<StepsForLoss>,
 }
 
-/// Those of the four kinds of value that the theorem gives at one step.
+/// The theorem's values at one step. A kind of value that it does not give is `None`.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[allow(missing_docs, reason = "the types document the fields")]
 pub struct BoundPoint {
@@ -71,8 +71,8 @@ pub struct BoundPoint {
     pub lower: Option<Lower>,
 }
 
-/// The step at which each kind of value comes down to `loss`. That of `upper` is enough, and that of
-/// `lower` is needed.
+/// The step at which each kind of value comes down to `loss`. `upper` steps are sufficient, and `lower` steps are
+/// necessary.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[allow(missing_docs, reason = "the fields are named after the kinds")]
 pub struct StepsForLoss {
@@ -94,7 +94,7 @@ pub struct Catalogue {
     pub average_case: &'static [Theorem],
     /// Velikanov, Kuznedelev and Yarotsky's exponent.
     pub mini_batch: &'static [Theorem],
-    /// Whose example its text gives.
+    /// The front end for which the text gives its example.
     #[serde(skip)]
     pub interface: Interface,
 }

@@ -59,7 +59,7 @@ pub struct Conditions {
     pub solution_norm: Option<f64>,
     /// Whether ζ would keep it finite as the problem grows.
     pub attainable: Option<bool>,
-    /// Table 2.
+    /// The paper's Table 2 of rescalings.
     pub rescaling: Option<[Rescaling; 11]>,
 }
 
@@ -157,7 +157,7 @@ pub struct Lemma {
     pub source_implies_expansion: Inclusion<Atom>,
     /// Whether (8) makes the minimum attainable.
     pub attainable: bool,
-    /// Table 2.
+    /// The paper's Table 2 of rescalings.
     pub rescaling: [Rescaling; 11],
 }
 

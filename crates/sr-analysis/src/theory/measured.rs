@@ -7,7 +7,7 @@ use sr_poly::{Rates, Schedule};
 
 use crate::{Error, PaperExponents, Point};
 
-/// The highest degree that is flattened for a report.
+/// The highest degree of residual polynomial for which a report computes bounds that need flattening.
 const MAX_DEGREE: u64 = 5000;
 
 /// About the last step that the fitted power law governs: equation (102).
@@ -70,7 +70,7 @@ impl MeasuredBounds {
         Ok(Self { measure, lambda_max: survey.lambda_max(), floor })
     }
 
-    /// The rule's loss above its floor, and the bounds on that, if they are cheap enough.
+    /// The Gauss rule's loss above its floor, and the bounds on that loss, if they are cheap enough to compute.
     pub fn above_floor(&self, schedule: &Schedule, step: u64) -> Option<(f64, BestBounds)> {
         let cheap = step <= MAX_DEGREE || WorstCase::is_cheap(schedule, step, self.lambda_max);
         let wanted = cheap && step > 0 && self.measure.mass() > 0.0;

@@ -133,7 +133,7 @@ fn constant(name: &'static str, value: f64) -> Prediction {
     Prediction { constants: vec![(name, value)], ..Prediction::default() }
 }
 
-/// What a theorem can ask for. Each answer is the value, or what to supply.
+/// The inputs that a theorem can ask for. Each accessor returns the value, or an error that says what to supply.
 pub(crate) struct Inputs<'a> {
     pub theorem: Theorem,
     pub request: &'a BoundRequest,

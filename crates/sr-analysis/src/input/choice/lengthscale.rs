@@ -8,12 +8,12 @@ use crate::Error;
 
 /// The search stays within this many halvings and doublings of the median distance.
 const REACH: [i32; 2] = [-11, 5];
-/// The distance to the nearest other sample is found for this many.
+/// The number of samples whose distance to their nearest neighbour is computed.
 const ASKED: usize = 100;
 
 /// The lengthscale with the least `score`. It tries each power of 2 times the median distance, down to that between
-/// neighbouring samples, and takes the parabola through the best three. A trend and its detail each have a minimum
-/// of their own, so no walk downhill would do.
+/// neighbouring samples, and takes the parabola through the best three. The score can have separate minima for a trend
+/// and for its fine detail, so a local search would not do.
 pub(crate) fn choose_lengthscale(
     samples: &Dense,
     mut score: impl FnMut(f64) -> Result<f64, Error>,
@@ -24,7 +24,7 @@ pub(crate) fn choose_lengthscale(
     let length = |power: f64| median * power.exp2();
     let scores = (first.min(-1)..=REACH[1]).rev().map(|power| score(length(power.into())));
     let scores = scores.collect::<Result<Vec<_>, _>>()?;
-    // Of equals, the shortest wins.
+    // In a tie, the shortest lengthscale wins.
     let best =
         (0..scores.len()).rev().min_by(|&i, &j| scores[i].total_cmp(&scores[j])).unwrap_or(0);
     let shift = match scores.get(best.wrapping_sub(1)).zip(scores.get(best + 1)) {

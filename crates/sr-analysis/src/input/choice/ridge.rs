@@ -1,4 +1,4 @@
-//! The ridge of a problem, from its probe.
+//! Chooses a problem's ridge from its probe.
 
 use sr_algos::{Freedom, choose_ridge};
 use sr_measure::Criterion;
@@ -6,7 +6,8 @@ use sr_measure::Criterion;
 use crate::forecast::probing::LazyProbe;
 use crate::{ChosenBy, Error, Host, Progress, Refusal, Setting, Subject};
 
-/// The held-out loss is found at this many ridges in each decade, over these powers of ten of `λ_max`.
+/// The held-out loss is evaluated at this many ridges per decade, from `λ_max · 10^DECADES[0]` down to
+/// `λ_max · 10^DECADES[1]`.
 const PER_DECADE: usize = 8;
 const DECADES: [i32; 2] = [2, -12];
 /// A held-out loss is known once the last quarter of the probe has moved it by less than this share.
@@ -33,7 +34,7 @@ pub(crate) struct Found {
 }
 
 impl Chooser<'_> {
-    /// By the held-out loss for that `setting`, and otherwise by `criterion`.
+    /// Chooses by the held-out loss if `setting` says so, and otherwise by `criterion`.
     pub fn choose(&self, setting: Setting, criterion: Criterion) -> Result<Found, Error> {
         match setting {
             Setting::HeldOut => self.by_held_out_loss(criterion),
@@ -104,7 +105,7 @@ impl Chooser<'_> {
     }
 }
 
-/// Each row that has weight is a sample.
+/// Counts each row of positive weight as one sample.
 fn with_weight(roots: &[f64]) -> Freedom {
     let mut freedom = Freedom::of_rows(0);
     for &root in roots {
