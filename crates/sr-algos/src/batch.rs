@@ -18,7 +18,7 @@ pub enum Sampling {
 }
 
 impl Sampling {
-    /// Each kind.
+    /// Every kind of sampling.
     pub const ALL: [Self; 2] = [Self::Shuffle, Self::Independent];
 
     /// Its name in options and results.
@@ -40,7 +40,7 @@ impl std::str::FromStr for Sampling {
     }
 }
 
-/// A step uses this many samples, and scales their gradient up to that of all. A ridge is not sampled.
+/// A mini-batch. A step scales the batch's gradient up to estimate the full gradient. The ridge term is not sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Batch {
     /// The samples in a batch.
@@ -56,7 +56,7 @@ pub enum Population {
     Rows {
         /// The number of samples.
         samples: usize,
-        /// The consecutive rows that each of them owns.
+        /// The number of consecutive rows that make up one sample.
         outputs: usize,
     },
     /// Fresh Gaussian samples at every step, whose covariance has the eigenvalues of a diagonal Gram matrix.
@@ -99,8 +99,9 @@ impl Population {
         })
     }
 
-    /// Shuffling removes the slow part of the sampling noise, and adds it to the other frequencies. An oscillating
-    /// error feeds on those, so it gets this many times the noise: `m/(m − 1)`, for `m` batches.
+    /// The factor by which shuffling multiplies the noise that an oscillating error receives: `m/(m − 1)`, for `m`
+    /// batches in an epoch. Shuffling moves the sampling noise from the low frequencies to the others, which excite
+    /// such an error.
     pub(crate) fn resonance(self, batch: Batch) -> f64 {
         self.epoch(batch)
             .filter(|&batches| batches >= 2.0)
@@ -112,7 +113,8 @@ impl Population {
         self.epoch(batch).map(|batches| batches as u64)
     }
 
-    /// The batches that the samples would fill, if they are shuffled and there is any noise to cancel.
+    /// The batches in an epoch, samples over batch size. It is `None` unless the samples are shuffled and exceed one
+    /// batch.
     pub(crate) fn epoch(self, batch: Batch) -> Option<f64> {
         let shuffled =
             |&samples: &usize| batch.sampling == Sampling::Shuffle && samples > batch.size;

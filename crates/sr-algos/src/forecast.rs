@@ -24,7 +24,8 @@ impl Method {
             return self.total_losses(survey, steps, effort);
         }
         let mut estimates = self.losses(survey, steps, effort)?;
-        // At a floor that is not firm, an adaptive method may go on to what the probe cannot see.
+        // If the loss floor is not firm, an adaptive method may get below it, on eigenvalues that the probe cannot
+        // resolve.
         if let Some(floor) = survey
             .loss_floor()
             .filter(|_| !survey.floor_is_firm() && !matches!(self, Self::Scheduled(_)))
@@ -96,7 +97,7 @@ impl Method {
                 .collect::<Result<_, _>>()?,
             Self::StableCg => survey.conjugate_losses(steps),
             Self::Cg => {
-                // Rounding delays plain CG, so the exact curve is only its lower side.
+                // Rounding delays plain CG, so the loss of exact CG is only a lower bound on its loss.
                 let run = Simulation::new(survey, self, Goal::Residual(1e-15), Some(last))
                     .run(Some(1.0))?;
                 let delayed = |(exact, &step): (Estimate, &u64)| {
@@ -163,7 +164,8 @@ impl Method {
         if *self == Self::Cg {
             let run = simulation.run(Some(1.0))?;
             let estimate = reached(&run);
-            // A stand-in for part of a measure has mass at 0 that the problem need not have.
+            // The simulation of an incomplete probe has mass at 0 that the problem need not have, so a stall there
+            // proves nothing.
             let outlook = match run.stop {
                 Stop::StepLimit => Outlook::Distant,
                 _ if survey.is_complete() => Outlook::Rounding,
@@ -205,7 +207,7 @@ fn limiting_descent(survey: &Survey) -> Result<Schedule, Error> {
     Ok(Schedule::gradient_descent(1.99 / survey.lambda_max())?)
 }
 
-/// Whether the run passed no closer to `goal` than its own error could make up.
+/// Whether every step of the run stayed far enough from `goal` that simulation error cannot change the step count.
 fn is_clear(run: &Outcome, goal: Goal) -> bool {
     let ratio = |record: &Record| match goal {
         Goal::Loss(share) => record.loss / (share * run.history[0].loss),
@@ -214,7 +216,7 @@ fn is_clear(run: &Outcome, goal: Goal) -> bool {
     run.history.iter().all(|record| (ratio(record) - 1.0).abs() > 1e-5)
 }
 
-/// A guess, with only the lower bound of exact CG, which no method beats.
+/// An extrapolated estimate from `guess`. Its only bound is the lower one from exact CG, which no method beats.
 fn at_least(exact: Estimate, guess: Option<f64>) -> Estimate {
     let loss = guess.map(|guess| guess.max(exact.lower.unwrap_or(guess)));
     Estimate { loss, lower: exact.lower, upper: None, basis: Basis::Extrapolated }

@@ -7,10 +7,10 @@ use sr_operator::{Dense, Subspace};
 
 use crate::Error;
 
-/// The caller takes each product, so several runs can share a pass over the matrix.
+/// A Lanczos run. The caller takes each product, so several runs can share a pass over the matrix.
 pub(crate) struct Run {
     norm: f64,
-    /// The vectors that the run avoids, and then its own.
+    /// The `avoided` vectors that the run stays orthogonal to, followed by its Lanczos vectors.
     basis: Subspace,
     avoided: usize,
     /// The diagonal of the tridiagonal matrix, each with the coupling to the next vector.
@@ -64,7 +64,8 @@ impl Run {
         self.basis.last().filter(|_| self.basis.len() > self.avoided + self.steps())
     }
 
-    /// Takes that product. The run ends if what is new in it is a `negligible` share of the matrix's norm.
+    /// Takes `image`, the product with the waiting vector. The run ends if the part of it that is orthogonal to the
+    /// basis is a `negligible` share of the matrix's norm.
     pub fn absorb(&mut self, image: &mut [f64], negligible: f64) {
         let Some(last) = self.next() else { return };
         let diagonal = dot(last, image);
@@ -100,7 +101,7 @@ impl Run {
         Ok(values.iter().zip(vectors.entries().chunks(size)).map(pair).collect())
     }
 
-    /// Writes the vectors of some of those pairs, end to end.
+    /// Writes the Ritz vectors of `pairs`, end to end.
     pub fn ritz_vectors(self, pairs: &[RitzPair], out: &mut [f64]) {
         let padded = |pair: &RitzPair| [&vec![0.0; self.avoided][..], &pair.mixture].concat();
         if !pairs.is_empty() {

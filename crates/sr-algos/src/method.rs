@@ -20,8 +20,8 @@ pub enum Method {
 }
 
 impl Method {
-    /// The steps after which stable CG starts afresh, and so leaves the exact curve, on a matrix with
-    /// this many rows plus columns, times its targets. It does so sooner if memory runs short.
+    /// The steps after which stable CG restarts, and so falls behind exact CG. `sides` is the matrix's rows plus its
+    /// columns, times the number of targets. It restarts sooner if memory runs short.
     pub fn basis_capacity(sides: usize) -> usize {
         500_000_000 / sides
     }

@@ -26,10 +26,12 @@ pub use self::readout::Readout;
 pub use self::ridge::{Freedom, choose_ridge};
 use crate::{Error, Problem};
 
-/// A symmetric operator fixes `λ_max` in far fewer products than this.
+/// The most products for the run that finds `λ_max`. A symmetric operator needs far fewer, so one that needs more is
+/// refused as not symmetric.
 const TOP_LIMIT: usize = 1000;
-/// That run is reorthogonalised for this many. A dense product rounds by the width of its block, and without that the
-/// run would magnify the difference, so that an analysis and a solve would find different values.
+/// The steps for which the run that finds `λ_max` is reorthogonalised. A dense product's rounding depends on the width
+/// of its block. Without reorthogonalisation the run would magnify that difference, and an analysis and a solve would
+/// find different values.
 const TOP_BASIS: usize = 160;
 
 /// A Lanczos run from each target, which can be extended, beside one from a random vector, which
@@ -41,7 +43,7 @@ pub struct Prober<'a> {
     problem: &'a Problem<'a>,
     /// The runs of the census, then those of the targets, and then the one that finds `λ_max`.
     lanczos: Lanczos<'a>,
-    /// The number of the first, and the most passes that they share.
+    /// The number of census runs, and the most passes that they share.
     census: (usize, usize),
     /// See [`lambda_max::spread_evenly`].
     breadth: f64,
@@ -62,7 +64,7 @@ impl<'a> Prober<'a> {
         Self::with_census(problem, seed, 0)
     }
 
-    /// The same with a [`Census`], whose vectors share the targets' first `products` passes.
+    /// Prepares the runs together with a [`Census`], whose vectors share the targets' first `products` passes.
     pub fn with_census(
         problem: &'a Problem<'a>,
         seed: u64,
@@ -95,8 +97,8 @@ impl<'a> Prober<'a> {
         Self { observer: Box::new(observer), ..self }
     }
 
-    /// Also follows `map` of the iterate, for [`Self::readouts`], over at most `products` products. Call
-    /// it before the first.
+    /// Also follows the iterate's image under `map`, for [`Self::readouts`], over at most `products` products. Call it
+    /// before the first product.
     pub fn with_readout(self, map: &'a dyn Operator, products: usize) -> Result<Self, Error> {
         Ok(Self { images: Some(Images::new(map, self.problem.targets().len(), products)?), ..self })
     }
@@ -118,10 +120,11 @@ impl<'a> Prober<'a> {
         self.runs().1.len()
     }
 
-    /// Under a preconditioner, the first step at which CG brings each target's plain relative residual down
-    /// to `rtol`, in exact arithmetic. Its residuals are multiples of the Lanczos vectors, so their norms tell.
+    /// Under a preconditioner, the first step at which CG brings each target's plain relative residual down to `rtol`,
+    /// in exact arithmetic. Its residuals are multiples of the Lanczos vectors, so their norms follow from those
+    /// vectors' norms.
     ///
-    /// It is `None` if the probe has not got so far, and in the gram form, where that is not so.
+    /// It is `None` if the probe has not got so far, and in the gram form, whose residuals are not such multiples.
     pub fn plain_steps(&self, rtol: f64) -> Option<u64> {
         let (form, targets) = (self.problem.form(), self.problem.targets().len());
         let steps = |run: &lanczos::Run| {
@@ -149,12 +152,12 @@ impl<'a> Prober<'a> {
         self.advance(0)
     }
 
-    /// What the first `products` products tell, or all that there is to know if fewer suffice.
+    /// The survey from the first `products` products, or from fewer if those already give the whole measure.
     pub fn survey(&mut self, products: usize) -> Result<Survey, Error> {
         self.coefficients(products)?.survey()
     }
 
-    /// The same, as numbers that can be stored.
+    /// The Lanczos coefficients of the first `products` products, which can be stored.
     pub fn coefficients(&mut self, products: usize) -> Result<LanczosCoefficients, Error> {
         let products = products.max(1);
         Ok(LanczosCoefficients {
@@ -175,8 +178,8 @@ impl<'a> Prober<'a> {
         Ok((trace.products() > 0).then_some(Census { size: rows.min(cols), ridge: 0.0, trace }))
     }
 
-    /// What each of these numbers of products tells of the map given to [`Self::with_readout`], if any,
-    /// for the problem with this much more ridge.
+    /// A readout of the map given to [`Self::with_readout`], if any, after each of these numbers of products. `ridge`
+    /// is added to the problem's own.
     pub fn readouts<const N: usize>(
         &mut self,
         products: [usize; N],

@@ -170,7 +170,7 @@ impl<'a> Problem<'a> {
         Self { preconditioner: other.preconditioner.as_deref().map(|m| Box::new(m) as _), ..self }
     }
 
-    /// Writes `M⁻¹` of a block to the start of `out`, if there is a preconditioner.
+    /// Writes `M⁻¹` times a block of vectors to the start of `out`, if there is a preconditioner.
     pub(crate) fn precondition(&self, block: &[f64], out: &mut [f64]) -> Result<(), Error> {
         let Some(preconditioner) = &self.preconditioner else { return Ok(()) };
         preconditioner.apply_inverse(block, &mut out[..block.len()]).map_err(Error::Apply)
@@ -186,8 +186,8 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// For a Hessian that seems to be negative semidefinite, the system with both of its sides negated.
-    /// Any vector's curvature tells, if the matrix is semidefinite at all.
+    /// For a Hessian that seems to be negative semidefinite, the system with both of its sides negated. If the matrix
+    /// is semidefinite at all, one vector's curvature gives its sign.
     pub fn negated(&self) -> Result<Option<Problem<'_>>, Error> {
         let Matrix::Hessian(matrix) = &self.matrix else { return Ok(None) };
         if matrix.stored().is_some_and(|stored| stored.starts_positive()) {
@@ -271,7 +271,7 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// That matrix as an operator.
+    /// `K`, `H` or `JᵀJ` as an operator.
     pub(crate) fn square(&self) -> Box<dyn Operator + '_> {
         match &self.matrix {
             Matrix::Design(matrix) => Box::new(Normal::new(&**matrix)),
@@ -279,7 +279,8 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// That matrix's norm under the preconditioner, from below, and the largest Rayleigh quotient on the way there.
+    /// A lower estimate of the norm of `K`, `H` or `JᵀJ` under the preconditioner, by the power method, and the largest
+    /// Rayleigh quotient of its iterates.
     pub(crate) fn norm(&self) -> Result<(f64, f64), Error> {
         let (square, mut x) = (self.square(), self.random(b"the norm"));
         let (mut norm, mut highest) = (0.0, f64::NEG_INFINITY);
@@ -301,12 +302,13 @@ impl<'a> Problem<'a> {
         Ok((norm, highest))
     }
 
-    /// How much the preconditioner magnifies rounding, if it says.
+    /// How much the preconditioner magnifies rounding errors, if it reports that. It is 1 with no preconditioner.
     pub(crate) fn magnification(&self) -> Option<f64> {
         self.preconditioner.as_ref().map_or(Some(1.0), |m| m.magnification())
     }
 
-    /// The matrix's rounding, with what a preconditioner adds. If that does not say, this takes a few products.
+    /// The matrix's rounding, including what a preconditioner adds. If the preconditioner does not report that, a few
+    /// products measure it.
     pub fn precision(&self) -> Result<Precision, Error> {
         let Precision { products, entries } = self.operator().precision();
         let magnification = match self.magnification() {

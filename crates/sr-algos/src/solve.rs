@@ -39,11 +39,11 @@ pub struct Job<'a> {
     pub start: Option<&'a [f64]>,
     /// What helps to estimate the error.
     pub known: Known<'a>,
-    /// The error to go on until once the goal holds, as far as rounding and the steps allow.
+    /// A relative error to go on to once the goal holds, as far as rounding and the step limit allow.
     pub aim: Option<f64>,
-    /// Whether to look for the least-squares solution of a singular system. Eigenvalues below the rounding
-    /// of single precision then count as 0, and a Hessian is solved by conjugate residuals. It suits no
-    /// preconditioner, which would change the norm.
+    /// Whether to look for the least-squares solution of a singular system. Eigenvalues below the rounding of single
+    /// precision then count as 0, and a Hessian is solved by conjugate residuals. Use it without a preconditioner,
+    /// which would change the norm.
     pub least_residual: bool,
 }
 
@@ -114,13 +114,13 @@ pub struct Record {
     pub loss: f64,
     /// The form's relative residual.
     pub residual: f64,
-    /// The same in the norm of `M⁻¹`, as a probe sees it.
+    /// The relative residual in the norm of `M⁻¹`, as a probe measures it.
     #[serde(skip)]
     pub preconditioned: f64,
 }
 
 impl Record {
-    /// The same for a multiple of the loss.
+    /// The record for `factor` times the loss.
     pub fn scaled(self, factor: f64) -> Self {
         Self { loss: factor * self.loss, ..self }
     }
@@ -142,14 +142,14 @@ pub struct Outcome {
     pub last: Record,
     /// An estimate of the solution's relative error, where the least eigenvalue is known or was met.
     pub error: Option<f64>,
-    /// That eigenvalue and the largest, under the preconditioner.
+    /// The least positive eigenvalue and the largest, under the preconditioner, as far as the run knows them.
     pub extremes: Option<(f64, f64)>,
     /// Whether the run has also met an eigenvalue that rounding cannot tell from 0.
     pub met_null: bool,
     /// The norms that the two residuals of a record are relative to.
     pub initial_residuals: [f64; 2],
-    /// The start and every step, if asked for. All but the last are running values, which
-    /// keep falling once rounding has stopped the true ones.
+    /// The start and every step, if asked for. All but the last are values from the recurrences, which keep falling
+    /// once rounding has stopped the true ones.
     pub history: Vec<Record>,
 }
 
@@ -229,7 +229,7 @@ fn run_jobs(
         runs.push(Run::new(problem, place, jobs[slot], settings, unit, v)?);
     }
     let mut outcomes: Vec<Option<Outcome>> = vec![None; jobs.len()];
-    // From 0, the first product is known to be 0, and each run has its first descent.
+    // From a start at 0, the first product is known to be 0, and each run already has its first negative gradient.
     let (mut multiplied, mut initial_loss) = (jobs.iter().any(|job| job.start.is_some()), None);
     while !runs.is_empty() {
         pass(problem, &mut blocks, &mut runs, std::mem::replace(&mut multiplied, true))?;
@@ -258,8 +258,8 @@ fn run_jobs(
     Ok(outcomes.into_iter().flatten().collect())
 }
 
-/// Puts each job's target in its slot, with its descent at 0. Returns the units that bring that descent
-/// to order 1, which leaves the squares of the target and of the images evenly on either side.
+/// Puts each job's target in its slot, with its descent (negative gradient) at 0. Returns each job's unit, which scales
+/// that descent to order 1. The squared norms of the target and of the images then lie evenly on either side of 1.
 fn load(problem: &Problem, jobs: &[Job], blocks: &mut Blocks) -> Result<Vec<f64>, Error> {
     for (slot, job) in jobs.iter().enumerate() {
         let target = job.target.unwrap_or(problem.target());
@@ -292,7 +292,8 @@ fn load(problem: &Problem, jobs: &[Job], blocks: &mut Blocks) -> Result<Vec<f64>
     Ok(units)
 }
 
-/// Gives each run what it wants of one pass over the matrix, which is skipped unless `multiplied`.
+/// Makes one pass over the matrix for all the runs, each of which steps or recomputes its residual. The product is
+/// skipped unless `multiplied`.
 fn pass(
     problem: &Problem,
     blocks: &mut Blocks,
@@ -326,7 +327,7 @@ fn pass(
             blocks.multiply_back(slots)?;
         }
     }
-    // The gram form's search directions have followed from the images.
+    // In the gram form, the search directions have already been updated from the preconditioned images.
     let mut searched =
         !multiplied || problem.form().loss_is_residual() || problem.preconditioner.is_none();
     let mut wanted = false;

@@ -18,7 +18,7 @@ use crate::{Error, Problem};
 
 /// By default, a matrix of up to this size is diagonalised.
 const SMALL: usize = 2500;
-/// The products that may be asked for, short of the matrix's size.
+/// The fewest products that may be asked for, unless the matrix is smaller than this.
 const FEWEST_PRODUCTS: usize = 30;
 const MOST_PRODUCTS: usize = 20_000;
 
@@ -30,7 +30,7 @@ pub enum Certainty {
     Exact,
     /// It is a Ritz value that is right to 1e-8 of its size, or to about [`Spectrum::rounding`].
     Converged,
-    /// It is an estimate. The true end of a spectrum lies at or beyond such an end.
+    /// It is an estimate. An estimated extreme eigenvalue errs inwards: the true one lies at or beyond it.
     Estimated,
 }
 

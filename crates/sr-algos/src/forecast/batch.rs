@@ -1,12 +1,12 @@
 //! The expected loss of a schedule under mini-batches.
 //!
-//! A batch's gradient is the full one with the residual `r + ξ` in place of `r`. The noise ξ has mean 0 and
-//! covariance `γ (diag(r²) − r rᵀ/N)`. So the mean of the iterate is the full-batch iterate, and the rest is
-//! a fluctuation whose covariance follows a linear recursion in the eigenvectors of `K = JJᵀ`.
+//! A batch's gradient is the full one with the residual `r + ξ` in place of `r`. The noise ξ has mean 0 and covariance
+//! `γ (diag(r²) − r rᵀ/N)`. So the mean of the iterate is the full-batch iterate, and the rest is a fluctuation whose
+//! covariance follows a linear recursion in the eigenvectors of `K = JJᵀ`.
 //!
-//! [`Modes`] finds those eigenvectors, or vectors that stand for them. [`NoiseModel`] reduces them to a few
-//! dozen *terms*, and says how the terms and the mean residual feed each other's noise. Every forecast is
-//! computed from that model alone.
+//! [`Modes`] finds those eigenvectors, or Ritz vectors that approximate them. [`NoiseModel`] reduces them to a few
+//! dozen *terms*, each a covariance that the recursion follows, and gives the noise that each term receives from the
+//! others and from the mean residual. Every forecast is computed from that model alone.
 
 mod design;
 mod held_out;

@@ -6,7 +6,7 @@ use sr_operator::{ApplyError, Operator, Transpose};
 
 use crate::{Error, Method, Outcome, Problem, Record, Settings, solve};
 
-/// The most atom-steps that a simulation takes: about a tenth of a second.
+/// The most work that a simulation takes, in steps times atoms: about a tenth of a second.
 const WORK: u64 = 60_000_000;
 
 pub(crate) struct Simulation<'a> {
@@ -14,7 +14,7 @@ pub(crate) struct Simulation<'a> {
     method: &'a Method,
     atoms: Vec<(f64, f64)>,
     settings: Settings,
-    /// For this many steps the stand-in is as good as the problem.
+    /// The number of steps for which the small problem gives the same results as the real one.
     exact: u64,
 }
 
@@ -24,7 +24,7 @@ impl<'a> Simulation<'a> {
         let (measure, exact) = (survey.target().stand_in(), survey.target().exact_steps());
         // A least-squares residual takes one more moment than the loss.
         let exact = exact - u64::from(survey.form().is_factored() && steps.is_none());
-        // Rounding wakes eigenvalues that the target misses, wherever they are.
+        // Rounding excites eigenvalues on which the target has no mass, so add massless atoms across the spectrum.
         let hidden = [1.0, 0.6, 0.3, 0.1, 1e-2, 1e-3, 1e-5, 1e-7]
             .map(|share| (share * survey.lambda_max(), 0.0));
         let atoms: Vec<_> = measure.atoms().chain(hidden).collect();
@@ -39,11 +39,9 @@ impl<'a> Simulation<'a> {
         Self { survey, method, atoms, settings, exact }
     }
 
-    /// The plain run, and for each of its steps a bound on the error of its loss, for as long as that
-    /// is fit to be called measured.
+    /// The unperturbed run, and a bound on the error of its loss at each step, for as many steps as count as measured.
     ///
-    /// Steepest descent can be chaotic, so it is trusted only until runs on slightly different
-    /// problems part from it.
+    /// Steepest descent can be chaotic, so it is trusted only until runs on slightly perturbed problems depart from it.
     pub fn trusted_run(&self) -> Result<(Outcome, Vec<f64>), Error> {
         let (run, shaken) = (self.run(None)?, [self.run(Some(1.0))?, self.run(Some(2.0))?]);
         let floor = 1e-13 * self.survey.initial_loss();
@@ -63,7 +61,7 @@ impl<'a> Simulation<'a> {
                 0.0
             };
             let error = gap(|record| record.loss) + (probe.noise() * reach * reach).max(0.0);
-            // Near its minimum the loss hides what the residual does, so a goal needs both to agree.
+            // Near its minimum the loss is insensitive to the residual, so with a goal the runs must agree in both.
             let steady = error <= (5e-7 * record.loss.abs()).max(1e-9 * floor)
                 && (self.settings.goal.is_zero()
                     || gap(|record| record.residual) <= 1e-6 * record.residual + 1e-12);
@@ -83,7 +81,7 @@ impl<'a> Simulation<'a> {
             let lambda = lambda + nudge * wobble(i, 0.0);
             if self.survey.form().is_factored() { lambda.sqrt() } else { lambda }
         };
-        // A known spectrum is a truly diagonal problem.
+        // A known spectrum really is a diagonal problem, so it gets no reflection.
         let mut normal: Vec<f64> = (0..self.atoms.len())
             .map(|i| wobble(i, 1.0) * f64::from(probe.noise() > 0.0))
             .collect();

@@ -5,9 +5,9 @@ use sr_measure::{Basis, Effort, Estimate, Goal, Outlook, Steps, Survey};
 
 use crate::{Error, Method};
 
-/// The last step that is searched for a total loss that some target alone does not reach.
+/// The last step searched for the total loss's goal, if some target does not reach that goal by itself.
 const FARTHEST: u64 = 20_000;
-/// A search cuts its range into this many parts at a time.
+/// Each round of the search divides its range of steps into this many parts.
 const CUTS: u64 = 128;
 
 impl Method {
@@ -61,14 +61,15 @@ impl Method {
         {
             return Ok(Steps::never(Outlook::LevelsOff));
         }
-        // The loss only falls, so each side of its bracket is searched by cutting a range.
+        // The loss is monotone, so the crossings of its lower bound, estimate and upper bound are each found by
+        // subdividing a range.
         let last = each.upper.or(each.step).unwrap_or(FARTHEST);
         let sides: [fn(&Estimate) -> f64; 3] = [
             |estimate| estimate.lower.unwrap_or(0.0),
             |estimate| estimate.loss.unwrap_or(f64::INFINITY),
             |estimate| estimate.upper.unwrap_or(f64::INFINITY),
         ];
-        // For each side, a step that is above the goal and one that is not, or one past the last.
+        // For each of the three, a step whose loss is above the goal, and a step whose loss is not or else `last + 1`.
         let mut ranges = [(0, last + 1); 3];
         while ranges.iter().any(|(above, below)| below - above > 1) {
             let cuts = |&(above, below): &(u64, u64)| {
@@ -92,7 +93,7 @@ impl Method {
         let [lower, step, upper] =
             ranges.map(|(_, below)| Some(below).filter(|&step| step <= last));
         let lower = lower.unwrap_or(last + 1);
-        // Stable CG's estimate says nothing near the end of the probe.
+        // Stable CG's estimate is unreliable within 8 steps of the end of the probe.
         let step = step
             .filter(|&step| *self != Self::StableCg || step + 8 <= survey.target().exact_steps());
         Ok(match upper.or(each.upper) {

@@ -10,15 +10,18 @@ use super::LanczosCoefficients;
 use super::lanczos::Lanczos;
 use crate::{Error, Problem};
 
-/// With the target, the least of these make a block that costs a dense matrix little more than one vector does.
+/// The fewest and the most sign vectors for a dense matrix. A product with the fewest and the target together costs
+/// little more than one with a single vector.
 const VECTORS: (usize, usize) = (3, 16);
-/// A smaller matrix has fewer ranks to average over, and cheaper passes. So it gets vectors with this many signs in all.
+/// The total number of entries that the sign vectors aim for. A smaller matrix thus gets more vectors: it has fewer
+/// eigenvalues to average over, and cheaper passes.
 const SIGNS: usize = 32_000;
 /// Beyond this many entries to a row, a pass over the matrix costs far more than the work on each vector. Sparse
 /// matrices and users' functions, whose cost grows with the block, get one vector.
 const DENSE_ROW: usize = 500;
 
-/// The vectors to start from. There are none under a preconditioner, over whose eigenvectors signs do not spread evenly.
+/// The starting vectors. There are none under a preconditioner, since random signs do not spread evenly over the
+/// eigenvectors of the preconditioned matrix.
 pub(super) fn signs(problem: &Problem, seed: u64) -> Vec<Vec<f64>> {
     let (len, mut rng) = (problem.target().len(), crate::random_stream(seed, b"census  "));
     let count = match problem.preconditioner {
@@ -31,8 +34,8 @@ pub(super) fn signs(problem: &Problem, seed: u64) -> Vec<Vec<f64>> {
     (0..count).map(|_| (0..len).map(|_| if rng.random() { 1.0 } else { -1.0 }).collect()).collect()
 }
 
-/// The Gauss rule of one more such run, with a mass of 1 for each eigenvalue. Under a preconditioner its signs have the
-/// scales of the unknowns, which is exact for a diagonal one, and rough for any other.
+/// The Gauss rule of a new Lanczos run from random signs, with a mass of 1 for each eigenvalue. Under a preconditioner
+/// its signs have the scales of the unknowns, which is exact for a diagonal one, and rough for any other.
 pub fn count_eigenvalues(problem: &Problem, products: usize, seed: u64) -> Result<Discrete, Error> {
     let (len, mut rng) = (problem.target().len(), crate::random_stream(seed, b"census  "));
     let is_scaled = problem.preconditioner.is_some() && !problem.form().is_factored();
@@ -53,7 +56,7 @@ fn counts(recurrence: &Recurrence, size: usize, ridge: f64) -> Result<Discrete, 
     Ok(Discrete::new(atoms)?)
 }
 
-/// The coefficients of those runs. It can be stored with serde.
+/// The coefficients of the Lanczos runs from random signs, which count eigenvalues. It can be stored with serde.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Census {
@@ -76,7 +79,7 @@ impl Census {
         Self { trace: self.trace.first(products), ..*self }
     }
 
-    /// That of the same problem with this much more ridge.
+    /// The census of the same problem with this much more ridge.
     pub fn with_ridge(self, ridge: f64) -> Self {
         Self { ridge: self.ridge + ridge, ..self }
     }

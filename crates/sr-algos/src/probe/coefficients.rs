@@ -15,7 +15,7 @@ pub(crate) struct RunCoefficients {
     pub norm: f64,
     /// The diagonal of the tridiagonal matrix, or of the bidiagonal one in the design form.
     pub alpha: Vec<f64>,
-    /// The entries below it. A last one of 0 says that the run has seen its whole measure.
+    /// The subdiagonal. A last entry of 0 means that the Krylov space is exhausted, so the run has its whole measure.
     pub beta: Vec<f64>,
 }
 
@@ -102,7 +102,7 @@ pub struct LanczosCoefficients {
     pub(crate) lambda_max: f64,
     /// The rounding of a product, as a share of `λ_max`.
     pub(crate) precision: f64,
-    /// That of the matrix's entries.
+    /// The rounding of the matrix's entries, as a share of `λ_max`.
     pub(crate) entry_precision: f64,
     /// One for each target.
     pub(crate) runs: Vec<RunCoefficients>,

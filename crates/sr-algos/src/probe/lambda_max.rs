@@ -13,19 +13,20 @@ use crate::{Error, Problem};
 
 /// The chance that the estimate is too low.
 const FAILURE: f64 = 1e-9;
-/// The run stops once its estimate is this close to its top Ritz value…
+/// The run stops once its estimate is within this relative distance of its top Ritz value.
 const SHARP: f64 = 1e-9;
-/// …or this close, after `PATIENCE` products.
+/// After `PATIENCE` products, this larger relative distance is enough.
 const CLOSE: f64 = 0.015;
 const PATIENCE: usize = 40;
 /// Covers the rounding in the run.
 const ROUND_UP: f64 = 1.0 + 1e-11;
 
-/// A Gaussian `start` is not even over the eigenvectors of `M⁻¹A`. But the top one, `v`, has `v·Av = λ_max`, so
-/// `‖v‖² ≥ λ_max/‖A‖`, and its share is as large as in `‖A‖·start·M⁻¹start/λ_max` dimensions.
+/// A Gaussian `start` is not spread evenly over the eigenvectors of `M⁻¹A`. But the top eigenvector `v` has
+/// `v·Av = λ_max`, so `‖v‖² ≥ λ_max/‖A‖`, and its share of the start is as large as that of an even start in
+/// `‖A‖·start·M⁻¹start/λ_max` dimensions.
 ///
-/// This brings `start` to the scales of the unknowns, if they are known, and returns a bound on `‖A‖` at those
-/// scales. It returns 0 where the start is even already.
+/// This multiplies `start` by the scales of the unknowns, if they are known, and returns a bound on `‖A‖` at those
+/// scales. It returns 0 where the start is spread evenly already.
 pub(crate) fn spread_evenly(problem: &Problem, start: &mut [f64]) -> Result<f64, Error> {
     if problem.preconditioner.is_none() || problem.form() == Form::Design {
         return Ok(0.0);
@@ -40,8 +41,8 @@ pub(crate) fn spread_evenly(problem: &Problem, start: &mut [f64]) -> Result<f64,
 
 /// The estimate, once it is close enough to `ritz`, the largest root of the recurrence.
 ///
-/// The sum grows at least as fast as Chebyshev's polynomial, so this takes at most about 150 products,
-/// or twice as many in the dimension that a strong preconditioner stands for.
+/// The sum grows at least as fast as Chebyshev's polynomial, so this takes at most about 150 products, or twice as many
+/// under a strong preconditioner, whose effective `dimension` is far larger.
 pub(crate) fn safe_estimate(recurrence: &Recurrence, ritz: f64, dimension: f64) -> Option<f64> {
     let share = std::f64::consts::PI * FAILURE * FAILURE / (2.0 * dimension);
     let is_safe =
@@ -54,7 +55,8 @@ pub(crate) fn safe_estimate(recurrence: &Recurrence, ritz: f64, dimension: f64) 
     if !is_safe(safe) {
         return None;
     }
-    // The step at which a run becomes sharp depends on its rounding, and the estimate must not.
+    // The step at which the run meets `SHARP` depends on rounding, so tighten the margin to keep the estimate from
+    // depending on it too.
     while safe > SHARP && is_safe((0.9 * safe).max(SHARP)) {
         safe = (0.9 * safe).max(SHARP);
     }

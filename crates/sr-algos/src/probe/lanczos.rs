@@ -18,7 +18,8 @@ use crate::{Error, Problem};
 /// A basis of this many numbers is always worth keeping: it fits in a processor's last cache.
 const CHEAP_BASIS: usize = 7_000_000;
 
-/// The same for a lone run that counts eigenvalues, which must add little to the probe of a sparse matrix.
+/// The size of basis that is always kept for a single run that counts eigenvalues. It is smaller, since that run must
+/// add little to the probe of a sparse matrix.
 const CHEAP_CENSUS: usize = 500_000;
 
 pub(crate) struct Run {
@@ -31,7 +32,7 @@ pub(crate) struct Run {
     overlaps: Vec<f64>,
     /// The plain norm of each vector that has a twin.
     pub lengths: Vec<f64>,
-    /// A coupling this small, against the operator's norm, is rounding: the run has seen its whole measure.
+    /// A coupling below this share of the operator's norm is rounding error: the Krylov space is exhausted.
     negligible: f64,
 }
 
@@ -81,8 +82,8 @@ impl<'a> Lanczos<'a> {
         Self::with_census(problem, starts, targets, (0, 0), 0)
     }
 
-    /// The same, where the targets come after `census` other runs, which take at most `steps` steps. The runs after
-    /// the targets are reorthogonalised for their first `kept` steps, if that is cheap.
+    /// Starts a run at each vector. The first `census` runs take at most `steps` steps, and the next `targets` are the
+    /// targets' runs. Any after those are reorthogonalised for their first `kept` steps, if that is cheap.
     pub fn with_census(
         problem: &'a Problem<'a>,
         starts: &[&[f64]],
@@ -104,7 +105,7 @@ impl<'a> Lanczos<'a> {
         if !is_design {
             problem.precondition(&current.numbers, &mut twins[0].numbers)?;
         }
-        // Without reorthogonalisation the brackets still hold, but converged eigenvalues return
+        // Without reorthogonalisation the brackets still hold, but converged eigenvalues reappear as spurious copies
         // and waste products. It pays while it costs no more than the product itself.
         let (short, has_twins) = (rows.min(cols), preconditioned && (!is_design || rows > cols));
         let capacity = (CHEAP_BASIS.max(problem.step_cost() / 2) / (short * targets)).min(short);
@@ -112,7 +113,7 @@ impl<'a> Lanczos<'a> {
         let counted = short * census.max(1);
         let cheap = CHEAP_CENSUS.max(problem.step_cost() / 2) / short;
         let spare = if census > 1 { capacity } else { cheap.min(short) };
-        // The targets' vectors come first, so these must fit beside them.
+        // The targets' bases have priority, so the census's bases get only the memory that is left.
         let taken = (capacity * targets).div_ceil(census.max(1));
         let spare = memory::affordable(taken + spare.min(steps.saturating_add(1)), 8 * counted)
             .saturating_sub(taken);
@@ -156,7 +157,7 @@ impl<'a> Lanczos<'a> {
     /// Advances those of `runs` that are not exhausted by one product, and returns them.
     pub fn step(&mut self, runs: Range<usize>) -> Result<Vec<usize>, Error> {
         let open: Vec<usize> = runs.filter(|&run| !self.runs[run].exhausted).collect();
-        // An exhausted run among these rides along in the products, and nothing more.
+        // An exhausted run inside this range is included in the block product, but its result is ignored.
         if let (Some(&first), Some(&last)) = (open.first(), open.last()) {
             match &self.problem.matrix {
                 Matrix::Design(matrix) => self.bidiagonalise(matrix, first..last + 1, &open)?,
@@ -260,8 +261,8 @@ fn subtract_from(image: &[f64], factor: f64, x: &mut [f64]) -> f64 {
 }
 
 impl Run {
-    /// Orthogonalises `x` in the norm of `M⁻¹`, if the run keeps twins. Its own twin is made afterwards, since
-    /// one that was updated along with it would drift away.
+    /// Orthogonalises `x` in the inner product of `M⁻¹`, if the run keeps twins. The twin of `x` is computed
+    /// afterwards, since one that was updated along with `x` would drift from `M⁻¹x`.
     fn orthogonalize_before_twin(&mut self, x: &mut [f64]) {
         if let (Some(basis), Some(twins)) = (&mut self.basis, &mut self.twins) {
             self.overlaps.resize(basis.len(), 0.0);
@@ -309,8 +310,8 @@ impl Run {
     }
 }
 
-/// The norm of `x` in `M⁻¹`, or 0 if its sum cancels more than it can for any `M` that rounding leaves definite.
-/// All that is left of `x` then lies in the null space of a pseudoinverse.
+/// The norm `√(x·M⁻¹x)`, or 0 if that sum cancels more than it could for any numerically definite `M`. In that case `x`
+/// lies in the null space of a pseudoinverse.
 fn length_of_pair(x: &[f64], twin: &[f64]) -> f64 {
     let [square, size] = fused([], [x, twin], |[], [x, z]| ([], [x * z, (x * z).abs()]));
     if square < f64::EPSILON.sqrt() * size { 0.0 } else { square.sqrt() }

@@ -12,7 +12,7 @@ use sr_operator::{Dense, Diagonal, Operator, Subspace, Transpose, memory};
 use super::coefficients::RunCoefficients;
 use crate::{Error, LanczosCoefficients, Method, Problem, Settings, solve_together};
 
-/// Lanczos vectors wait until they fill this many numbers, so that one product maps many.
+/// Lanczos vectors are buffered until they fill this many numbers, so that one block product maps many.
 const WAITING: usize = 1 << 25;
 
 /// The images of each run's Lanczos vectors.
@@ -22,7 +22,7 @@ pub(crate) struct Images<'a> {
     /// Vectors that are not mapped yet, and the run of each.
     waiting: Vec<f64>,
     owners: Vec<usize>,
-    /// How many numbers may wait.
+    /// The most numbers that `waiting` may hold.
     patience: usize,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Images<'a> {
         Ok(())
     }
 
-    /// The small problems of `trace`, which are this probe's, with this much more ridge.
+    /// The readout for `trace`, which must be this probe's coefficients, with `ridge` added.
     pub fn readout(&self, trace: &LanczosCoefficients, ridge: f64) -> Result<Readout<'_>, Error> {
         let small =
             |(run, images): (&RunCoefficients, _)| Small::new(trace.form, run, ridge, images);
@@ -183,7 +183,7 @@ impl Readout<'_> {
         self.visit_each(steps.len(), |small| small.iterates(self.form, method, steps), visit)
     }
 
-    /// The same for the exact solution under each of these further `ridges`.
+    /// Calls `visit(images)` for each of the added `ridges`, with the image of each target's exact solution there.
     pub fn visit_solutions(
         &self,
         ridges: &[f64],

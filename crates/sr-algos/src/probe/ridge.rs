@@ -12,7 +12,7 @@ use super::coefficients::{RunCoefficients, check_definite};
 use super::lanczos::Lanczos;
 use crate::{Error, Problem};
 
-/// The products before the first look.
+/// The products taken before the first attempt to choose a ridge.
 const FIRST_LOOK: usize = 36;
 /// The fewest and the most vectors of signs. A small matrix gets more, since it has fewer eigenvalues to average over.
 const VECTORS: (usize, usize) = (7, 24);
@@ -20,8 +20,8 @@ const SIGNS: usize = 16_000;
 /// Nodes within this share of each other are pooled.
 const POOL: f64 = 0.01;
 
-/// The directions in which a target can vary by itself. Any other would pass for a measurement with no noise, and
-/// draw the ridge towards 0.
+/// The subspace in which a target's entries can vary independently. A direction outside it would look like a
+/// measurement with no noise, and pull the ridge towards 0.
 #[derive(Clone, Debug)]
 pub struct Freedom {
     /// Each row's group, and the root of its share of that group's weight. A group counts as one sample.
@@ -66,7 +66,8 @@ impl Freedom {
         self.spread(&values)
     }
 
-    /// Each vector has signs on its own share of the groups. So with a vector for each group, they count exactly.
+    /// The sign vectors, each supported on its own subset of the groups. With one vector for each group, the trace
+    /// estimate is exact.
     fn signs(&self) -> Vec<Vec<f64>> {
         let count = (SIGNS / self.groups).clamp(VECTORS.0, VECTORS.1).min(self.groups);
         let mut rng = crate::random_stream(0, b"evidence");
@@ -99,7 +100,8 @@ pub fn choose_ridge(
     let mut lanczos = Lanczos::new(problem, &slices, starts.len())?;
     let precision = lanczos.precision.entries;
     let least = if form.is_factored() { (100.0 * precision).powi(2) } else { precision.max(1e-10) };
-    // Every run may lie in the null space, where it learns nothing of the norm. All else then lies along the mean.
+    // Every run may lie in the null space, and so say nothing of the matrix's norm. The matrix then acts only along the
+    // mean, so its Rayleigh quotient there gives the norm.
     let mut along_mean = 0.0;
     if let Some(mean) = freedom.mean.as_ref().filter(|_| !form.is_factored()) {
         let mut image = vec![0.0; mean.len()];
@@ -148,7 +150,8 @@ fn rules(
     precision: f64,
 ) -> Result<(f64, [Rule; 2]), Error> {
     if form.is_factored() {
-        // The eigenvalues of [0 B; Bᵀ 0] are the singular values, whose squares are right far below the rounding of BBᵀ.
+        // The eigenvalues of [0 B; Bᵀ 0] are ± the singular values of B. Their squares stay accurate far below the
+        // rounding error of BBᵀ.
         let terms = run.alpha.iter().zip(&run.beta).flat_map(|(&a, &b)| [(0.0, a), (0.0, b)]);
         let squared = |terms: Vec<(f64, f64)>| {
             let mut rule = Recurrence::new(terms)?.gauss();

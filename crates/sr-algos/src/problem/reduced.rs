@@ -1,4 +1,4 @@
-//! A tall design as a small one with the same losses.
+//! Reduces a tall design by QR to a small one with the same losses.
 
 use sr_operator::faer::MatMut;
 use sr_operator::{Dense, Precision, memory};
@@ -7,13 +7,13 @@ use crate::{Error, Problem};
 
 /// With more columns, the reduction costs more than a probe's passes would.
 const MOST_COLUMNS: usize = 2000;
-/// Passes over fewer entries than this cost next to nothing.
+/// A matrix with fewer entries is not reduced, since passes over it cost almost nothing.
 const FEWEST_ENTRIES: usize = 1_000_000;
 
 impl Problem<'_> {
-    /// For a large dense design with at least four rows to a column, the problem whose matrix and targets are
-    /// the triangular factor of its own. Every solution has the same loss and gradient in both. The factor comes from
-    /// Householder reflections, which keep the small singular values.
+    /// For a large dense design with at least four rows to a column, the equivalent problem that the triangular factor
+    /// of `[J y]` gives. Every solution has the same loss and gradient in both. The factor comes from Householder
+    /// reflections, which keep the small singular values.
     pub fn reduced(&self) -> Result<Option<Problem<'static>>, Error> {
         let ((rows, cols), targets) = (self.shape(), self.targets());
         let size = cols + targets.len();

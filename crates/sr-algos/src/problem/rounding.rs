@@ -6,11 +6,11 @@ use crate::{Error, Problem};
 
 /// The worst vector's rounding is taken to be this many times a random one's.
 const MARGIN: f64 = 8.0;
-/// Multiplying by this changes every digit.
+/// Scaling a vector by this changes every digit, and so changes the rounding errors of its products.
 const FACTOR: f64 = 0.7;
 
-/// The rounding of `M⁻¹A`, as a share of its norm. It shows in how far the two are from being linear on
-/// the `random` vector, whose image under `M⁻¹` lies mostly where their terms cancel.
+/// The rounding of `M⁻¹A`, as a share of its norm. It is measured as the departure from linearity of `A M⁻¹` on the
+/// `random` vector, whose image under `M⁻¹` lies mostly in the directions where the products cancel most.
 pub(crate) fn preconditioned(problem: &Problem, random: &[f64]) -> Result<f64, Error> {
     let Some(preconditioner) = &problem.preconditioner else { return Ok(0.0) };
     let square = problem.square();

@@ -1,8 +1,8 @@
 //! Estimates how far a run's iterate is from the solution.
 //!
-//! With `z = M⁻¹g` for the descent `g`, the error is `(M⁻¹A)⁻¹ z`. So it is at most about `z` over the least
-//! eigenvalue of `M⁻¹A`, and with a factorisation for `M` it is close to `z` itself. After a restart, the way
-//! that the iterate has moved is a second estimate, which the rounding of the iterate does not inflate.
+//! With `z = M⁻¹g` for the descent (negative gradient) `g`, the error is `(M⁻¹A)⁻¹ z`. So it is at most about `z` over
+//! the least eigenvalue of `M⁻¹A`, and with a factorisation for `M` it is close to `z` itself. After a restart, the
+//! distance that the iterate has moved is a second estimate, which the rounding of the iterate does not inflate.
 
 use sr_measure::{Form, Goal};
 use sr_operator::vector::{fused, largest};
@@ -15,25 +15,27 @@ use crate::{Job, Problem};
 const REFINEMENT: f64 = 0.5;
 /// The error of a solution that is right but for its own rounding.
 const LAST_DIGIT: f64 = 4.0 * f64::EPSILON;
-/// A run that rounding has stopped is done if its error is within this factor of what rounding explains…
+/// A run that rounding has stopped counts as converged if its error is within this factor of what rounding explains,
+/// and is at most `USEFUL`.
 const EXPLAINED: f64 = 100.0;
-/// …and below this.
+/// The largest relative error with which such a run counts as converged.
 const USEFUL: f64 = 0.1;
 
 /// What is known of a problem beforehand, for estimating the error of its solution.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Known<'a> {
-    /// The scale of each unknown. The error is then the larger of the plain one and that at these scales.
+    /// The scale of each unknown. The error is then the larger of that in the 2-norm and that weighted by these scales.
     pub scales: Option<&'a [f64]>,
     /// The least positive eigenvalue of the preconditioned matrix. Without it, a run has only those that
     /// it meets, and the target may hide a smaller one: see [`extreme_eigenvalues`](crate::extreme_eigenvalues).
     pub lambda_min: Option<f64>,
-    /// Says that the preconditioner is the factorisation of this very matrix, and what that found. An
-    /// adaptive method is then iterative refinement.
+    /// Set if the preconditioner is a factorisation of this very matrix, to that factorisation's findings. An adaptive
+    /// method is then iterative refinement.
     pub factorised: Option<&'a Findings>,
 }
 
-/// A Ritz value below this share of the largest is rounding. A design's are the squares of what a run works with.
+/// A Ritz value below this share of the largest is rounding error. A design's threshold is squared, since its runs work
+/// with singular values.
 fn null_share(form: Form) -> f64 {
     match form {
         Form::Design => (450.0 * f64::EPSILON).powi(2),
@@ -48,7 +50,7 @@ pub(super) fn has_met_null(state: &State, extremes: Option<(f64, f64)>) -> bool 
 
 pub(super) struct Estimator<'a> {
     known: Known<'a>,
-    /// The error to go on until, and the one that the goal asks for.
+    /// The relative error to go on to: the smaller of the job's aim and an error goal.
     aim: Option<f64>,
     goal: Goal,
     /// The squared descent at 0.
@@ -61,14 +63,14 @@ pub(super) struct Estimator<'a> {
     checked: Vec<f64>,
     /// The last running estimate, with its step and its squared descent.
     running: (f64, u64, f64),
-    /// The estimate from the last recomputed residual, and what rounding alone explains.
+    /// The error estimate from the last recomputed residual. `rounding` is the error that rounding alone explains.
     measured: f64,
     rounding: f64,
     /// No estimate is trusted below this.
     floor: f64,
-    /// How much more the error can be in the plain norm than at the unknowns' own scales.
+    /// The factor by which the error in the 2-norm can exceed the error weighted by the unknowns' scales.
     leak: f64,
-    /// What a factorisation's null space adds.
+    /// The relative error that a factorisation's numerical null space adds.
     uncertainty: f64,
 }
 
@@ -82,7 +84,7 @@ impl<'a> Estimator<'a> {
             goal,
             reference,
             magnification: problem.magnification(),
-            // A residual that the goal is about must come from the operator itself.
+            // For a residual goal, the residual must come from the operator itself, not from a copy of its entries.
             stored: problem
                 .operator()
                 .stored()
@@ -121,7 +123,7 @@ impl<'a> Estimator<'a> {
         both.reduce(|x, y| (x.0.min(y.0), x.1.max(y.1)))
     }
 
-    /// `‖a·x + b·y‖`, plainly and at the unknowns' own scales.
+    /// `‖a·x + b·y‖`, in the 2-norm and weighted by the unknowns' scales.
     fn norms(&self, (a, x): (f64, &[f64]), (b, y): (f64, &[f64])) -> [f64; 2] {
         let sum = move |x: f64, y: f64| a * x + b * y;
         let Some(scales) = self.known.scales else {
@@ -147,7 +149,7 @@ impl<'a> Estimator<'a> {
         share(0).max(share(1))
     }
 
-    /// The error that `search`, which is `M⁻¹` times the descent, points to.
+    /// The relative error that `search`, which is `M⁻¹` times the descent, implies.
     fn bound(&self, state: &State, search: &[f64], extremes: Option<(f64, f64)>) -> f64 {
         let share = self.relative(search, 0.0, &state.iterate, f64::from(self.is_direct()));
         match extremes {
@@ -161,7 +163,7 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    /// Works out what rounding leaves of the error, and so how the residual must be recomputed.
+    /// Estimates the error that rounding leaves, and decides whether to recompute the residual in doubled precision.
     fn assess(&mut self, state: &State, extremes: Option<(f64, f64)>) {
         let spread = extremes.map_or(1.0, |(lowest, highest)| highest / lowest);
         let condition = self.magnification.unwrap_or(1.0) * spread;
@@ -191,7 +193,7 @@ impl<'a> Estimator<'a> {
         self.floor = match (self.doubled, self.stored.is_some() || self.is_direct()) {
             (true, _) => 4.0 * f64::EPSILON * f64::EPSILON * condition,
             (false, true) => self.rounding,
-            // Its residual's own noise shows in the estimate.
+            // No floor is needed, since the recomputed residual's own rounding error shows in the estimate.
             (false, false) => 0.0,
         };
     }
@@ -206,8 +208,8 @@ impl<'a> Estimator<'a> {
         self.aim.map_or(f64::INFINITY, |aim| aim.max(enough).max(self.floor + f64::EPSILON))
     }
 
-    /// Whether the running descent says that the aim is reached. It looks only when that is likely, and
-    /// each time the steps have grown by a quarter.
+    /// Whether the descent from the recurrence says that the aim is reached. To save work, it checks only when that is
+    /// likely, or when the steps have grown by a quarter.
     pub fn is_near(&mut self, state: &State, search: &[f64], step: u64) -> bool {
         if self.aim.is_none() {
             return true;
@@ -223,7 +225,8 @@ impl<'a> Estimator<'a> {
         self.running.0 <= 0.9 * self.target()
     }
 
-    /// Takes note of the running descent, before the residual is recomputed. `None` if there is none.
+    /// Estimates the error from the recurrence's `search` direction, if there is one, before the residual is
+    /// recomputed.
     pub fn prepare(&mut self, state: &State, search: Option<&[f64]>) {
         if self.has_aim() {
             let extremes = self.extremes(state);
@@ -258,14 +261,14 @@ impl<'a> Estimator<'a> {
         self.aim.is_none() || self.measured <= self.target()
     }
 
-    /// The estimate that falls as the run gets on.
+    /// The error estimate from the last recomputed residual, without the floors that `error` applies.
     pub fn measured(&self) -> f64 {
         self.measured
     }
 
     /// The estimate to report.
     pub fn error(&self) -> f64 {
-        // Entries that were read from an operator are themselves products, and rounded.
+        // Entries that were read from an operator came from products, so they carry its rounding errors.
         let read = self.known.factorised.and_then(Findings::entries).map_or(0.0, |_| self.rounding);
         self.measured.max(self.leak * self.floor + LAST_DIGIT).max(read) + self.uncertainty
     }

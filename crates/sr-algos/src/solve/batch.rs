@@ -20,7 +20,7 @@ pub struct BatchRun<'a> {
     batch: Batch,
     gains: Box<dyn Iterator<Item = Gains> + 'a>,
     rng: ChaCha8Rng,
-    /// The samples, of which this many have been used in the epoch.
+    /// The samples' indices. The last `used` of them have been drawn in this epoch.
     order: Vec<usize>,
     used: usize,
     rows: Vec<usize>,
@@ -146,7 +146,7 @@ impl<'a> BatchRun<'a> {
         fused([&mut self.iterate, &mut self.velocity], [&self.descent], |[x, v], [sampled]| {
             let descent = scale * sampled - ridge * (x + ahead * v);
             let v = keep * v + push * descent;
-            // A velocity that no batch has pushed for long would turn subnormal and slow.
+            // A velocity that has decayed for many steps with no gradient would turn subnormal and slow.
             ([x + carry * v + direct * descent, if v.abs() < 1e-290 { 0.0 } else { v }], [])
         });
         Ok(())

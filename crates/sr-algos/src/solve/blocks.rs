@@ -74,7 +74,7 @@ impl<'a> Blocks<'a> {
         matrix.apply_transpose(&self.misfit[..slots * self.rows], gradient).map_err(Error::Apply)
     }
 
-    /// In the design form, takes the inputs' images off the misfits, and sets the gradients from those.
+    /// In the design form, subtracts the inputs' images from the misfits, and sets the gradients from the new misfits.
     pub fn descend(&mut self, slots: usize) -> Result<(), Error> {
         let Matrix::Design(matrix) = &self.problem.matrix else { return Ok(()) };
         let [short, long] = [self.cols, self.rows].map(|len| ..slots * len);

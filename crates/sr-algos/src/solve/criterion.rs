@@ -7,14 +7,14 @@ use super::methods::State;
 
 pub(super) struct Criterion {
     pub goal: Goal,
-    /// The problem's target over the run's.
+    /// The factor that takes the run's scaled target back to the problem's.
     pub unit: f64,
-    /// The squared descent at 0, plainly and in the norm of `M⁻¹`.
+    /// The squared norm of the descent at 0, in the 2-norm and in the norm of `M⁻¹`.
     pub reference: [f64; 2],
 }
 
 impl Criterion {
-    /// With nothing to be relative to, the residual is absolute.
+    /// The relative residual, from squared norms. If the initial residual is 0, it is the absolute one.
     fn relative(&self, start: f64, now: f64) -> f64 {
         if start > 0.0 { (now / start).sqrt() } else { now.sqrt() * self.unit }
     }

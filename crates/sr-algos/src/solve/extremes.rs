@@ -1,8 +1,8 @@
-//! Both ends of a problem's spectrum, whatever its target hides.
+//! Both ends of a problem's spectrum, including eigenvalues on which its target has no mass.
 //!
-//! CG from a random right-hand side cannot converge until it has met every eigenvalue, since that has a part
-//! along each eigenvector. If its entries have variance 1 and the residual's norm is down to δ, then an
-//! eigenvalue far below those that were met has been missed with probability below δ.
+//! CG from a random right-hand side cannot converge until it has met every eigenvalue, since such a vector has a part
+//! along each eigenvector. If its entries have variance 1 and the residual's norm is down to δ, then an eigenvalue far
+//! below those that were met has been missed with probability below δ.
 
 use std::ops::ControlFlow;
 
@@ -13,7 +13,7 @@ use sr_operator::Outer;
 use crate::problem::Matrix;
 use crate::{Error, Method, Problem, Settings, Step, Stop, solve_together};
 
-/// That δ.
+/// The residual norm δ at which the search stops, which bounds the probability of a missed eigenvalue.
 const MISS: f64 = 1e-3;
 
 /// The ends of the spectrum of `JᵀJ`, `K` or `H`, under the problem's preconditioner if it has one.
@@ -22,7 +22,7 @@ const MISS: f64 = 1e-3;
 pub struct Extremes {
     /// The least eigenvalue above the rounding. Unless it is resolved, a smaller one may exist.
     pub lowest: f64,
-    /// The largest, from below.
+    /// A lower estimate of the largest eigenvalue.
     pub highest: f64,
     /// How the search ended.
     pub resolution: Resolution,
@@ -74,12 +74,13 @@ pub fn extreme_eigenvalues(
         _ => Problem::hessian(problem.square(), target),
     }?;
     let square = square.sharing_preconditioner(problem);
-    // The running residual is the one that counts, even where rounding keeps the true one above it.
+    // The search is judged by the recurrence's residual, even where rounding keeps the true one above it.
     let (settings, mut resolved) =
         (Settings { goal: Goal::Residual(goal), steps, history: false }, false);
     let mut inverse_square = 0.0;
     let search = solve_together(&square, &[(&Method::fastest(problem)).into()], settings, |step| {
-        // With no preconditioner the residuals are orthogonal, and a mean of them is smaller than the last.
+        // With no preconditioner the residuals are orthogonal, so their best weighted mean, the minimal residual, is
+        // smaller than the last one.
         inverse_square = step.record.residual.powi(-2)
             + if problem.preconditioner.is_none() { inverse_square } else { 0.0 };
         resolved = inverse_square * goal * goal >= 1.0;

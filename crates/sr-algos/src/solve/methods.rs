@@ -44,12 +44,12 @@ impl Vectors<'_> {
         self.search.as_deref().unwrap_or(self.descent())
     }
 
-    /// The input, and that direction.
+    /// The input, and the direction that `search` gives.
     pub fn input_and_search(&mut self) -> (&mut [f64], &[f64]) {
         (self.input, self.search.as_deref().or(self.gradient.as_deref()).unwrap_or(self.misfit))
     }
 
-    /// Both, in the gram form under a preconditioner.
+    /// `search` and `weighted`, which both exist only in the gram form under a preconditioner.
     pub fn search_and_weighted(&mut self) -> Option<(&mut [f64], &mut [f64])> {
         self.search.as_deref_mut().zip(self.weighted.as_deref_mut())
     }
@@ -73,10 +73,10 @@ pub(super) struct State {
     pub iterate: Vec<f64>,
     pub loss: f64,
     pub misfit_square: f64,
-    /// The descent's squared norm: the plain one, and that of `M⁻¹`.
+    /// The descent's squared 2-norm. `descent_square` is its squared norm in `M⁻¹`.
     pub plain_square: f64,
     pub descent_square: f64,
-    /// The first of those when the search direction was last set.
+    /// The value of `plain_square` when the search direction was last set.
     pub searched_square: f64,
     /// The best lower bound so far on `‖A‖²`, where `A` is `K`, `H` or `J` under the preconditioner.
     pub norm_square: f64,
@@ -102,7 +102,8 @@ impl State {
         }
     }
 
-    /// The same from the matrix's entries, in doubled precision. A design's descent goes to `gradient`.
+    /// Sets the misfit and the loss from the matrix's entries, in doubled precision. A design's descent goes to
+    /// `gradient`.
     pub fn evaluate_doubled(
         &mut self,
         stored: Stored,
@@ -125,8 +126,8 @@ impl State {
         Ok(())
     }
 
-    /// Takes note of the search direction. If it is not `fresh`, the last one is scaled down as the descent
-    /// has been, which is good enough for an estimate of the error.
+    /// Updates `descent_square` from the search direction. If that is not `fresh`, the last one is scaled down as the
+    /// descent has been, which is good enough for an estimate of the error.
     pub fn measure_search(&mut self, v: &mut Vectors, fresh: bool) {
         let before = std::mem::replace(&mut self.searched_square, self.plain_square);
         self.descent_square = match v.search.as_deref_mut() {
@@ -140,25 +141,26 @@ impl State {
         };
     }
 
-    /// Books a step that left a misfit of this squared norm, and lowered a Hessian's objective by `drop`.
+    /// Records a step that left a misfit of this squared norm, and lowered a Hessian's objective by `drop`.
     pub fn moved(&mut self, misfit_square: f64, drop: f64) {
         self.misfit_square = misfit_square;
         self.loss =
             if self.form.loss_is_objective() { self.loss - drop } else { 0.5 * misfit_square };
     }
 
-    /// A least-squares gradient is rounded in proportion to `‖J‖‖misfit‖`, however small it is itself.
+    /// Whether a least-squares gradient is at most `share` of `‖J‖‖misfit‖`. Its rounding error is proportional to that
+    /// product, however small the gradient itself is.
     pub fn gradient_is_below(&self, share: f64) -> bool {
         self.descent_square <= share * share * self.norm_square * self.misfit_square
     }
 
-    /// Judges a vector of which `Av·Av` is unknown, as a Hessian's is under a preconditioner.
+    /// Inspects a vector whose `Av·Av` is unknown, as it is for a Hessian under a preconditioner.
     pub fn inspect_curvature(&mut self, square: f64, curvature: f64) -> Result<(), Obstacle> {
         self.inspect(square, curvature, curvature * (curvature / square.max(f64::MIN_POSITIVE)))
     }
 
-    /// Judges a vector from `v·v`, `v·Av` and `Av·Av`, in the norms of `M` and `M⁻¹`. The second is ignored in
-    /// the design form.
+    /// Checks whether a step along `v` can be taken, from `v·v`, `v·Av` and `Av·Av`, in the norms of `M` and `M⁻¹`. The
+    /// second is ignored in the design form.
     pub fn inspect(
         &mut self,
         square: f64,
@@ -179,7 +181,7 @@ impl State {
             return Err(Obstacle::Nothing);
         }
         self.norm_square = self.norm_square.max(image_square / square);
-        // Shares of the norm: how far the matrix stretches v, and how far along v itself.
+        // `stretch` is ‖Av‖/‖v‖ and `along` is the Rayleigh quotient, both as shares of the matrix's norm.
         let stretch = (image_square / square / self.norm_square).sqrt();
         if stretch < self.null {
             return Err(Obstacle::Null);
@@ -188,7 +190,7 @@ impl State {
             return if stretch > 1e-12 && !spent { Ok(()) } else { Err(Obstacle::Null) };
         }
         let along = curvature / square / self.norm_square.sqrt();
-        // A vector that is nearly null shows little of the norm, but its image lies along the top of the spectrum.
+        // A nearly null vector says little of the norm, but the quotient Av·Av/v·Av still gives a lower bound on it.
         if along > 1e-6 {
             self.norm_square = self.norm_square.max((image_square / curvature).powi(2));
         }
@@ -222,7 +224,7 @@ pub(super) enum Obstacle {
 }
 
 impl Obstacle {
-    /// For an image that came from a recurrence, not from a product, and so proves nothing.
+    /// Discards the evidence of indefiniteness, for an image that came from a recurrence and not from a product.
     pub fn unproven(self) -> Self {
         if matches!(self, Self::Suspect { .. }) {
             Self::Suspect { quotient: 0.0, stretch_square: 0.0 }

@@ -16,7 +16,7 @@ impl RitzValues {
         Self { steps: Some(Vec::new()), energy: None }
     }
 
-    /// Books a step whose length is `energy/curvature`.
+    /// Records a step whose length is `energy/curvature`.
     pub fn record(&mut self, energy: f64, curvature: f64) {
         let momentum = self.energy.replace(energy).map_or(0.0, |before| energy / before);
         if let Some(steps) = self.steps.as_mut().filter(|_| energy > 0.0) {
@@ -32,13 +32,13 @@ impl RitzValues {
         self.steps.as_deref().is_some_and(|steps| count_below(steps, level) > 0)
     }
 
-    /// The least one above this share of the largest, and the largest, each to about 0.1%.
+    /// The least Ritz value above `null` times the largest, and the largest, each to about 0.1%.
     pub fn extremes(&self, null: f64) -> Option<(f64, f64)> {
         let steps = self.steps.as_deref()?;
         let before = [0.0].into_iter().chain(steps.iter().map(|step| step.0));
         let diagonal = steps.iter().zip(before).map(|(step, before)| step.0 + step.1 * before);
         let top = diagonal.reduce(f64::max).filter(|top| top.is_normal())?;
-        // The point at which more than `count` lie below.
+        // Bisects for the least point that has more than `count` Ritz values below it.
         let search = |count: usize, mut low: f64, mut high: f64| {
             while high > 1.001 * low {
                 let middle = low.sqrt() * high.sqrt();

@@ -1,4 +1,4 @@
-//! One job's life: when it steps, when its residual is recomputed, and when it stops.
+//! The control of one job: when it steps, when its residual is recomputed, and when it stops.
 
 use std::ops::ControlFlow;
 
@@ -21,7 +21,8 @@ pub(super) enum Want {
     /// To evaluate an iterate that it has not reported yet: its start, or one that it has just refined.
     Evaluate,
     Step,
-    /// To recompute its misfit. If the goal does not hold then, it ends with this, or goes on.
+    /// To recompute its misfit. If the goal does not hold then, the run ends with the given stop, or goes on if there
+    /// is none.
     Check(Option<Stop>),
     Stop(Stop),
 }
@@ -31,9 +32,9 @@ struct Checked {
     iterate: Vec<f64>,
     record: Record,
     error: f64,
-    /// Whether it misses the goal, and then by what measure it is judged. Less is better.
+    /// Whether it misses the goal, and then its error, loss or residual. The least pair is the best iterate.
     rank: (bool, f64),
-    /// Whether it does, if the run can do no better.
+    /// Whether it counts as converged, should the run end with no better iterate.
     suffices: bool,
 }
 
@@ -47,13 +48,13 @@ pub(super) struct Run<'a> {
     pub state: State,
     want: Want,
     obstacle: Option<Obstacle>,
-    /// [`Problem::norm`], once a direction has looked indefinite.
+    /// The result of [`Problem::norm`], computed once a direction has looked indefinite.
     norm: Option<(f64, f64)>,
     criterion: Criterion,
     estimator: Estimator<'a>,
     /// A least-squares gradient in doubled precision, which replaces the one that the pass makes.
     gradient: Vec<f64>,
-    /// The residual at the start, or 1 if that is less.
+    /// The relative residual at the start, but at least 1.
     initial: f64,
     /// The true residual or the error when it last halved, and the checks since.
     halved: (f64, u32),
@@ -68,7 +69,7 @@ pub(super) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// `v` holds the target and its descent at 0, over `unit`.
+    /// `v` holds the target and its descent at 0, both divided by `unit`.
     pub fn new(
         problem: &'a Problem<'a>,
         (index, jobs): (usize, usize),
@@ -88,12 +89,13 @@ impl<'a> Run<'a> {
         if iterate.len() != cols || !norm(&iterate).is_finite() {
             return Err(Error::Start { len: iterate.len(), cols });
         }
-        // No other iterate has a relative error, if the solution is 0.
+        // If the solution is 0, any other iterate has an infinite relative error, so start at 0.
         let is_solved = reference[0] == 0.0 && matches!(goal, Goal::Error(_));
         scale(&mut iterate, if is_solved { 0.0 } else { unit.recip() });
         v.input.copy_from_slice(&iterate);
 
-        // A run of fixed length never checks its residual, so it must not work on single precision's rounding.
+        // A run of fixed length never checks its residual, so it must treat single precision's rounding errors as the
+        // null space.
         let precision = problem.operator().precision();
         let null = match form {
             _ if job.least_residual => 4.0 * (precision.entries - f64::EPSILON),
@@ -154,7 +156,7 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Whether it reads the matrix's entries by itself on this pass, in doubled precision.
+    /// Whether the run skips the shared product on this pass, and reads the matrix's entries in doubled precision.
     pub fn works_alone(&self) -> bool {
         self.want != Want::Step && self.estimator.doubled().is_some()
     }
@@ -164,7 +166,7 @@ impl<'a> Run<'a> {
             && self.stepper.as_ref().is_some_and(|stepper| stepper.needs_sums(self.state.form))
     }
 
-    /// Whether the pass only takes the input's image off a vector, with no step length to work out first.
+    /// Whether the pass only subtracts the input's image from a vector, with no step length to compute first.
     pub fn takes_whole_image(&self) -> bool {
         if self.want == Want::Step {
             matches!(self.job.method, Method::Scheduled(_))
@@ -173,7 +175,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Before such a pass in the design form, puts that vector in the misfit's place.
+    /// Prepares a design's pass of that kind. To recompute the misfit, the image is subtracted from the target.
     pub fn before_descending(&mut self, v: &mut Vectors) {
         self.products += 1;
         if self.want != Want::Step {
@@ -294,7 +296,8 @@ impl<'a> Run<'a> {
         if ending == Some(Stop::Diverged) {
             return Want::Stop(Stop::Diverged);
         }
-        // A running residual keeps falling long after the true one has stopped.
+        // The recurrence's residual keeps falling long after the true one has stopped, so check once it is far below
+        // rounding.
         let start = self.best.as_ref().filter(|_| self.estimator.has_aim());
         let start = start.map_or(self.initial, |best| best.record.preconditioned);
         let spent =
@@ -331,7 +334,8 @@ impl<'a> Run<'a> {
         self.halved = if distance < 0.5 * self.halved.0 {
             (distance, 0)
         } else {
-            // A running residual that was nearly right just crossed the goal a little early.
+            // A check does not count as failed if the true residual is within 10% of the recurrence's, which then only
+            // crossed the goal a little early.
             (self.halved.0, self.halved.1 + u32::from(by_error || record.residual >= 1.1 * claimed))
         };
         self.restart();
@@ -367,7 +371,8 @@ impl<'a> Run<'a> {
         ending.or(stalled).map_or(Want::Step, Want::Stop)
     }
 
-    /// Whether the error is as small as the conditioning allows, for a run that ends so or goes on.
+    /// Whether the error is as small as the conditioning allows. It applies only to a run that is not ending, or to a
+    /// design's run that ends at its floor.
     fn is_at_rounding(&self, ending: Option<Stop>) -> bool {
         let spent = ending == Some(Stop::Floor) && self.state.form.is_factored();
         (ending.is_none() || spent) && self.estimator.is_explained()
@@ -400,7 +405,7 @@ impl<'a> Run<'a> {
                 self.restart();
                 self.after_step(v, callback)
             }
-            // A direction of slightly negative curvature lies in what rounding has made of the null space.
+            // A direction of slightly negative curvature lies in the null space, which rounding has perturbed.
             Obstacle::Null | Obstacle::Suspect { .. }
                 if left > (1e3 * self.state.rounding).max(1e-10)
                     && (obstacle == Obstacle::Null || self.job.least_residual) =>
@@ -458,7 +463,8 @@ impl<'a> Run<'a> {
             steps: self.steps,
             products: self.products,
             last,
-            // The estimate takes a residual in the null space for one of the least eigenvalue.
+            // At a floor the estimate is wrong: it attributes a residual in the null space to the least positive
+            // eigenvalue.
             error: Some(error).filter(|error| {
                 error.is_finite() && (stop != Stop::Floor || self.stepper.is_none())
             }),

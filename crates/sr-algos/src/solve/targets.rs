@@ -8,13 +8,13 @@ use sr_operator::vector::dot;
 use super::{Job, Outcome, Record, Settings, Step, Stop, run_jobs, solve_together};
 use crate::{Error, Method, Problem};
 
-/// [`solve`](crate::solve()) for a [`Job`], with a callback that sees every step and can stop the run. The job's
-/// start holds a vector for each target.
+/// [`solve`](crate::solve()) for a [`Job`], with a callback that sees every step and can stop the run. The job's start
+/// holds a vector for each target.
 ///
-/// Several targets share each pass over the matrix, and their solutions are laid end to end. The loss
-/// is their sum, and the residual that of all of them as one vector. The run ends when that reaches the
-/// goal, with one exception. An adaptive method takes its own steps for each target, as a job of its own,
-/// and takes each to a goal for the residual or the error by itself. The error is then the largest of theirs.
+/// Several targets share each pass over the matrix, and their solutions are laid end to end. The loss is their sum, and
+/// the residual that of all of them as one vector. The run ends when that reaches the goal, with one exception. An
+/// adaptive method runs each target as a separate job, and each job must reach a residual or error goal by itself. The
+/// error is then the largest of the targets' errors.
 pub fn solve_observed(
     problem: &Problem,
     job: Job,

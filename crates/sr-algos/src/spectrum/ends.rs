@@ -1,7 +1,8 @@
-//! The eigenvalues at both ends, from Lanczos runs that each avoid the eigenvectors of those before.
+//! The eigenvalues at both ends, from Lanczos runs that each stay orthogonal to the eigenvectors that earlier runs
+//! found.
 //!
-//! One run sees only one copy of a repeated eigenvalue. The next run shows how far the remaining eigenvalues
-//! reach. Beyond that reach nothing is missing, so the eigenvalues there have known ranks.
+//! One run sees only one copy of a repeated eigenvalue. The next run shows how far the remaining eigenvalues reach.
+//! Beyond that reach nothing is missing, so the eigenvalues there have known ranks.
 
 use rand::RngExt;
 use sr_operator::{Operator, memory};
@@ -10,14 +11,14 @@ use super::Tally;
 use crate::Error;
 use crate::krylov::Run;
 
-/// The last of these runs is taken only if the one before it found a repeated eigenvalue.
+/// The most Lanczos runs. The last is taken only if the one before it found a repeated eigenvalue.
 const RUNS: usize = 3;
 /// A Ritz pair has converged if its residual is this share of its value. Close eigenvalues can then pass for
 /// each other, so this leaves a margin below the accuracy of 1e-8 that is promised.
 const CONVERGED: f64 = 2e-9;
-/// Memory may shorten a run to this many steps.
+/// The fewest steps to which a lack of memory may shorten a run.
 const FEWEST_STEPS: usize = 5;
-/// A run's tridiagonal matrix is diagonalised as a dense one.
+/// The most steps of a run, since its tridiagonal matrix is diagonalised as a dense one.
 const MOST_STEPS: usize = 2000;
 
 pub(super) struct Ends {
@@ -36,7 +37,7 @@ pub(super) struct Ends {
 }
 
 impl Ends {
-    /// Takes at most half of the budget.
+    /// Finds the eigenvalues at both ends, with at most half of the budget of products.
     pub fn find(matrix: &dyn Operator, seed: u64, tally: &mut Tally) -> Result<Self, Error> {
         let mut ends = Self {
             values: Vec::new(),
@@ -88,7 +89,7 @@ impl Ends {
         Ok(())
     }
 
-    /// The matrix's norm, from below.
+    /// A lower bound on the matrix's norm.
     fn norm(&self) -> f64 {
         self.reach[1].max(-self.reach[0]).max(0.0)
     }

@@ -1,8 +1,8 @@
 //! The schedule with the least expected final loss.
 //!
-//! It is the best of a family that holds the usual schedules and more. The momentum may rise at the start and fall
-//! at the end. The learning rate is a share of the largest stable one at each step's momentum. That share falls as
-//! `(1 − t^q)^p` with the share `t` of the steps, and may also fall as the inverse of `t`.
+//! It is the best of a seven-parameter family that includes the usual schedules. The momentum may rise at the start and
+//! fall at the end. The learning rate is a fraction of the largest stable one at each step's momentum. With `t` the
+//! share of the steps taken, that fraction falls as `(1 − t^q)^p / (1 + c·t)`.
 
 use rayon::prelude::*;
 use sr_poly::{Rates, Schedule, Update, require};
@@ -12,14 +12,14 @@ use crate::{Batch, Error};
 
 /// No step's learning rate is more than this share of the largest stable one.
 const MARGIN: f64 = 0.8;
-/// The stable rate is tabulated for `1 − β` from 1 down to 2 to the minus this.
+/// The stable rate is tabulated for `1 − β` from 1 down to `2^−OCTAVES`.
 const OCTAVES: usize = 12;
 /// The multiplications that the search may take. It always finishes its first round.
 const WORK: f64 = 3e10;
 
-/// The logarithm to base 2 of each parameter has a range, and a first move in the search.
+/// For the base-2 logarithm of each parameter: its least value, its greatest, and the search's first step.
 const PARAMETERS: [(f64, f64, f64); 7] = [
-    // The first share of the stable rate, before the margin caps it.
+    // The initial fraction of the stable rate, before `MARGIN` caps it.
     (-30.0, 4.0, 1.5),
     // The exponent p.
     (-3.0, 3.0, 0.7),
@@ -27,7 +27,7 @@ const PARAMETERS: [(f64, f64, f64); 7] = [
     (-(OCTAVES as f64), 0.0, 1.5),
     // The steps after which the momentum has risen to ½.
     (-2.0, 10.0, 2.0),
-    // How many times the inverse law lowers the share.
+    // The coefficient c of the inverse-time decay.
     (-2.0, 20.0, 3.0),
     // The steps before the end at which the momentum has fallen to ½.
     (-4.0, 10.0, 3.0),
@@ -35,12 +35,12 @@ const PARAMETERS: [(f64, f64, f64); 7] = [
     (-2.0, 3.0, 0.7),
 ];
 
-/// A member of the family, by those logarithms.
+/// A member of the family, given by the base-2 logarithms of its parameters.
 #[derive(Clone, Copy, PartialEq)]
 struct Shape([f64; 7]);
 
 impl Shape {
-    /// Decays that are near a cosine, with momenta from 0 to 0.98.
+    /// The search's starting points: decays that are near a cosine, with momenta from 0 to 0.98.
     fn starts() -> impl Iterator<Item = Self> {
         let start = |share| {
             [0.0, -1.5, -3.0, -6.0]
@@ -72,7 +72,7 @@ impl Shape {
             let share =
                 (share * (1.0 - done.powf(delay)).powf(power) / (1.0 + inverse * done)).min(MARGIN);
             let alpha = share * if at_ends > friction { limit(at_ends) } else { middle_limit };
-            // As in PyTorch's rule, the velocity follows the learning rate down.
+            // As in PyTorch's rule, the velocity shrinks in proportion when the learning rate falls.
             let beta = (1.0 - at_ends.max(friction))
                 * (alpha / std::mem::replace(&mut before, alpha)).min(1.0);
             Rates { alpha, beta }
@@ -111,7 +111,8 @@ impl NoiseModel {
     /// learning rate is at most 80% of the largest stable one at its momentum.
     pub fn tuned_schedule(&self, batch: Batch, steps: u64) -> Result<(Schedule, f64), Error> {
         require("steps", steps as f64, steps > 0, "at least 1")?;
-        // With few batches in an epoch, momentum resonates with it more than the model knows.
+        // With few batches in an epoch, momentum resonates with the epoch more than the model predicts, so the stable
+        // rate is lowered by that factor again.
         let resonance = self.population.resonance(batch);
         let limit = |octave: usize| {
             let momentum = 1.0 - 0.5_f64.powi(octave as i32);

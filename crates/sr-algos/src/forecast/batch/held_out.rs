@@ -8,7 +8,7 @@ use super::Modes;
 /// Half the sum of the squared held-out errors of a schedule's full-batch iterates.
 #[derive(Clone, Debug)]
 pub struct HeldOutLoss {
-    /// With the ridge.
+    /// The modes' eigenvalues, including the ridge.
     eigenvalues: Vec<f64>,
     quadratic: Mat<f64>,
     linear: Col<f64>,
@@ -16,7 +16,8 @@ pub struct HeldOutLoss {
 }
 
 impl HeldOutLoss {
-    /// For a held-out target of each of the problem's own. `None` if the modes were found with no held-out map.
+    /// `targets` holds one held-out target for each of the problem's. Returns `None` if the modes were found with no
+    /// held-out map.
     pub fn new(modes: &Modes, targets: &[Vec<f64>]) -> Option<Self> {
         let (images, ridge) = (modes.images.as_ref()?, modes.problem.ridge());
         let has_mass = |&mode: &usize| modes.coefficients.row(mode).norm_max() > 0.0;

@@ -10,21 +10,21 @@ use super::NoiseModel;
 
 /// The mean residual at each source's two eigenvalues.
 pub(super) struct Mean {
-    /// With the ridge.
+    /// Each source's two eigenvalues, including the ridge.
     eigenvalues: [Vec<f64>; 2],
     fitted: [Vec<f64>; 2],
     /// The weights of the squared residual, and of the loss that can be removed.
     masses: [Vec<f64>; 2],
-    /// The error and the velocity at the first, and at the second.
+    /// The error and the velocity at each source's first eigenvalue, and then at its second.
     pub state: [Vec<f64>; 4],
-    /// The amplitude at the first, summed over the steps of this epoch.
+    /// The residual's amplitude at the first eigenvalue, summed over the steps of this epoch.
     pub sums: Vec<f64>,
     /// The value of each source at the last gradient.
     pub products: Vec<f64>,
 }
 
-/// What a step found, as shares of the targets' squared norm. `r` is the residual at its gradient, and `R` the
-/// sum of the epoch's earlier ones.
+/// The norms that a step computes, as shares of the targets' squared norm. `r` is the residual at which its gradient is
+/// taken, and `R` the sum of the epoch's earlier residuals.
 #[derive(Clone, Copy)]
 pub(super) struct Norms {
     /// `r·r`.

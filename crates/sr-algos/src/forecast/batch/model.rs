@@ -1,4 +1,4 @@
-//! What feeds the noise of each term, and what each term adds to the loss.
+//! The noise model: the couplings that give each term its noise, and what each term adds to the loss.
 
 mod bands;
 mod pairs;
@@ -19,28 +19,28 @@ const LANES: usize = 16;
 /// The covariance of the samples' coefficients along two modes, or their variance along each mode of a band.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Term {
-    /// Without the ridge.
+    /// The two modes' eigenvalues, without the ridge.
     pub eigenvalues: [f64; 2],
-    /// The number of modes, which is 0 if the two differ.
+    /// The number of modes whose variance this is, or 0 for the covariance of two different modes.
     pub count: f64,
     /// What a covariance of 1 adds to the sum of the squared held-out errors.
     pub held_out: f64,
 }
 
-/// The product of the mean residual's amplitudes at two eigenvalues, each of which starts at 1.
+/// A source of noise: the product of the mean residual's amplitudes at two eigenvalues. Each amplitude starts at 1.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Source {
     pub eigenvalues: [f64; 2],
-    /// The target's mass there, which is 0 if the two differ.
+    /// The target's mass at that eigenvalue, or 0 for the product of two different components.
     pub mass: f64,
 }
 
-/// Some rows of the problem, for the noise that a row feeds back into itself.
+/// Representative rows of the problem, for the noise that a row feeds back into itself.
 #[derive(Clone, Debug)]
 pub(super) struct Rows {
     /// A column for each term, with the sum of its modes' squares in each row.
     pub leverages: Mat<f64>,
-    /// How many rows each stands for.
+    /// The number of the problem's rows that each of these represents.
     pub weights: Vec<f64>,
 }
 
@@ -48,11 +48,11 @@ pub(super) struct Rows {
 #[derive(Clone, Debug)]
 pub(super) struct Couplings {
     pub terms: Vec<Term>,
-    /// The last has the lowest eigenvalues.
+    /// The sources. The last has the lowest eigenvalues.
     pub sources: Vec<Source>,
-    /// The noise of each term is γ times the sum of this times the residual's covariances,
+    /// The terms' noise is γ times the sum of two products. The first is this matrix times the residual's covariances.
     pub feedback: Mat<f64>,
-    /// and of this times the sources.
+    /// The second product is this matrix times the sources.
     pub forcing: Mat<f64>,
     pub rows: Option<Rows>,
     /// Whether it has every pair of modes, and so leaves nothing out.
@@ -86,7 +86,7 @@ pub struct NoiseModel {
     pub(super) form: Form,
     /// The largest eigenvalue, with the ridge.
     pub(super) unit: f64,
-    /// In that unit.
+    /// The ridge, divided by `unit`.
     pub(super) ridge: f64,
     /// The measure of the full-batch loss.
     pub(super) measure: Discrete,
@@ -133,8 +133,8 @@ impl NoiseModel {
         ))
     }
 
-    /// The model of a known spectrum under fresh Gaussian samples. The eigenvalues of `measure` include the
-    /// `ridge`, and the mass where there is nothing else is the noise of the labels.
+    /// The model of a known spectrum under fresh Gaussian samples. The eigenvalues of `measure` include the `ridge`,
+    /// and any mass at an eigenvalue that is only the ridge is label noise.
     pub fn gaussian(measure: &Discrete, ridge: f64) -> Result<Self, Error> {
         let unit = measure.eigenvalues().last().copied().filter(|&top| top > ridge);
         let unit = unit.ok_or(sr_measure::Error::ZeroOperator)?;
@@ -191,7 +191,7 @@ impl NoiseModel {
         self.floor
     }
 
-    /// The same as a share of the initial loss.
+    /// The least loss, as a share of the initial loss.
     pub fn floor_share(&self) -> f64 {
         self.floor / self.initial_loss().max(f64::MIN_POSITIVE)
     }
@@ -242,14 +242,14 @@ struct Scaled<'a> {
 type Tables = [Mat<f64>; 2];
 
 impl Scaled<'_> {
-    /// The inner products of the first table's columns with those of each table, over all rows. `tables` gets the
-    /// modes and the targets in some rows. Also returns the diagonal of `K`.
+    /// Sums over all rows the inner products of the first table's columns with those of both tables. `tables` builds
+    /// the two tables for a chunk of rows, from the modes and the targets there. Also returns the diagonal of `K`.
     fn inner_products(
         &self,
         [terms, sources]: [usize; 2],
         tables: impl Fn(&Mat<f64>, Mat<f64>) -> Tables + Sync,
     ) -> (Tables, Vec<f64>) {
-        /// Rows at a time, which stay in the cache.
+        /// The rows handled at a time, few enough to stay in the cache.
         const CHUNK: usize = 240;
         let (basis, rotation, targets) = (self.modes.basis(), self.modes.rotation(), &self.targets);
         let (eigenvalues, counts) = (&self.eigenvalues, &self.modes.counts);

@@ -24,7 +24,7 @@ type Observer<'a> = &'a mut dyn FnMut(usize) -> ControlFlow<()>;
 /// Columns with an entry for each row of the problem.
 enum Basis<'a> {
     Borrowed(MatRef<'a, f64>),
-    /// One to a row.
+    /// The columns, stored as the rows of this matrix.
     Owned(Dense),
 }
 
@@ -37,18 +37,19 @@ impl Basis<'_> {
     }
 }
 
-/// Unit vectors, each at one eigenvalue, which give the density of the eigenvalues row by row, and the targets.
+/// Unit vectors, each with an eigenvalue, that represent both the targets and each row's share of the eigenvalue
+/// density.
 ///
-/// Where one side of the matrix is short, they are its eigenvectors. Otherwise they are Ritz vectors, from
-/// about a hundred passes over it.
+/// Where one side of the matrix is short, they are its eigenvectors. Otherwise they are Ritz vectors, from about a
+/// hundred passes over it.
 pub struct Modes<'a> {
     pub(super) problem: &'a Problem<'a>,
     pub(super) population: Population,
-    /// Without the ridge.
+    /// Each vector's eigenvalue, without the ridge.
     pub(super) eigenvalues: Vec<f64>,
-    /// How many eigenvectors each stands for.
+    /// The number of eigenvectors that each vector represents.
     pub(super) counts: Vec<f64>,
-    /// Each target is the sum of the vectors times its column of these, and of a part in the null space.
+    /// Column `t` expands target `t` in the vectors. The rest of the target lies in the null space.
     pub(super) coefficients: Mat<f64>,
     /// The held-out predictions that each vector makes, as coefficients of the samples.
     pub(super) images: Option<Mat<f64>>,
@@ -72,7 +73,8 @@ impl<'a> Modes<'a> {
     pub fn should_diagonalise(problem: &Problem) -> bool {
         let ((rows, cols), operator) = (problem.shape(), problem.operator());
         let (short, long) = (rows.min(cols) as f64, rows.max(cols) as f64);
-        // Both are in multiplications at the speed of a large matrix product, which a thin one falls far short of.
+        // Both costs count multiplications at the speed of a large matrix product. Lanczos's thin products are far
+        // slower.
         let products = (Self::STEPS * krylov::runs(problem)) as f64;
         let by_krylov = 8.0 * products * (operator.cost() as f64 + 400.0 * rows as f64);
         let reading =
@@ -133,7 +135,7 @@ impl<'a> Modes<'a> {
         let mut floor = if self.rotation.is_some() { rest.squared_norm_l2() } else { 0.0 };
         let atom = |(mode, &value): (usize, &f64)| {
             let mass = self.coefficients.row(mode).squared_norm_l2();
-            // A design's ridge leaves part of each component unfitted for good.
+            // With a ridge, a design's solution leaves part of each component unfitted.
             let kept = if is_design && ridge > 0.0 { mass * ridge / (value + ridge) } else { 0.0 };
             floor += kept;
             (value + ridge, (mass - kept).max(0.0))
@@ -147,13 +149,13 @@ impl<'a> Modes<'a> {
         targets(self.problem)
     }
 
-    /// A matrix whose rows [`Self::vectors`] takes.
+    /// The basis, some of whose rows are passed to [`Self::vectors`].
     pub(super) fn basis(&self) -> MatRef<'_, f64> {
         let cols = self.rotation.as_ref().map_or(self.eigenvalues.len(), Mat::nrows);
         self.basis.view().subcols(0, cols)
     }
 
-    /// What takes the basis to the vectors, if they differ.
+    /// The matrix that takes the basis to the vectors, if they differ.
     pub(super) fn rotation(&self) -> Option<&Mat<f64>> {
         self.rotation.as_ref()
     }
@@ -171,13 +173,13 @@ fn targets(problem: &Problem) -> Mat<f64> {
     Mat::from_fn(problem.shape().0, problem.targets().len(), |row, t| problem.targets()[t][row])
 }
 
-/// The transpose.
+/// A view of the transpose of `matrix`.
 fn by_columns(matrix: &Dense) -> MatRef<'_, f64> {
     let (rows, cols) = matrix.shape();
     MatRef::from_column_major_slice(matrix.entries(), cols, rows)
 }
 
-/// `Jᵀ` of a block, for a design whose operator may have a ridge's rows under its own `rows`.
+/// `Jᵀ` times a block of vectors, for a design whose operator may have a ridge's rows under its own `rows`.
 fn pull_back(design: &dyn Transpose, rows: usize, x: &[f64]) -> Result<Vec<f64>, Error> {
     let (stacked, cols) = design.shape();
     let mut padded = vec![0.0; x.len() / rows * stacked];
@@ -195,7 +197,7 @@ fn block_width(problem: &Problem) -> usize {
     memory::affordable(1024, 32 * problem.shape().1).min((1 << 25) / problem.shape().1).max(1)
 }
 
-/// `K` of a block, without the ridge.
+/// `K` times a block of vectors, without the ridge.
 fn kernel_product(problem: &Problem, x: &[f64], y: &mut [f64]) -> Result<(), Error> {
     let rows = problem.shape().0;
     match problem.system() {

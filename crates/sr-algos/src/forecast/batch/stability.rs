@@ -10,9 +10,10 @@ use super::model::Rows;
 use super::walk::product;
 use crate::Batch;
 
-/// Steps of the power method. If they have not converged, the second eigenvalue is nearly the first.
+/// The steps of the power method. If it has not converged by then, the second eigenvalue is close to the first, so the
+/// error is small.
 const POWER_STEPS: usize = 64;
-/// Halvings of an octave, which leave 0.07%.
+/// The bisections of the factor of 2 that brackets the stable rate. They leave a relative error of 0.07%.
 const BISECTIONS: usize = 10;
 
 /// Constant rates, in the model's units.
@@ -24,8 +25,8 @@ pub(super) struct Constant {
 }
 
 impl Constant {
-    /// The product of two modes' responses to one kick of size 1, summed over the steps that follow. `ahead` asks
-    /// for them where the gradient is taken.
+    /// The product of two modes' responses to a unit impulse of noise, summed over the steps that follow. With `ahead`,
+    /// the responses are those at the point where the gradient is taken.
     pub fn gain(self, eigenvalues: [f64; 2], ahead: bool) -> f64 {
         let Rates { alpha, beta } = self.rates;
         // A response has the generating function α(first + second·z)/(1 − (1 + q − x)z + qz²).
@@ -34,22 +35,22 @@ impl Constant {
         let (first, second) = if self.nesterov && ahead { (1.0 + beta, -beta) } else { (1.0, 0.0) };
         let shifted = (1.0 + q - x) * (1.0 - r) + (1.0 + r - y) * (1.0 - q);
         let above = (first * first + second * second) * (1.0 - q * r) + first * second * shifted;
-        // The resultant of the two denominators, arranged so that small eigenvalues cancel nothing.
+        // The resultant of the two denominators, arranged to avoid cancellation at small eigenvalues.
         let below = (1.0 - q * r) * (x * (1.0 - r) + y * (1.0 - q)) - x * y * (1.0 + q * r)
             + x * x * r
             + y * y * q;
         alpha * alpha * above / below
     }
 
-    /// The same for the residual that the next gradient sees.
+    /// The summed product of the two modes' responses in the residual that the next gradient sees.
     pub fn loop_gain(self, eigenvalues: [f64; 2]) -> f64 {
         eigenvalues[0] * eigenvalues[1] * self.gain(eigenvalues, true)
     }
 }
 
 impl NoiseModel {
-    /// The learning rate from which the expected loss grows without bound, under a constant `momentum`.
-    /// Near it, rare runs drive the mean, so stay well below.
+    /// The learning rate from which the expected loss grows without bound, under a constant `momentum`. Near this rate,
+    /// rare runs dominate the mean loss, so a practical rate is well below it.
     pub fn largest_stable_rate(&self, update: Update, momentum: f64, batch: Batch) -> f64 {
         let (noise, limit) = (
             self.population.noise(batch.size) * self.population.resonance(batch),
@@ -81,7 +82,7 @@ impl NoiseModel {
         stable / self.unit
     }
 
-    /// The map from a lasting noise of the terms to the noise that it causes.
+    /// The linear map from a steady noise in the terms to the further noise that it causes.
     pub(super) fn noise_loop(&self, constant: Constant, noise: f64) -> Mat<f64> {
         let (terms, feedback) = (&self.couplings.terms, &self.couplings.feedback);
         let gains: Vec<f64> =
@@ -89,10 +90,11 @@ impl NoiseModel {
         Mat::from_fn(terms.len(), terms.len(), |to, from| feedback[(to, from)] * gains[from])
     }
 
-    /// The same with each row's effect on itself put right, or `None` if that alone diverges.
+    /// The map of `noise_loop` with each row's feedback into itself corrected, or `None` if that feedback alone
+    /// diverges.
     ///
-    /// Between the rows' squared residuals, the true map's diagonal and its row sums follow from the leverages. The
-    /// bands only say how the rest of each sum is spread over the other rows.
+    /// The true map between the rows' squared residuals has a diagonal and row sums that follow from the leverages. The
+    /// bands are used only to spread the rest of each sum over the other rows.
     fn loop_through(&self, rows: &Rows, constant: Constant, noise: f64) -> Option<Mat<f64>> {
         let (terms, Rows { leverages, weights }) = (&self.couplings.terms, rows);
         // The part −r rᵀ/N of the noise damps each pair of modes.
@@ -134,7 +136,7 @@ impl NoiseModel {
         Some(map)
     }
 
-    /// Of a map that takes covariances to covariances.
+    /// The spectral radius of a map from covariances to covariances, by the power method.
     fn spectral_radius(&self, map: &Mat<f64>) -> f64 {
         let mut x: Vec<f64> =
             self.couplings.terms.iter().map(|term| f64::from(term.count > 0.0)).collect();

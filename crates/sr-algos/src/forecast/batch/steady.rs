@@ -1,4 +1,4 @@
-//! Constant rates: the loss that noise leaves for good, and the steps of plain SGD to a goal.
+//! Constant rates: the loss at which noise makes a run settle, and the steps of plain SGD to a goal.
 
 use serde::Serialize;
 use sr_operator::faer::linalg::solvers::Solve;
@@ -12,7 +12,7 @@ use crate::{Batch, Error, Sampling};
 
 /// A run of plain SGD is followed in strides of this share of its steps so far.
 const STRIDE: f64 = 0.04;
-/// The last step that it is followed to.
+/// The last step to which plain SGD is followed.
 const LAST_STEP: f64 = 1e12;
 
 /// Independent batches with no momentum, at the constant rate that reaches a goal first.
@@ -23,18 +23,18 @@ pub struct PlainRun {
     pub batch: usize,
     /// The learning rate from which the expected loss diverges.
     pub largest_stable_lr: f64,
-    /// How far above its least value the loss settles at half of that.
+    /// How far above its least value the loss settles at half of `largest_stable_lr`.
     pub excess_at_half: f64,
-    /// The best rate up to half of that, if any reaches the goal.
+    /// The best rate up to half of `largest_stable_lr`, if any reaches the goal.
     pub lr: Option<f64>,
     /// The steps that it takes.
     pub steps: Option<u64>,
-    /// The samples that those use.
+    /// The samples that those steps use.
     pub samples: Option<f64>,
 }
 
 impl PlainRun {
-    /// The same for `factor` times the loss.
+    /// The run's figures for `factor` times the loss.
     pub fn scaled(self, factor: f64) -> Self {
         Self {
             largest_stable_lr: self.largest_stable_lr / factor,
@@ -55,7 +55,7 @@ impl NoiseModel {
             .map(|source| left(source.eigenvalues[0]) * left(source.eigenvalues[1]))
             .collect();
         if self.ridge == 0.0 {
-            // What stays is the lowest part of the targets, up to the floor's mass.
+            // The part of the targets that stays unfitted is that at the lowest eigenvalues, up to the floor's mass.
             let mut floor = self.floor_share();
             for (product, source) in
                 products.iter_mut().zip(sources).rev().filter(|pair| pair.1.mass > 0.0)
@@ -67,15 +67,15 @@ impl NoiseModel {
         products
     }
 
-    /// How far above its least value the expected loss settles, under stable constant `rates`. Shuffled, it is
-    /// that at the end of an epoch.
+    /// How far above its least value the expected loss settles, under stable constant `rates`. Under shuffling, this is
+    /// the value at the end of an epoch.
     pub fn noise_floor(&self, update: Update, rates: Rates, batch: Batch) -> Result<f64, Error> {
         // With no floor and no ridge, the noise dies with the residual.
         let has_floor = self.floor > 0.0 || self.ridge > 0.0;
         let Some(batches) = self.population.epoch(batch).filter(|_| has_floor) else {
             return Ok(self.independent_floor(update, rates, batch.size));
         };
-        // The noise of a whole epoch cancels in any mode that is much slower than that.
+        // Under shuffling, the noise cancels over an epoch in any mode that is much slower than an epoch.
         let friction = 1.0 - rates.beta;
         let slowest = batches.max(friction.recip()).max(friction / (rates.alpha * self.unit));
         let epochs = ((8.0 * slowest).min(1e6) / batches).ceil() as usize;
@@ -101,7 +101,7 @@ impl NoiseModel {
         self.initial_loss() * terms.iter().zip(variances.iter()).map(loss).sum::<f64>().max(0.0)
     }
 
-    /// Plain SGD's way to `share` of the initial loss, in batches of this `size`.
+    /// The best constant rate, and its steps, for plain SGD to reach `share` of the initial loss in batches of `size`.
     pub fn plain_run(&self, size: usize, share: f64) -> PlainRun {
         let limit = self.largest_stable_rate(
             Update::HeavyBall,
@@ -112,7 +112,7 @@ impl NoiseModel {
         let total = measure.mass().max(f64::MIN_POSITIVE);
         let atoms: Vec<_> =
             measure.atoms().map(|(value, mass)| (value / self.unit, mass / total)).collect();
-        // Lower rates leave less noise, so the steps first fall with the rate, and then rise.
+        // Lower rates leave less noise, so as the rate is lowered the steps first fall, and then rise.
         let mut rate = 0.5 * limit;
         while rate > 1e-9 * limit && self.floor <= share * self.initial_loss() {
             let steps = self.plain_steps(
@@ -143,8 +143,8 @@ impl NoiseModel {
         }
     }
 
-    /// The steps to `share`, if they are under `limit`. Otherwise the noise at the end over the room that the
-    /// full-batch loss leaves for it there.
+    /// The steps to `share`, if they are under `limit`. Otherwise the error is the noise at the last step, divided by
+    /// the gap there between `share` and the full-batch loss.
     fn plain_steps(
         &self,
         atoms: &[(f64, f64)],

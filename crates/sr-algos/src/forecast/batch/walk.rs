@@ -13,7 +13,7 @@ use super::mean::Mean;
 use super::shuffle::{Epoch, Split};
 use crate::Batch;
 
-/// Steps between the chores: extending the full-batch curve, and flushing what would turn subnormal and slow.
+/// Every this many steps, the full-batch curve is extended, and values that would turn subnormal and slow are set to 0.
 const STRETCH: usize = 64;
 
 /// The expected loss after a step, in its parts.
@@ -24,7 +24,7 @@ pub struct Expected {
     pub of_mean: f64,
     /// What the noise adds to that.
     pub noise: f64,
-    /// What it adds to the held-out loss.
+    /// What the noise adds to the held-out loss.
     pub held_out_noise: f64,
 }
 
@@ -37,9 +37,9 @@ impl Expected {
 
 /// A number for each term, padded.
 struct Terms {
-    /// With the ridge.
+    /// Each term's two eigenvalues, including the ridge.
     eigenvalues: [Vec<f64>; 2],
-    /// What a covariance of the coefficients gives the residual's, the loss and the held-out loss.
+    /// The factors that take a term's covariance to the residual's covariance, to the loss and to the held-out loss.
     residual: Vec<f64>,
     loss: Vec<f64>,
     held_out: Vec<f64>,
@@ -51,15 +51,15 @@ struct Terms {
 pub struct Walk<'a> {
     model: &'a NoiseModel,
     gains: Box<dyn Iterator<Item = Gains> + Send + 'a>,
-    /// γ for the mean, and for the fluctuation.
+    /// The factor γ on the noise that the mean causes. `loop_noise` is that on the noise that the fluctuation causes.
     noise: f64,
     loop_noise: f64,
     step: usize,
     mean: Mean,
-    /// Under shuffling, the epoch, and the mean as it would be without it.
+    /// Under shuffling, the epoch, and the mean as it would be without shuffling.
     shuffled: Option<(Epoch, Mean)>,
-    /// A visit lowers a sample's own residual, so those that an epoch has left have more than their share. This
-    /// times the payback is the share that they add to the mean gradient, and to its noise.
+    /// A step lowers the residuals of the samples that it uses, so an epoch's unused samples have larger residuals than
+    /// average. This times `payback` is the relative increase that they give the mean gradient and its noise.
     lead: f64,
     /// The mean's squared residual, if it has converged and so feeds the terms alike at every step.
     settled: Option<f64>,
@@ -134,7 +134,7 @@ pub(super) fn product(matrix: &Mat<f64>, x: &[f64], factor: f64, out: &mut [f64]
 }
 
 impl Walk<'_> {
-    /// Has the mean stay at its limit, where the sources have these `products`.
+    /// Holds the mean at its limit, where the sources have the values `products`.
     pub(super) fn settled(mut self, products: &[f64]) -> Self {
         self.mean.products[..products.len()].copy_from_slice(products);
         let square = self
@@ -189,7 +189,8 @@ impl Walk<'_> {
                     let removable = self.share - model.floor_share();
                     self.share += (norms.removable - usual) * (removable / usual).clamp(0.0, 1.0);
                 }
-                // The bands give the residual's shape over the rows, and the finer curve its size.
+                // The bands give how the residual is spread over the rows, and the more accurate full-batch curve gives
+                // its size.
                 let is_sized =
                     !model.couplings.is_exact && model.ridge == 0.0 && norms.square > 1e-200;
                 (norms.square, if is_sized { before / norms.square } else { 1.0 })
@@ -215,8 +216,8 @@ impl Walk<'_> {
         product(&self.model.couplings.feedback, &self.residual, self.loop_noise, &mut self.fed);
     }
 
-    /// Takes the covariances one step on. Returns their sums with the weights of the two losses, and how the
-    /// residual varies with the epoch's noise.
+    /// Advances the covariances by one step. Returns what they add to the training loss and to the held-out loss, and
+    /// the covariance of the residual with the epoch's noise so far.
     fn spread(&mut self, gains: Gains, Split { payback, fresh }: Split) -> [f64; 3] {
         // Between bands, rounding or a residual that has grown could make a variance negative.
         let least = if self.model.couplings.is_exact { f64::NEG_INFINITY } else { 0.0 };

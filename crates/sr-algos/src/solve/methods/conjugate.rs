@@ -40,11 +40,13 @@ impl Stepper for Conjugate {
             }
             (energy, curvature)
         } else {
-            // The line search proper, which cannot raise the loss once only rounding is left.
+            // An exact line search, which unlike the usual step length cannot raise the loss once only rounding error
+            // is left.
             let [overlap, image] =
                 fused([], [v.misfit, v.image], |[], [r, q]| ([], [r * q, q * q]));
             state.inspect(energy, 0.0, image)?;
-            // The two agree until the gradient is rounding, which a preconditioner brings on sooner.
+            // `overlap` equals `energy` until the gradient is mere rounding error, which a preconditioner brings on
+            // sooner.
             if v.search.is_some() && (overlap - energy).abs() > 0.5 * energy {
                 return Err(Obstacle::Nothing);
             }

@@ -25,7 +25,7 @@ impl<'a> Scheduled<'a> {
 
 impl Stepper for Scheduled<'_> {
     fn propose(&mut self, state: &mut State, v: &mut Vectors) {
-        // A running misfit falls without end, and would turn subnormal and slow.
+        // The recurrence's misfit falls without end, so stop stepping before it turns subnormal and slow.
         let gains = self.gains.next().filter(|_| state.descent_square >= 1e-200);
         let Gains { ahead, keep, push, carry, direct } = gains.unwrap_or_default();
         let ((input, descent), x) = (v.input_and_search(), &mut state.iterate[..]);

@@ -16,7 +16,7 @@ pub(in crate::solve) struct Stable {
     overlaps: Vec<f64>,
     /// The last step's squared norm in `M`.
     square: f64,
-    /// What was taken from a Hessian's input before its product.
+    /// What conjugation removed from a Hessian's input before its product.
     removed: Removed,
 }
 
@@ -27,7 +27,7 @@ struct Removed {
     square: f64,
     /// The squared length of the part along the last step.
     last: f64,
-    /// That of the part which only rounding had put along the earlier steps.
+    /// The squared length of the part along the earlier steps, which only rounding put there.
     stale: f64,
 }
 
@@ -36,8 +36,8 @@ fn dual<'a>(form: Form, v: &'a Vectors) -> &'a [f64] {
     if form.loss_is_objective() { v.input } else { v.weighted.as_deref().unwrap_or(v.image) }
 }
 
-/// Judges the input, whose squared norm in `M` is `square`. Returns its curvature, and its squared length
-/// in the loss's metric.
+/// Checks that a step can be taken along the input, whose squared norm in `M` is `square`. Returns its curvature, and
+/// its squared length in the loss's metric.
 fn inspect(state: &mut State, v: &Vectors, square: f64) -> Result<(f64, f64), Obstacle> {
     let curvature = if state.form.is_factored() { 0.0 } else { dot(v.input, v.image) };
     let image = || dot(v.image, v.weighted.as_deref().unwrap_or(v.image)).abs();
@@ -77,7 +77,7 @@ impl Stable {
         })
     }
 
-    /// Makes the input conjugate to every earlier step, and keeps its images in line if it has them yet.
+    /// Makes the input conjugate to every earlier step, and updates its images to match if they are computed yet.
     fn conjugate(&mut self, state: &State, v: &mut Vectors) -> Removed {
         let has_image = !state.form.loss_is_objective();
         let (Some(last_p), Some(last_q)) = (self.directions.last(), self.images.last()) else {
@@ -121,7 +121,8 @@ impl Stepper for Stable {
         // the earlier ones would inherit their rounding, magnified at each step, and the residual would drift from the true one.
         if state.form.loss_is_objective() {
             self.removed = self.conjugate(state, v);
-            // What is left can be shorter than the stale part, whose rounding then matters.
+            // What is left can be shorter than the part just removed, whose rounding error then matters, so
+            // orthogonalise again.
             if self.removed.stale > 1e-12 * self.removed.last {
                 self.images.overlaps(v.input, &mut self.overlaps);
                 self.directions.subtract(&self.overlaps, v.input);
@@ -143,7 +144,7 @@ impl Stepper for Stable {
             let (_, after) = inspect(state, v, removed.square).map_err(Obstacle::unproven)?;
             (removed.square, curvature, [before, after], after < removed.stale)
         };
-        // With nothing new in the direction, what is left of it is rounding.
+        // If conjugation leaves almost nothing of the direction, the remainder is rounding error.
         let least = (450.0 * state.rounding).powi(2).max(if form.loss_is_objective() {
             1e-15
         } else {

@@ -1,7 +1,7 @@
-//! The model that scales: a term for each band of eigenvalues, coupled through the rows' leverages.
+//! The approximate model, for any rank: a term for each band of eigenvalues, coupled through the rows' leverages.
 //!
-//! It drops the covariances between modes. A band's source is what the squared residual of each row loses when
-//! that band is fitted, after all those above it.
+//! It drops the covariances between modes. A band's source is what the squared residual of each row loses when that
+//! band is fitted, after all those above it.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use sr_operator::vector::add_scaled;
 use super::{Couplings, Rows, Scaled, Source, Term, add_squares};
 use crate::forecast::batch::Modes;
 
-/// In order of their norms, the k-th row stands for k over this many.
+/// Sets how rows are subsampled: sorted by norm, the k-th row represents `k / DETAIL` rows, and at least itself.
 const DETAIL: usize = 48;
 
 /// Bands are 10% wide at the top, where stability is decided, and a factor of 2 wide five decades down.
@@ -25,12 +25,12 @@ struct Band {
     modes: Vec<usize>,
     /// The zeroth, first and second moments of the eigenvalues.
     moments: [f64; 3],
-    /// The zeroth and first of the targets' measure.
+    /// The zeroth and first moments of the targets' measure.
     masses: [f64; 2],
 }
 
 impl Band {
-    /// From the top down, for modes given as (eigenvalue, count, mass). The last may be the null space.
+    /// Groups modes, given as (eigenvalue, count, mass), into bands from the top down. The last may be the null space.
     fn all(modes: impl Iterator<Item = (f64, f64, f64)> + Clone) -> Vec<Self> {
         let (top, mut bands) =
             (modes.clone().fold(0.0, |top, mode| mode.0.max(top)), BTreeMap::new());
@@ -43,8 +43,8 @@ impl Band {
         bands.into_values().collect()
     }
 
-    /// One eigenvalue and count that keep the first two moments. A mode's share of the loss grows as the
-    /// second until it settles, and is then in proportion to the first.
+    /// Replaces the band by one eigenvalue and a count that keep its first and second moments. Both matter: a mode's
+    /// noise loss grows in proportion to its eigenvalue squared, and settles in proportion to the eigenvalue.
     fn term(&self, has_null_term: bool) -> Option<Term> {
         let [count, first, second] = self.moments;
         if second > 0.0 {
@@ -102,8 +102,8 @@ impl Layout {
     }
 }
 
-/// For `(eigenvalue, mass)` pairs under Gaussian samples, where a mode's noise is the whole squared residual
-/// plus its own.
+/// The couplings of `(eigenvalue, mass)` pairs under Gaussian samples, where a mode's noise is the whole squared
+/// residual plus that mode's own squared residual.
 pub(super) fn gaussian(atoms: impl Iterator<Item = (f64, f64)>, has_null_term: bool) -> Couplings {
     let modes: Vec<_> = atoms.map(|(value, mass)| (value, 1.0, mass)).collect();
     let layout = Layout::new(Band::all(modes.into_iter()), has_null_term);
@@ -123,7 +123,7 @@ pub(super) fn couplings(scaled: &Scaled) -> Couplings {
         let counted = layout.bands[*band].modes.iter().filter(|&&mode| counts[mode] > 0.0);
         term.held_out = counted.map(|&mode| counts[mode] * scaled.held_out(mode, mode)).sum();
     }
-    // What the modes leave of the targets is in the null space. It is the last source.
+    // The part of the targets that the modes do not span lies in the null space, and is the last source.
     layout.sources.retain(|source| source.1.eigenvalues[0] > 0.0);
     let fitted = layout.sources.len();
     let left = 1.0 - layout.sources.iter().map(|source| source.1.mass).sum::<f64>();
@@ -181,8 +181,8 @@ pub(super) fn couplings(scaled: &Scaled) -> Couplings {
     layout.finish(feedback, forcing, -(rows as f64).recip(), Some(Rows { leverages, weights }))
 }
 
-/// The rows with the largest `norms`, and one from the middle of each ever longer stretch of the others, with how
-/// many each stands for.
+/// Subsamples the rows in descending order of `norms`: all of the first ones, and then the middle row of each of a
+/// series of growing groups. Returns the rows, and the size of the group that each represents.
 fn representatives(norms: &[f64]) -> (Vec<usize>, Vec<f64>) {
     let mut order: Vec<usize> = (0..norms.len()).collect();
     order.sort_by(|&x, &y| norms[y].total_cmp(&norms[x]));

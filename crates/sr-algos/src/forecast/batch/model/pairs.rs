@@ -4,7 +4,7 @@ use sr_operator::faer::Mat;
 
 use super::{Couplings, Scaled, Source, Term, add_squares};
 
-/// The pairs `a ≤ b < count`, which end with the last one twice.
+/// The index pairs `a ≤ b < count`. The last is `[count − 1, count − 1]`.
 fn pairs(count: usize) -> Vec<[usize; 2]> {
     (0..count).flat_map(|b| (0..=b).map(move |a| [a, b])).collect()
 }

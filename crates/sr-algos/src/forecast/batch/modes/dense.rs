@@ -91,7 +91,7 @@ fn kernel(problem: &Problem) -> Result<Dense, Error> {
     Ok(kernel)
 }
 
-/// The eigenvalues, ascending and with rounding taken for 0, and the eigenvectors, one to a row.
+/// The eigenvalues, ascending and with those at the rounding level set to 0, and the eigenvectors, one to a row.
 fn eigen(problem: &Problem, matrix: &Dense) -> Result<(Vec<f64>, Dense), Error> {
     if !vector::largest(matrix.entries()).is_finite() {
         return Err(Error::NotFinite);
@@ -104,7 +104,7 @@ fn eigen(problem: &Problem, matrix: &Dense) -> Result<(Vec<f64>, Dense), Error> 
         return Err(sr_measure::Error::ZeroOperator.into());
     }
     sr_measure::Error::check_range("the largest eigenvalue", highest)?;
-    // Rounding moves the eigenvalues that are 0 as far up as down.
+    // Rounding perturbs zero eigenvalues about equally in both directions, so the most negative one shows how far.
     let null = (NULL * highest).max(-2.0 * lowest).min(0.5 * highest);
     values.iter_mut().filter(|value| **value <= null).for_each(|value| *value = 0.0);
     Ok((values, vectors))

@@ -15,7 +15,7 @@ use crate::{Error, Population, Problem};
 
 /// The fewest passes over the matrix that still tell the largest eigenvalues apart.
 const FEWEST_STEPS: usize = 30;
-/// Random vectors that stand for the rest of the spectrum.
+/// The number of random sign vectors that represent the unconverged part of the spectrum.
 const SIGNS: usize = 8;
 /// A Ritz vector has converged if its residual is this share of its value.
 const CONVERGED: f64 = 1e-2;
@@ -63,7 +63,7 @@ pub(super) fn modes<'a>(
     observer: Observer,
 ) -> Result<Modes<'a>, Error> {
     let (rows, runs) = (problem.shape().0, lanczos(problem, steps_and_seed, observer)?);
-    // Its pages are touched only as the runs give up theirs.
+    // The memory of `vectors` is touched only as each run frees its own basis.
     let mut vectors = Dense::reserved(runs.iter().map(|run| run.steps()).sum(), rows)?;
     let (mut eigenvalues, mut counts, mut components) = (Vec::new(), Vec::new(), Vec::new());
     let mut known = 0;
