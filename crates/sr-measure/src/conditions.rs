@@ -5,7 +5,7 @@ use sr_poly::require;
 
 use crate::{Discrete, Error, PowerLaw};
 
-/// A constant that is too small by no more than rounding still counts.
+/// The slack for rounding in the test of a condition: a constant that is too small by only this factor still passes.
 const ROUNDING: f64 = 1.0 + 1e-12;
 
 /// A measure whose smallest constants can be computed. Mass at 0 is ignored: it is a loss floor, and

@@ -5,7 +5,7 @@ use sr_poly::{Jacobi, Schedule};
 
 use crate::{Discrete, Error};
 
-/// Atoms that take the steps together.
+/// The number of atoms that are stepped together.
 const CHUNK: usize = 512;
 /// Steps between renormalisations. Over so many, a product stays far inside double precision.
 const STRETCH: usize = 8;

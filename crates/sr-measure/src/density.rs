@@ -12,14 +12,14 @@ pub enum Density {
     Uniform { low: f64, high: f64 },
     /// `e^(−λ/mean)/mean`.
     Exponential { mean: f64 },
-    /// The law of `JᵀJ`, where `J` has `ratio` times as many rows as columns, and independent entries
-    /// whose variance is `variance` over the number of columns. It fills `σ²(1 ∓ √r)²`, with an atom
-    /// of `1 − r` at 0 if `r < 1`.
+    /// The law of `JᵀJ`, where `J` has `ratio` times as many rows as columns, and independent entries whose variance is
+    /// `variance` over the number of columns. Its support is the interval between `σ²(1 ∓ √r)²`, with an atom of
+    /// `1 − r` at 0 if `r < 1`.
     MarchenkoPastur { ratio: f64, variance: f64 },
 }
 
 impl Density {
-    /// The Marchenko–Pastur law with this mean that ends at `high`.
+    /// The Marchenko–Pastur law with this mean whose support ends at `high`.
     pub fn marchenko_pastur(mean: f64, high: f64) -> Result<Self, Error> {
         require("mean", mean, mean > 0.0 && mean < high, "above 0 and below lambda_max")?;
         let variance = (high.sqrt() - mean.sqrt()).powi(2);
@@ -50,7 +50,7 @@ impl Density {
         })
     }
 
-    /// `E‖xₙ − x*‖²/‖x₀ − x*‖²` under that schedule at steps `0..=steps`, for an isotropic `x₀ − x*`.
+    /// `E‖xₙ − x*‖²/‖x₀ − x*‖²` under the optimal schedule at steps `0..=steps`, for an isotropic `x₀ − x*`.
     pub fn expected_error(self, steps: usize) -> Result<Vec<f64>, Error> {
         self.schedule()?;
         if let Self::MarchenkoPastur { ratio, .. } = self {

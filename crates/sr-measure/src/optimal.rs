@@ -92,15 +92,15 @@ impl Optimal {
     }
 }
 
-/// Cuts [low, high] into `density` cells for each step, spaced as a polynomial's roots are, with
-/// the two end cells cut ever finer.
+/// Cuts [low, high] into `density` cells for each step, spaced as a polynomial's roots are, with the two end cells
+/// halved repeatedly towards the ends.
 fn cells(low: f64, high: f64, steps: usize, density: usize) -> Result<Vec<(f64, f64)>, Error> {
     require("steps", steps as f64, (1..=MAX_STEPS).contains(&steps), "from 1 to 10000")?;
     require("lambda_min", low, low >= 0.0, "at least 0")?;
     require("lambda_max", high, high > low, "above lambda_min")?;
     let count = density * (steps + 16);
     let share = |i: usize| (FRAC_PI_2 * i as f64 / count as f64).sin().powi(2);
-    // Near an end other than 0, cells stop shrinking while their points still differ from it.
+    // Near an end other than 0, the halving stops before rounding would merge a cell's points with that end.
     let graded = |end: f64| {
         let halves =
             std::iter::successors(Some(share(1) * (high - low)), |width| Some(0.5 * width));

@@ -35,9 +35,10 @@ pub struct Probe {
     pub(crate) noise: f64,
     /// How far rounding may have moved the starting vector, as a share of its length.
     pub(crate) blur: f64,
-    /// The most steps that a search for a goal takes one by one.
+    /// The most steps that a search for a goal simulates one by one.
     pub(crate) patience: u64,
-    /// The recurrences of the stand-in, as it is and cleaned, once CG has needed them.
+    /// The recurrences of the stand-in measure, before and after rounding artefacts are removed. They are computed when
+    /// CG first needs them.
     recurrences: Arc<OnceLock<[Recurrence; 2]>>,
 }
 
@@ -97,7 +98,8 @@ impl Probe {
             Recurrence::new(recurrence.terms().map(|(a, c)| (a / lambda_max, c / lambda_max)))?;
         let exhausted =
             recurrence.terms().last().map_or(mass == 0.0, |(_, coupling)| coupling == 0.0);
-        // The two rules cost the same, and the second seldom depends on the first.
+        // The Gauss and Radau rules cost the same, and the Radau rule's fixed node seldom depends on the Gauss rule, so
+        // a long run computes both in parallel.
         let usual = precision * rounding::noise_factor(recurrence.len());
         let is_long = recurrence.len() > 200 && !exhausted;
         let (gauss, mut early) = match is_long {
@@ -149,8 +151,8 @@ impl Probe {
         self.partial.is_none()
     }
 
-    /// The measure's Gauss rule. For a complete measure that is the measure itself, with its crowds
-    /// thinned if it is large.
+    /// The measure's Gauss rule. For a complete measure that is the measure itself, with dense clusters of atoms
+    /// replaced by their Gauss rules if it is large.
     pub fn measure(&self) -> Discrete {
         self.in_problem_units(self.coarse.finest(&self.gauss))
     }
@@ -178,7 +180,7 @@ impl Probe {
         Discrete { rule, mass: self.mass }
     }
 
-    /// The most steps that a search for a goal takes one by one.
+    /// The most steps that a search for a goal simulates one by one.
     pub fn patience(&self) -> u64 {
         self.patience
     }
@@ -206,7 +208,7 @@ impl Probe {
         share <= 1e-6 * self.null_share()
     }
 
-    /// The measure or its Gauss rule, in as few atoms as serve up to `step`.
+    /// The measure or its Gauss rule, in the fewest atoms that give the same losses up to `step`.
     fn rule(&self, schedule: &Schedule, step: u64) -> &Discrete {
         self.coarse.for_step(&self.gauss, schedule, step)
     }

@@ -1,16 +1,16 @@
-//! The ridge that the target's measure and the eigenvalue density call for.
+//! Chooses a ridge from the target's measure and the eigenvalue density.
 //!
-//! The target is taken for Gaussian. Along an eigenvector, its signal has `(λ/μ)^p` times the variance of its
-//! noise. With `p = 1` that is the model behind ridge regression, and μ is the ridge.
+//! The target is modelled as Gaussian. Along an eigenvector, its signal has `(λ/μ)^p` times the variance of its noise.
+//! With `p = 1` that is the model behind ridge regression, and μ is the ridge.
 
 use crate::{Discrete, Error, Form};
 
 /// The powers `p` that are tried for a design. The solution of an inverse problem is smooth, which gives it a
 /// power above 1. With 1 alone, its ridge would be far too small.
 const POWERS: [f64; 6] = [1.0, 1.25, 1.5, 2.0, 3.0, 4.0];
-/// A ridge of this many times the largest eigenvalue leaves next to nothing of the solution.
+/// The largest ridge that is tried, as a multiple of the largest eigenvalue. It shrinks the solution almost to 0.
 const LARGEST: f64 = 1e4;
-/// Ridges are tried this far apart in the logarithm, and then this many times closer around the best.
+/// Ridges are tried this far apart in the logarithm, and then `FINER` times closer around the best.
 const SPACING: f64 = 0.5;
 const FINER: i32 = 25;
 
@@ -62,8 +62,8 @@ fn bracket(rules: &[Discrete; 2], f: impl Fn(f64) -> f64) -> (f64, f64) {
 }
 
 impl RidgeEvidence {
-    /// The choice, or `None` if no ridge is yet known to reach the noise level. Each ridge is judged by the worse
-    /// side of its bracket, so the choice stays where the probe can vouch for it.
+    /// The choice, or `None` if no ridge is yet known to reach the noise level. Each ridge is judged by the worse side
+    /// of its bracket, so the choice stays in the range that the probe has resolved.
     pub fn choose(&self, criterion: Criterion) -> Result<Option<RidgeChoice>, Error> {
         let top = self.density.iter().chain(&self.target).filter_map(|m| m.eigenvalues().last());
         let top = top.fold(self.top, |top, &x| x.max(top));
@@ -87,7 +87,7 @@ impl RidgeEvidence {
         let volume = bracket(&self.density, |x| ratio(x).ln_1p());
         let share = self.density[0].mass() / self.samples as f64;
         let doubt = (misfit.1 / misfit.0).ln() + share * (volume.1 - volume.0);
-        // A design's solution needs more care than predictions do.
+        // A design's solution is more sensitive to the ridge than predictions are, so its tolerance is tighter.
         let tolerance = if self.form.is_factored() { 1e-4 } else { 2e-3 };
         RidgeChoice {
             ridge,
@@ -128,7 +128,7 @@ impl RidgeEvidence {
     }
 }
 
-/// The point of `range` with the least `score`. Of equals, the largest wins.
+/// The point of `range` with the least `score`. In a tie, the largest wins.
 fn minimise([low, high]: [f64; 2], score: impl Fn(f64) -> f64) -> f64 {
     let best = |points: &mut dyn Iterator<Item = f64>| {
         let scored = points.map(|x| x.clamp(low, high)).map(|x| (x, score(x)));

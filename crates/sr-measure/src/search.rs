@@ -10,11 +10,11 @@ use crate::Discrete;
 pub const JUMP_STEPS: u64 = 1_000_000_000_000_000;
 /// The last step that can be forecast otherwise, when the steps are taken one by one.
 pub const WALK_STEPS: u64 = 10_000_000;
-/// The most atom-steps that one search takes: a fifth of a second.
+/// The most work that one search takes, in steps times atoms: a fifth of a second.
 const WALK_WORK: u64 = 3_000_000_000;
 /// The most steps that a search takes one by one.
 const SEARCH_STEPS: u64 = 2_000_000;
-/// Steps taken between looks at the curve.
+/// The steps that a sweep takes between checks of the loss against the level.
 pub(crate) const STRETCH: usize = 256;
 
 /// The last step that can be forecast.
@@ -77,7 +77,7 @@ impl Discrete {
         self.steps_within(schedule, share, limit, u64::MAX)
     }
 
-    /// The same, taking no more than `patience` steps one by one.
+    /// As `steps_to`, but simulating no more than `patience` steps one by one.
     pub fn steps_within(
         &self,
         schedule: &Schedule,
@@ -137,8 +137,9 @@ impl Discrete {
         }
     }
 
-    /// About the first of `steps` at which constant rates leave at most `share`, as they do at the last. It looks at
-    /// steps that are a few percent apart. Only a few atoms can all pass through 0 between two of those.
+    /// Approximately the first of `steps` at which constant rates leave at most `share`, given that they do at the
+    /// last. It checks steps that are a few percent apart. A dip between two of those needs the polynomial to vanish at
+    /// all the atoms at once, which happens only with few atoms.
     fn early_crossing(&self, schedule: &Schedule, share: f64, steps: RangeInclusive<u64>) -> u64 {
         let (reached, last) = (|step| self.share_left(schedule, step) <= share, *steps.end());
         let spacing = (self.rule.nodes.len() as f64 / 2000.0).clamp(0.01, 0.2);

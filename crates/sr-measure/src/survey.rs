@@ -141,7 +141,7 @@ impl Survey {
         Ok(Self { parts, ..whole })
     }
 
-    /// Has each search for a goal take at most this many `steps` one by one. A goal beyond them is
+    /// Limits each search for a goal to simulating this many `steps` one by one. A goal beyond them is
     /// [`Outlook::Distant`], unless the rates are constant.
     pub fn set_patience(&mut self, steps: u64) {
         [&mut self.target]
@@ -187,9 +187,9 @@ impl Survey {
         if self.form.loss_is_objective() { 0.0 } else { 0.5 * self.target.mass() }
     }
 
-    /// Whether [`Self::loss_floor`] binds the adaptive methods too. In the design form they can work
-    /// on singular values whose squares the probe cannot tell from 0, so it must rule those out.
-    /// Nor does it bind them if the eigenvalues run down into the rounding, or coarse rounding has blurred them.
+    /// Whether [`Self::loss_floor`] also bounds the adaptive methods from below. In the design form they can work on
+    /// singular values whose squares the probe cannot tell from 0, so the probe must rule those out. Nor is the floor
+    /// firm if the eigenvalues run down to the rounding level, or if that level is well above double precision's.
     pub fn floor_is_firm(&self) -> bool {
         !self.is_blurred()
             && self.target.null_is_apart()
@@ -199,8 +199,8 @@ impl Survey {
                 .is_none_or(|gradient| gradient.is_complete() && gradient.null_share() == 0.0)
     }
 
-    /// Whether a design may have singular values that are too small for the probe, and not just rounding. The
-    /// target's part along them would pass for [`Self::loss_floor`].
+    /// Whether a design may have singular values that are too small for the probe, and not just rounding. The target's
+    /// part along them would be mistaken for [`Self::loss_floor`].
     pub fn may_hide_singular_values(&self) -> bool {
         self.gradient.as_ref().is_some_and(|gradient| {
             !gradient.is_complete() || gradient.null_share() > (16.0 * gradient.blur).powi(2)
@@ -225,8 +225,8 @@ impl Survey {
         self.target.estimate(schedule, step, integrand, effort)
     }
 
-    /// The same for the relative residual. It is measured where its square is, and the bracket is
-    /// within a thousandth of it.
+    /// The relative residual after `step` steps of `schedule`, with its bracket. It counts as measured if its square
+    /// does and the bracket is within 0.1%.
     pub fn residual(
         &self,
         schedule: &Schedule,
@@ -301,7 +301,7 @@ impl Survey {
         ))
     }
 
-    /// A number of steps in which no first-order method reaches `goal` sooner, or why none ever does.
+    /// A lower bound on the steps in which any first-order method reaches `goal`, or the reason why none ever does.
     pub fn fewest_steps(&self, goal: Goal) -> Result<Steps, Error> {
         let (probe, share) = self.goal_probe(goal)?;
         Ok(self.adaptive_steps(probe, Quantity::Least, share))

@@ -1,7 +1,7 @@
 //! Fewer atoms that give the same losses.
 //!
-//! Most atoms of a large measure crowd where `pₙ²` barely varies. Replacing each crowd by its own
-//! Gauss rule changes no loss by as much as rounding does, and can leave a thousandth of the atoms.
+//! Most atoms of a large measure lie in clusters, called crowds here, over which `pₙ²` barely varies. Replacing each
+//! crowd by its own Gauss rule changes no loss by as much as rounding does, and can leave a thousandth of the atoms.
 
 use std::ops::Range;
 
@@ -10,19 +10,19 @@ use sr_poly::{Recurrence, Rule, Schedule};
 
 use crate::Discrete;
 
-/// Nodes that replace a crowd.
+/// The number of nodes in the Gauss rule that replaces a crowd.
 const NODES: usize = 32;
-/// Degree times a crowd's width in `asin √λ`. The rule's error is then about `J₆₄(16)`, or 1e-32.
+/// The limit on a crowd's width in `asin √λ` times the degree. The rule's error is then about `J₆₄(16)`, or 1e-32.
 const PHASE: f64 = 8.0;
 /// The most atoms in a crowd, so that they stay in the cache.
 const CROWD: usize = 8192;
 
-/// Whether that error, which is relative to the polynomial's largest value, is negligible.
+/// Whether the polynomial is small enough for thinning, whose error is relative to the polynomial's largest value.
 pub(crate) fn is_tame(schedule: &Schedule, step: u64, top: f64) -> bool {
     schedule.residual(step).value(top).abs() <= 1e3
 }
 
-/// The stand-in for a measure on [0, `top`], up to step `degree`.
+/// A thinned copy of a measure on [0, `top`] that gives the same losses up to step `degree`.
 pub(crate) fn thinned(measure: &Discrete, degree: u64, top: f64) -> Discrete {
     let Rule { nodes, weights } = &measure.rule;
     let (mut crowds, mut start) = (Vec::new(), 0);

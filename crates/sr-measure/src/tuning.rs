@@ -1,8 +1,8 @@
 //! A schedule designed for one measure, and stable on every eigenvalue that a problem might have.
 //!
-//! The optimal schedule for the measure itself is CG's, whose polynomial is huge between the atoms.
-//! So the atoms are smoothed, and a floor is laid under them that is just high enough to keep every
-//! `|pₙ|` within 1 on [0, `λ_max`].
+//! The optimal schedule for the measure itself is CG's, whose polynomial is huge between the atoms. So the atoms are
+//! smoothed, and a background density, the *floor*, is added that is just high enough to keep every `|pₙ|` within 1 on
+//! [0, `λ_max`].
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -11,9 +11,9 @@ use sr_poly::{Jacobi, Rates, Rule, Schedule, Update};
 use crate::optimal::Recipe;
 use crate::{Discrete, Error};
 
-/// Longer schedules cost too much to design, and the best Jacobi schedule serves instead.
+/// The longest schedule that is designed. A longer one costs too much, and the best Jacobi schedule is used instead.
 const MAX_STEPS: u64 = 12_000;
-/// Grid points for each step. A lobe then peaks at most 8% above its highest sample.
+/// The grid points for each step. A lobe of the polynomial then peaks at most 8% above its highest sample.
 const DENSITY: usize = 4;
 const LOBE: f64 = 0.9;
 /// Designs are tried in this order, while the work allows: the smoothing in ln λ, and the power of λ
@@ -32,7 +32,7 @@ pub enum Aim {
 }
 
 impl Aim {
-    /// Lower is better. For a share, it need not be exact once it is past `best`.
+    /// The schedule's score for this aim, where lower is better. For a share, the search stops after `best` steps.
     fn score(self, measure: &Discrete, schedule: &Schedule, best: f64) -> f64 {
         match self {
             Self::Share(share) => measure
@@ -53,7 +53,7 @@ impl Discrete {
         limit: u64,
         build: impl Fn(f64) -> Result<Schedule, E>,
     ) -> Result<Option<f64>, E> {
-        // A large exponent is never far from the best, so the rest can be dropped early.
+        // A large exponent is never far from the best, so trying those first lets the rest be dropped early.
         const EXPONENTS: [f64; 14] =
             [32.0, 24.0, 16.0, 12.0, 8.0, 6.0, 4.0, 3.0, 2.0, 1.5, 1.0, 0.75, 0.5, 0.25];
         let mut best = (f64::INFINITY, None);
@@ -74,13 +74,13 @@ impl Discrete {
         let jacobi = |a| Schedule::jacobi(Jacobi::new(a, 0.0)?, 2.0, lambda_max);
         let mut best = jacobi(self.best_exponent(aim, 0.0, u64::MAX, jacobi)?.unwrap_or(1.0))?;
         let mut record = aim.score(self, &best, f64::INFINITY);
-        // Only where the spectrum is nearly a point does this win, but then by far.
+        // Gradient descent wins only where the spectrum is nearly a single point, but then by far.
         let descent = Schedule::gradient_descent(lambda_max.recip())?;
         let score = aim.score(self, &descent, record);
         if score < record {
             (best, record) = (descent, score);
         }
-        // A table that ran out just before the goal would start again from rest.
+        // Design some spare steps, since a schedule that ended just before the goal would restart with no momentum.
         let steps = match aim {
             Aim::Share(_) => (1.1 * record + 8.0) as u64,
             Aim::Step(step) => step,
@@ -115,7 +115,7 @@ impl Discrete {
         let mut weights = vec![0.0; count];
         for (lambda, share) in self.shares().filter(|atom| atom.0 > 0.0) {
             let centre = (lambda / lambda_max).ln();
-            // What would spill past 1 is squeezed back in.
+            // Near `lambda_max` the upper half of the spread is narrowed, so that no mass lands above 1.
             let width = (width, width.min(-centre).max(1e-9));
             let below = |edge: f64| {
                 let t = ((edge - centre + width.0) / (width.0 + width.1)).clamp(0.0, 1.0);
@@ -130,8 +130,8 @@ impl Discrete {
     }
 }
 
-/// The optimal rates under about the lowest floor `10^level λ^power` that keeps them stable. The
-/// search starts from the `level` that served last time.
+/// The optimal rates for `smooth` plus the floor `10^level λ^power`, at about the lowest `level` that keeps them
+/// stable. The search starts just below the `level` that the last design found.
 fn stable_design(
     smooth: &Rule,
     power: i32,
@@ -148,7 +148,7 @@ fn stable_design(
             .collect();
         stable_rates(&Rule { nodes: smooth.nodes.clone(), weights }, steps)
     };
-    // Climbing is cheap, because a floor that is too low usually fails within a few steps.
+    // Searching upwards is cheap, because a floor that is too low usually fails within a few steps.
     let start = level.map_or(-12.0, |level| level - 2.0);
     let (found, rates) = (0..60)
         .map(|i| start + 0.5 * f64::from(i))

@@ -10,12 +10,12 @@ use crate::{Discrete, Error, Goal, Survey};
 
 /// The laws are fitted to this many of the lowest nodes.
 const NODES: usize = 8;
-/// There is no law unless the lowest node holds at most this share of the eigenvalues, and their count grows at least
-/// with this power. A fourth-order equation on a line has the power 1/4.
+/// The extrapolation needs the lowest node to hold at most this share of the eigenvalues, and their count to grow with
+/// at least the power `LEAST_POWER`. A fourth-order equation on a line has the power 1/4.
 const THIN: f64 = 0.25;
 const LEAST_POWER: f64 = 0.2;
-/// CG's steps grow with the root of the largest eigenvalue. So the run takes a spectrum whose root of the condition
-/// number is at most this, in this many atoms, and its steps are scaled up.
+/// CG's steps grow with the square root of the largest eigenvalue. So CG is simulated on a spectrum that is cut off
+/// where `√(condition number)` reaches this, with about `ATOMS` atoms at most, and its steps are scaled up.
 const ROOT: f64 = 100.0;
 const ATOMS: u32 = 2000;
 /// Real eigenvalues cluster, and real targets miss some of them. On PDEs, that saves CG about this factor.
@@ -28,7 +28,7 @@ struct Law {
 }
 
 impl Law {
-    /// Through the middle of the jump at each of the lowest nodes.
+    /// Fits the law through the midpoint of the cumulative mass's jump at each of the lowest nodes.
     fn fit(measure: &Discrete, ridge: f64) -> Option<Self> {
         let middles = measure.atoms().scan(0.0, |below, (x, mass)| {
             *below += mass;
@@ -47,9 +47,9 @@ impl Law {
 }
 
 impl Survey {
-    /// An estimate of plain CG's steps to `goal`, with no guarantee. `counts` is the Gauss rule of the eigenvalues, with
-    /// a mass of 1 for each, and both it and the survey include `ridge`. There is none unless the eigenvalues thin out
-    /// towards the low end, as those of a PDE do.
+    /// An estimate of plain CG's steps to `goal`, with no guarantee. `counts` is the Gauss rule of the eigenvalues,
+    /// with a mass of 1 for each, and both it and the survey include `ridge`. It is `None` unless the eigenvalues thin
+    /// out towards the low end, as those of a PDE do.
     pub fn extrapolated_steps(
         &self,
         goal: Goal,

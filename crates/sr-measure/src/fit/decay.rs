@@ -6,9 +6,10 @@ use super::NoFit;
 use super::line::{Series, Tolerance};
 use crate::Probe;
 
-/// The first few eigenvalues follow no law, and an outlier among them must not bend the fit.
+/// The first rank that is fitted. The first few eigenvalues follow no law, and an outlier among them must not bend the
+/// fit.
 const FIRST_RANK: usize = 4;
-/// Almost any spectrum looks like a power law over a smaller fall than this.
+/// The least factor by which the fitted eigenvalues must fall. Over less, almost any spectrum looks like a power law.
 const LEAST_FALL: f64 = 3.0;
 
 /// `λₖ ≈ Λ k^−ν`. A probe sees each distinct eigenvalue once, and ranks count those.
@@ -47,8 +48,8 @@ pub(crate) fn resolved_atoms(probe: &Probe) -> Vec<(f64, f64)> {
                 .any(|other| (other - node).abs() <= 1e-5 * gap)
         });
         match atoms.last_mut() {
-            // Without reorthogonalisation, Lanczos finds an eigenvalue again and again. A copy
-            // carries no mass until it arrives.
+            // Without reorthogonalisation, Lanczos finds an eigenvalue again and again. Such a copy carries almost no
+            // mass until it has converged.
             Some(last) if probe.noise > 0.0 && last.0 - node <= (1e-7 * node).max(floor) => {
                 last.1 += share
             }
@@ -73,7 +74,7 @@ pub(super) fn fit(atoms: &[(f64, f64)], lambda_max: f64) -> Result<DecayFit, NoF
     let mut series = Series {
         x: ranks.iter().map(|&rank| (rank as f64).ln()).collect(),
         y: ranks.iter().map(|&rank| atoms[rank - 1].0.ln()).collect(),
-        // The law is about the tail.
+        // Higher ranks weigh more, since the law describes the tail.
         weight: ranks.iter().map(|&rank| rank as f64).collect(),
         dispersion: 0.0,
         correlation: vec![1.0, 0.5],

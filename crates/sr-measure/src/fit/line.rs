@@ -9,7 +9,7 @@ const CONFIDENCE: f64 = 1.96;
 pub(super) struct Series {
     pub x: Vec<f64>,
     pub y: Vec<f64>,
-    /// The relative trust in each point. Its variance is `dispersion / weight`.
+    /// Each point's weight. Its variance is `dispersion / weight`.
     pub weight: Vec<f64>,
     pub dispersion: f64,
     /// The correlation between points 0, 1, 2, … places apart.

@@ -5,10 +5,10 @@ use super::staircase::Staircase;
 use super::{NoFit, Ranks};
 use crate::Survey;
 
-/// The default window runs from this rank to the same fraction of all the eigenvalues. Before it there is no law
-/// yet, and after it the end of the spectrum bends the lines.
+/// The default window runs from rank `MARGIN` to rank `size / MARGIN`. Before it the law has not set in, and after it
+/// the end of the spectrum bends the lines.
 const MARGIN: usize = 10;
-/// A default window spans at least this factor in rank, and the next in eigenvalue.
+/// A default window spans at least this factor in rank, and the factor `LEAST_FALL` in eigenvalue.
 const LEAST_SPAN: usize = 4;
 const LEAST_FALL: f64 = 3.0;
 /// In a default window, the eigenvalues' slope over each half is within this share of that over the whole.
@@ -23,7 +23,8 @@ const DEPARTURE: f64 = 10.0;
 pub struct Slope {
     /// The least-squares slope of the logarithms.
     pub slope: f64,
-    /// How far the slope over either half of the window lies from it, plus twice the deviation of what is estimated.
+    /// The slope's uncertainty: its largest difference from the slope over either half of the window, plus twice the
+    /// standard deviation that estimated ranks and masses cause.
     pub margin: f64,
     /// A point of the line.
     pub through: (f64, f64),
@@ -35,13 +36,14 @@ impl Slope {
         self.through.1 * (x / self.through.0).powf(self.slope)
     }
 
-    /// The line through `points`, with `deviation` giving that of a sum of their logarithms with these coefficients.
+    /// The line through `points`. `deviation(coefficients, slope)` gives the standard deviation of a linear combination
+    /// of their logarithms.
     fn new(points: Vec<(f64, f64)>, deviation: impl Fn(&[f64], f64) -> f64) -> Self {
         let (x, y): (Vec<f64>, Vec<f64>) = points.iter().map(|(x, y)| (x.ln(), y.ln())).unzip();
         let (len, weight) = (x.len(), vec![1.0; x.len()]);
         let series = Series { x, y, weight, dispersion: 0.0, correlation: Vec::new() };
         let (line, coefficients) = (series.line(0..len), series.functionals(0..len).1);
-        // A half on which `x` stands still has no slope, and `max` passes over it.
+        // A half in which `x` is constant has a slope of NaN, which `max` ignores.
         let halves = [0..len / 2 + 1, len / 2..len].map(|half| series.line(half).slope);
         let bend = halves.iter().fold(0.0, |most, half| (half - line.slope).abs().max(most));
         Self {
@@ -68,7 +70,7 @@ pub struct RankPoint {
 pub struct TailFit {
     /// The tail against the rank. Its slope is `−κ`.
     pub by_rank: Slope,
-    /// The same against the eigenvalue. Its slope is ζ.
+    /// The tail against the eigenvalue. Its slope is ζ.
     pub by_eigenvalue: Slope,
     /// `λ_low` of equation (102): the last node below the window at which the mass is within a factor of 10 of that line.
     pub low: f64,
@@ -137,7 +139,7 @@ impl RankFit {
             return Err(NoFit::Bent);
         }
 
-        // Each estimated mass is anywhere within its jump.
+        // An estimated mass may lie anywhere within the jump at its Gauss node.
         let blur = |coefficients: &[f64], _| {
             let error = |at: &RankPoint| mass.up_to(ranks.boundary(at.rank)).1 / at.tail;
             let squares = points.iter().zip(coefficients).map(|(at, c)| (c * error(at)).powi(2));
@@ -198,7 +200,7 @@ fn check_tail(survey: &Survey, mass: &Staircase, tail: f64) -> Result<(), NoFit>
     } else if !survey.form().loss_is_objective() || probe.is_complete() {
         return Ok(());
     }
-    // A Hessian's tail includes all that its objective has yet to fall, which the probe learns last.
+    // A Hessian's tail includes the objective's remaining distance to its minimum, which the probe determines last.
     let losses = survey.conjugate_losses(&[probe.exact_steps() / 2, probe.exact_steps()]);
     match losses[0].loss.zip(losses[1].loss) {
         Some((halfway, last)) if 2.0 * (halfway - last) <= 0.05 * tail => Ok(()),

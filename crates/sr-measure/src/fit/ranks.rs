@@ -20,7 +20,7 @@ pub struct Ranks {
 }
 
 impl Ranks {
-    /// Those of a diagonal problem.
+    /// The ranks of a diagonal problem, which are all exact.
     pub fn known(measure: &Discrete) -> Self {
         let all = measure.eigenvalues();
         let exact = all.iter().rev().copied().take_while(|&x| x > 0.0).collect();
@@ -37,7 +37,8 @@ impl Ranks {
         let low = samples.iter().fold(floor, |low, sample| low.max(sample.reach));
         let high = probes.iter().fold(0.0, |high, probe| probe.lambda_max().max(high));
         let mut ranks = Self { exact, samples, ends: [low, high], size, shift: 0.0 };
-        // A run finds a repeated eigenvalue once. Then the mass is too large for the count, and only the mass is right.
+        // A Lanczos run finds a repeated eigenvalue only once. If the mass is too large for the count of distinct
+        // eigenvalues, some are repeated, so rank them all by mass.
         let count = ranks.exact.len() as f64;
         if ranks.mass_above(ranks.edge()) > count + 3.0 * (ranks.variance() * count).sqrt() {
             ranks.exact.clear();
@@ -45,7 +46,7 @@ impl Ranks {
         ranks
     }
 
-    /// The same with `ridge` added to each eigenvalue.
+    /// The ranks with `ridge` added to each eigenvalue.
     pub fn with_ridge(self, ridge: f64) -> Self {
         Self { shift: self.shift + ridge, ..self }
     }

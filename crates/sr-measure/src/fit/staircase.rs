@@ -3,13 +3,15 @@
 use super::resolved_atoms;
 use crate::Probe;
 
-/// Gauss nodes thin out towards 0. Above this many, neighbours are within about 30% of each other.
+/// The number of lowest Gauss nodes that are too sparse to fit. Above them, neighbours are within about 30% of each
+/// other.
 const COARSE_NODES: usize = 8;
-/// Two runs agree on a resolved eigenvalue to this share.
+/// The relative tolerance within which two runs agree on a resolved eigenvalue.
 pub(super) const SLACK: f64 = 1e-6;
 
-/// A cumulative mass. It jumps at the eigenvalues that are resolved. Below those it runs through the middle
-/// of the jump at each Gauss node, which holds the truth (Chebyshev, Markov and Stieltjes).
+/// A cumulative mass. It jumps at the eigenvalues that are resolved. Below those it runs through the middle of the jump
+/// at each Gauss node, since the true cumulative mass lies within that jump (the Chebyshev–Markov–Stieltjes
+/// inequalities).
 #[derive(Clone, Debug)]
 pub(super) struct Staircase {
     /// Ascending.
@@ -25,7 +27,7 @@ pub(super) struct Staircase {
 }
 
 impl Staircase {
-    /// That of `λ^−tilt` times the probe's measure. With a tilt, the null space is left out.
+    /// The cumulative mass of the probe's measure, or with `tilt` of `1/λ` times that measure without its null space.
     pub fn new(probe: &Probe, tilt: bool) -> Self {
         let top = probe.lambda_max();
         let atom = |(x, share): (f64, f64)| {

@@ -106,7 +106,7 @@ fn bands(probe: &Probe, atoms: &[(f64, f64)]) -> (Vec<f64>, Vec<f64>) {
     else {
         return Default::default();
     };
-    // Above the fifth eigenvalue a band would hold just one.
+    // Bands start no higher than the fifth eigenvalue, since above it a band would hold just one.
     let high = (top.ln() - CLEARANCE.0).min(atoms.get(4).map_or(0.0, |atom| atom.0.ln()));
     let gauss = probe.gauss.pooled(0.01);
     let radau = probe.partial.as_ref().map(|partial| partial.radau.pooled(0.01));
@@ -139,8 +139,8 @@ fn model_noise(series: &mut Series, atoms: &[(f64, f64)], nu: f64, lambda: f64) 
     let decay = slope * nu + 1.0;
     let scatter = shape * dispersion(atoms, decay);
     series.correlation = overlaps(power);
-    // A law in k + 1 differs from one in k by this much in each band. Smooth coefficients follow
-    // one such law, and are trusted up to a small share of that difference.
+    // `offsets` is how far a power law in k + 1 differs from one in k, in each band. Smooth coefficients may follow
+    // either, so even noiseless bands get an uncertainty of 3% of that difference.
     let offsets: Vec<f64> = series
         .weight
         .iter()
@@ -155,7 +155,7 @@ fn model_noise(series: &mut Series, atoms: &[(f64, f64)], nu: f64, lambda: f64) 
     series.remove(&offsets);
 }
 
-/// The variance of a mass over its squared mean, where the mean falls as `k^−power`: 0 for smooth
+/// The variance of an atom's mass divided by its squared mean, where the mean falls as `k^−power`. It is 0 for smooth
 /// coefficients, and 2 for Gaussian ones.
 fn dispersion(atoms: &[(f64, f64)], power: f64) -> f64 {
     // For gamma-distributed masses, u = (a − b)/(a + b) has E u² = dispersion/(2 + dispersion).

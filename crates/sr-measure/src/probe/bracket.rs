@@ -8,9 +8,9 @@ use super::rounding::Rounded;
 use super::{Partial, Probe};
 use crate::{Error, step_limit};
 
-/// A measured loss is right to this share of itself…
+/// A loss counts as measured if its error is at most this share of itself, or within `ABSOLUTE`.
 const RELATIVE: f64 = 1e-6;
-/// …or to this share of the initial loss.
+/// A loss also counts as measured if its error is at most this share of the initial loss.
 const ABSOLUTE: f64 = 1e-12;
 
 /// Whether the probe fixes a number, or only suggests it.
@@ -179,7 +179,7 @@ impl Probe {
         Request { recurrence: &partial.recurrence, noise: self.noise, schedule, step, integrand }
     }
 
-    /// The brackets that close as the probe grows.
+    /// The bracket from the Gauss and Radau rules and the contour bound, which narrows as the probe grows.
     pub(super) fn sharp_bounds(
         &self,
         schedule: &Schedule,
@@ -235,7 +235,7 @@ impl Probe {
         self.gauss.rule.weights.iter().zip(values).map(term).sum()
     }
 
-    /// A bracket that holds at any step but never closes.
+    /// A bracket from the interlacing of the Gauss nodes. It holds at any step, but never becomes tight.
     fn interlacing_bounds(
         &self,
         schedule: &Schedule,

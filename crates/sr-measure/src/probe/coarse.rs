@@ -1,4 +1,4 @@
-//! Small stand-ins for a large known measure.
+//! Coarse quadrature rules that replace a large known measure.
 
 use sr_poly::Schedule;
 
@@ -6,7 +6,8 @@ use crate::Discrete;
 use crate::search::Crossing;
 use crate::thinning::{is_tame, thinned};
 
-/// Stand-ins for a measure on [0, 1], each with the degree up to which it serves, ascending.
+/// Coarse rules for a measure on [0, 1], each with the polynomial degree up to which it is accurate, in ascending
+/// degree.
 #[derive(Clone, Debug, Default)]
 pub(super) struct CoarseRules(Vec<(u64, Discrete)>);
 
@@ -23,7 +24,7 @@ impl CoarseRules {
         Self(rules)
     }
 
-    /// The smallest stand-in for `measure` that serves up to `step`.
+    /// The smallest rule that is accurate up to `step`, or else `measure` itself.
     pub fn for_step<'a>(
         &'a self,
         measure: &'a Discrete,
@@ -36,7 +37,7 @@ impl CoarseRules {
             .map_or(measure, |rule| &rule.1)
     }
 
-    /// The largest stand-in, which keeps every atom that any method could tell from its neighbours.
+    /// The largest rule, which keeps every atom that any method could tell from its neighbours.
     pub fn finest<'a>(&'a self, measure: &'a Discrete) -> &'a Discrete {
         self.0.last().map_or(measure, |rule| &rule.1)
     }
@@ -63,7 +64,7 @@ impl CoarseRules {
     }
 }
 
-/// The last step that a stand-in of this degree serves, for a schedule that is run to `step`.
+/// The last step at which a rule of this degree is accurate, for a schedule that is run to `step`.
 fn reach(schedule: &Schedule, degree: u64, step: u64) -> u64 {
     // Once its oscillation has died, a constant-rate polynomial is as smooth as an exponential.
     if schedule.residual(degree).ripple(1.0).is_some_and(|ripple| ripple <= 1e-40) {

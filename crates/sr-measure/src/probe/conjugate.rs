@@ -1,9 +1,9 @@
 //! Conjugate gradients in exact arithmetic, which stable CG follows.
 //!
-//! Its polynomial is huge between the eigenvalues, so it reacts to things that no schedule notices:
-//! rounding splits a repeated eigenvalue, and wakes one that the target misses. The probe suffers
-//! such accidents as a run does. So a value is trusted only where it stays the same once they are
-//! cleaned out of the probe, and otherwise the cleaned value is a lower bound.
+//! CG's polynomial is huge between the eigenvalues, so it is sensitive to *rounding artefacts* that no schedule
+//! notices: rounding splits a repeated eigenvalue, or excites one on which the target has no mass. The probe has such
+//! artefacts, as a run does. So a value is trusted only if it stays the same once they are removed from the probe.
+//! Otherwise the value without them is only a lower bound.
 
 use sr_poly::Recurrence;
 
@@ -13,11 +13,11 @@ use super::{Estimate, Integrand, Outlook, Probe, Steps};
 /// The most terms that are computed for a known measure.
 const MAX_TERMS: usize = 20_000;
 
-/// An accident shows in the probe only this many steps after it has begun to matter.
+/// A rounding artefact shows in the probe only this many steps after it has begun to affect a run.
 const LOOK_AHEAD: usize = 4;
-/// A run stops following the exact curve once its iterate's rounding is this share of the target…
+/// A run stops following the exact curve once the rounding error of its iterate is this share of the target.
 const RESOLVABLE: f64 = 1e-5;
-/// …or once it works on eigenvalues below this share of the largest.
+/// A run also stops following the exact curve once it works on eigenvalues below this share of the largest.
 const LEAST_RITZ: f64 = 1e-10;
 
 /// A quantity that CG drives down.
@@ -48,8 +48,8 @@ fn curve(recurrence: &Recurrence, quantity: Quantity, shift: f64) -> Vec<f64> {
     values
 }
 
-/// For steps 0, 1, …, a bound on the norm of classical CG's iterate, which the minimal residual's
-/// does not exceed: the sum of the lengths of the steps.
+/// For steps 0, 1, …, the sum of the lengths of classical CG's steps. It bounds the norm of CG's iterate, and so that
+/// of the minimal residual method too.
 fn iterate_norms(recurrence: &Recurrence, shift: f64) -> Vec<f64> {
     let (objective, residual) = (
         curve(recurrence, Quantity::Objective, -shift),
@@ -65,8 +65,8 @@ fn iterate_norms(recurrence: &Recurrence, shift: f64) -> Vec<f64> {
 }
 
 impl Probe {
-    /// Merges each atom into its neighbour if rounding could have split it off, and drops those
-    /// that rounding could have woken.
+    /// Merges each atom into its neighbour if rounding could have split it off, and drops those whose mass rounding
+    /// alone could have created.
     fn cleaned(&self, atoms: impl DoubleEndedIterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
         let mut kept: Vec<(f64, f64)> = Vec::new();
         for (node, weight) in atoms.rev().filter(|atom| atom.1 > (1e3 * self.noise).powi(2)) {
@@ -85,7 +85,7 @@ impl Probe {
         kept
     }
 
-    /// So many terms of the stand-in's recurrence, as it is and cleaned.
+    /// The first `terms` terms of the stand-in's recurrence, before and after rounding artefacts are removed.
     fn stand_in_recurrences(&self, terms: usize) -> [Recurrence; 2] {
         let measure = self.stand_in_rule();
         // A rule's weights below this are noise. A run's own rounding gives every eigenvalue about as much.
@@ -152,7 +152,8 @@ impl Probe {
             let steady = step < sound
                 && shift * reach <= RESOLVABLE
                 && (clean - value).abs() <= 1e-8 * value.abs() + slack;
-            // An accident's effect goes as the square of its size, and a run's may be a hundred times the probe's.
+            // An artefact's effect grows as the square of its size, and a run's artefact may be a hundred times the
+            // probe's.
             let error = 30.0 * spread + 1e4 * (clean - value).abs() + 5e-8 * value.abs() + slack;
             let least = if quantity == Quantity::Objective { f64::NEG_INFINITY } else { 0.0 };
             match (steady, quantity) {
@@ -162,7 +163,7 @@ impl Probe {
                 (true, _) => {
                     Bounds { value, lower: (value - error).max(least), upper: value + error }
                 }
-                // A residual that is not minimised can be lower after an accident.
+                // A rounding artefact can lower a residual that CG does not minimise.
                 (false, Quantity::Residual) => Bounds { value, lower: 0.0, upper: f64::INFINITY },
                 // The objective has no lower limit along the null space.
                 (false, Quantity::Objective) if floor > 0.0 => {
@@ -202,7 +203,7 @@ impl Probe {
             {
                 bounds.lower = least;
             }
-            // The loss's own size says little of how much an accident can move it.
+            // A rounding artefact can move the loss by an amount unrelated to its size, so add an absolute allowance.
             let accident = if integrand == Integrand::Square && step > 0 && self.noise > 0.0 {
                 2e-13
             } else {
@@ -242,7 +243,7 @@ impl Probe {
         let lowest =
             |curve: &[Bounds]| first(curve, |bounds| bounds.lower).unwrap_or(curve.len() as u64);
         let curve = search(quantity);
-        // No method's residual is below the least.
+        // No method's residual is below the minimal residual.
         let lower = lowest(&curve).max(if quantity == Quantity::Residual {
             lowest(&search(Quantity::Least))
         } else {

@@ -15,9 +15,9 @@ use sr_poly::{Recurrence, Schedule, Sweep};
 
 use super::Integrand;
 
-/// Multiplies the quadrature of the contour integral, which is checked to a factor of 1.5.
+/// A safety factor on the quadrature of the contour integral, which is checked only to a factor of 1.5.
 const SAFETY: f64 = 2.0;
-/// Limits on the points of one contour, and on those points times the steps that each takes.
+/// The most points on one contour. `MAX_WORK` limits the points times the steps for which each is evaluated.
 const MAX_POINTS: f64 = 4e4;
 const MAX_WORK: f64 = 4e9;
 /// The last step at which a schedule with varying rates gets a contour.
@@ -139,7 +139,8 @@ impl Request<'_> {
     fn weighted(self, nodes: &[Node]) -> Contour {
         let points: Vec<Complex> = nodes.iter().map(|node| node.0).collect();
         let weight = |(&(z, share), ln_modulus): (&Node, f64)| {
-            // The objective is (p² − 1)/z. The rule's error on 1/z vanishes on a contour around 0.
+            // The objective is (p² − 1)/z. The term −1/z adds nothing to the error integral on a contour around 0, so
+            // only p²/z is bounded.
             let factor =
                 if self.integrand == Integrand::Objective { 1.0 / z.0.hypot(z.1) } else { 1.0 };
             // Raising a weight is safe, and keeps it from being flushed to 0.
@@ -155,8 +156,8 @@ impl Contour {
         self.terms(schedule, step).iter().sum()
     }
 
-    /// The bound at every step up to `last`, less at most `spare`. Where the probe has resolved the
-    /// spectrum, which is nearly everywhere, a point's term never matters.
+    /// The bound at every step up to `last`, too low by at most `spare`. It drops the points whose terms are always
+    /// negligible: those where the probe has resolved the spectrum, which is nearly everywhere.
     pub fn sweep<'a>(&self, schedule: &'a Schedule, last: u64, spare: f64) -> Sweep<'a> {
         let negligible = |&(z, weight): &(Complex, f64)| {
             schedule

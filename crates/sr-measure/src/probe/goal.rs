@@ -9,7 +9,8 @@ use super::{Basis, Effort, Probe};
 use crate::search::{Crossing, STRETCH, bisect, rebound};
 use crate::{Discrete, Error, step_limit};
 
-/// The eigenvalues that show whether a goal is out of reach. One sweep takes this many as fast as one.
+/// The number of lowest eigenvalues used in a quick test of whether a goal is out of reach. A sweep over this many is
+/// as fast as over one.
 const LOWEST: usize = 64;
 /// A search with limited patience does no costly work on a polynomial of a higher degree than this.
 const HURRIED_DEGREE: u64 = 1000;
@@ -28,7 +29,7 @@ pub enum Outlook {
     Estimated,
     /// It takes at least the lower bound, and rounding may keep a run from ever reaching it.
     Rounding,
-    /// It lies below what the null space leaves.
+    /// The goal lies below the loss or residual that the target's part in the null space leaves.
     LevelsOff,
     /// The schedule ends first.
     Ends,
@@ -123,13 +124,13 @@ impl Probe {
         (self.null_share() > share).then(|| Steps::never(Outlook::LevelsOff))
     }
 
-    /// Whether its patience is limited.
+    /// Whether searches have a limit on the steps that they simulate.
     fn is_hurried(&self) -> bool {
         self.patience < u64::MAX
     }
 
-    /// The answer for a goal that the loss on the lowest eigenvalues alone keeps beyond the patience. That spares
-    /// a slow schedule its walk on all the others.
+    /// The answer if the loss on the lowest eigenvalues alone stays above the goal for `patience` steps. This saves
+    /// simulating a slow schedule on all the other eigenvalues.
     fn beyond_patience(&self, schedule: &Schedule, share: f64) -> Result<Option<Steps>, Error> {
         let Rule { nodes, weights } = &self.gauss.rule;
         let is_long = self.is_complete() && nodes.len() > 4 * LOWEST && self.is_hurried();
@@ -164,7 +165,8 @@ impl Probe {
         }
         let schedule = &self.in_own_units(schedule)?;
         let search = Search { probe: self, schedule, share };
-        // Beyond the reach of a contour, only a complete measure could confirm a crossing.
+        // Contour bounds for varying rates stop at `MAX_WALK`, so only a complete measure could confirm a later
+        // crossing.
         let last = if self.is_complete() || schedule.constant_rates().is_some() {
             u64::MAX
         } else {
@@ -224,8 +226,8 @@ impl Search<'_> {
         })
     }
 
-    /// For a loss that has stopped oscillating: a step that is above the goal by more than any
-    /// rebound clears all the earlier ones.
+    /// Brackets the step by bisection, for a loss that has stopped oscillating. If a step's loss is above the goal by
+    /// more than the loss can ever rise, no earlier step reaches the goal either.
     fn by_bisection(&self, guess: Crossing, contour: Option<&Contour>) -> (u64, Option<u64>) {
         let bounds = |step| self.probe.sharp_bounds(self.schedule, step, Square, contour);
         let may_reach = |step| {
@@ -239,7 +241,7 @@ impl Search<'_> {
         {
             lower = lower.max(self.by_walking(guess, contour).0);
         }
-        // A sharp upper bound that has not reached the goal by far beyond the guess never will.
+        // If the upper bound has not reached the goal by 64 times the guess, it is taken never to.
         let steps = lower..=step_limit(self.schedule).min(guess.step.saturating_mul(64));
         let reached = |step| bounds(step).upper <= self.share;
         (lower, guess.found.then(|| bisect(steps, guess.step, 0.0, reached).1).flatten())

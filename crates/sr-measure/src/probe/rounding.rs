@@ -8,7 +8,7 @@ use sr_poly::Schedule;
 use super::{Integrand, Probe};
 use crate::Discrete;
 
-/// The size of that perturbation after `steps` Lanczos steps, in units of one product's rounding.
+/// The size of the matrix's perturbation after `steps` Lanczos steps, in units of one product's rounding.
 pub(super) fn noise_factor(steps: usize) -> f64 {
     16.0 + 2.0 * (steps as f64).sqrt()
 }
@@ -21,7 +21,7 @@ fn momentum(schedule: &Schedule, step: u64) -> (f64, f64) {
     if last.beta == 0.0 && schedule.peak_rates().is_none() {
         // Without momentum, speed comes from a few huge learning rates, which multiply the errors.
         let total: f64 = schedule.rates().take(step as usize).map(|rates| rates.alpha).sum();
-        // The first few of a block do so more than their sum says.
+        // The factor 2 allows for the first few rates of a block, which amplify errors by more than their sum suggests.
         return (1.0, 2.0 * total);
     }
     let memory = (1.0 / (1.0 - last.beta).max(0.0)).min(step as f64);

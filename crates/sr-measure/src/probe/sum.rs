@@ -6,9 +6,9 @@ use super::{Probe, rounding};
 use crate::Error;
 
 impl Probe {
-    /// The probes, which share `λ_max`, each with a factor for its mass.
+    /// The probe of the sum of `parts`: probes that share `λ_max`, each with a factor for its mass.
     ///
-    /// Their Radau rules together have as many of the sum's moments as the shortest has of its own.
+    /// Their Radau rules together match as many of the sum's moments as the shortest probe matches of its own.
     pub(crate) fn sum<'a>(
         parts: impl Iterator<Item = (&'a Probe, f64)> + Clone,
     ) -> Result<Self, Error> {
@@ -36,7 +36,7 @@ impl Probe {
         });
         let terms = match parts.map(|(part, _)| part.exact_steps()).min() {
             Some(u64::MAX) | None => atoms.len(),
-            // With a term for every atom, the sum would pass for complete.
+            // With a term for every atom, the sum would wrongly count as complete.
             Some(known) => (known as usize).min(atoms.len().saturating_sub(1)),
         };
         let recurrence = Recurrence::of_atoms(atoms, terms);
