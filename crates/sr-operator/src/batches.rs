@@ -12,14 +12,14 @@ use crate::{ApplyError, Dense, Error, Operator, System, Transpose};
 /// How the rows are reached.
 #[derive(Debug)]
 enum Access<'a> {
-    /// A dense design that lies by rows.
+    /// A row-major dense design.
     Rows(MatRef<'a, f64>),
-    /// A copy of one that lies by columns.
+    /// A row-major copy of a column-major dense design.
     Copy(Dense),
     Sparse(&'a Compressed),
-    /// A symmetric matrix that knows its entries.
+    /// A symmetric matrix that knows its entries, whose rows are read as its columns.
     Columns,
-    /// Only whole products are to be had.
+    /// An operator that gives only whole products.
     Products,
 }
 
@@ -31,7 +31,7 @@ pub struct RowBatches<'a> {
     ridge: f64,
     access: Access<'a>,
     scratch: Vec<f64>,
-    /// The rows of the last batch, of a dense matrix.
+    /// For a dense matrix, a copy of the last batch's rows.
     gathered: Option<Dense>,
 }
 
@@ -54,7 +54,7 @@ impl<'a> RowBatches<'a> {
         Ok(Self { system, ridge, access, scratch: Vec::new(), gathered: None })
     }
 
-    /// The negative gradient of the loss on `rows` alone, at each vector of the block `x`. `misfit` comes with
+    /// The negative gradient of the loss on `rows` alone, at each vector of the block `x`. On entry, `misfit` holds
     /// each vector's targets in those rows. For a Gram matrix, the gradient is in the samples' coefficients.
     pub fn descent(
         &mut self,
@@ -134,7 +134,7 @@ impl<'a> RowBatches<'a> {
     }
 }
 
-/// Copies some `rows` of a matrix that lies by rows.
+/// Copies some `rows` of a row-major matrix.
 fn gather(matrix: MatRef<f64>, rows: &[usize], gathered: &mut Dense) {
     let cols = matrix.ncols();
     let each = rows.len().div_ceil(parts(2 * rows.len() * cols));

@@ -1,8 +1,8 @@
 //! Residuals in doubled precision.
 //!
-//! Near a solution, a residual in working precision is all rounding, and says little of the error. These
-//! carry each product's and each sum's rounding error in a second number, as Ogita, Rump and Oishi's
-//! `Dot2` does, so they are right to their last digits.
+//! Near a solution, a residual in working precision is all rounding, and says little of the error. These routines carry
+//! each product's and each sum's rounding error in a second number, as Ogita, Rump and Oishi's `Dot2` does, so they are
+//! right to their last digits.
 
 use std::ops::Range;
 
@@ -59,7 +59,7 @@ impl Doubled {
         out.iter_mut().zip(sums).for_each(|(out, sum)| *out = sum);
     }
 
-    /// Moves all that it can into the high parts.
+    /// Renormalises each entry, so that its high part is the rounded sum and its low part the remainder.
     fn normalise(&mut self) {
         for (high, low) in self.high.iter_mut().zip(&mut self.low) {
             let tail = std::mem::take(low);
@@ -75,7 +75,7 @@ enum Rows<'a> {
     Sparse(&'a Compressed),
 }
 
-/// Adds to `high` and `low` what some rows give of the product with `x`, or of the transpose's product.
+/// Adds to `high` and `low` the contribution of some rows to the product of the matrix, or its transpose, with `x`.
 struct Pass<'a> {
     matrix: Rows<'a>,
     rows: Range<usize>,

@@ -164,7 +164,7 @@ impl<A: Transpose> Outer<A> {
 }
 
 impl Outer<Dense> {
-    /// The same for a stored matrix, which gives the diagonal too.
+    /// Wraps a stored matrix `A`, which gives the diagonal of `A Aᵀ` too.
     pub fn of_rows(rows: Dense) -> Self {
         let diagonal = rows.entries().chunks(rows.shape().1).map(|row| dot(row, row)).collect();
         Self { diagonal: Some(diagonal), ..Self::new(rows) }
@@ -290,7 +290,7 @@ impl<A: Operator> Operator for Negated<A> {
     }
 }
 
-/// An operator that is no finer than this precision, such as one copied from an array of `f32`.
+/// An operator whose reported precision is at best this one, such as one copied from an array of `f32`.
 #[derive(Debug)]
 pub struct Rounded<A>(pub A, pub Precision);
 

@@ -28,7 +28,8 @@ use crate::{ApplyError, Error, Operator, Stored, Transpose};
 
 /// From this many vectors on, a product is a matrix multiplication.
 const WIDE: usize = 16;
-/// The entries that stay in a core's own cache between two uses, and the most images of theirs that are kept beside them.
+/// The matrix entries that stay in a core's own cache between two uses. `LOCAL` is the most entries of their product
+/// that are kept beside them.
 const CACHED: usize = 1 << 15;
 const LOCAL: usize = 1 << 11;
 

@@ -17,7 +17,7 @@ const RESERVE: f64 = 100e6;
 /// What was available when the system was last asked, or 0 before that.
 static LAST_SEEN: AtomicU64 = AtomicU64::new(0);
 
-/// Smaller requests are granted without asking the system.
+/// The size in bytes below which a request is granted without asking the system.
 fn negligible() -> f64 {
     let room = LIMIT.get().unwrap_or_else(|| LAST_SEEN.load(Relaxed) as f64);
     (0.01 * room).clamp(1e4, 32e6)
@@ -41,8 +41,7 @@ fn addressable() -> f64 {
     bytes - RESERVE.min(0.5 * bytes)
 }
 
-/// How many of `count` optional things of `bytes` each to keep: all, if they leave a fifth of the
-/// memory free.
+/// How many of `count` optional items of `bytes` each to keep: as many as leave a fifth of the available memory free.
 pub fn affordable(count: usize, bytes: usize) -> usize {
     if (count as f64) * (bytes as f64) < negligible() {
         count
@@ -65,7 +64,8 @@ thread_local! {
     static LIMIT: Cell<Option<f64>> = const { Cell::new(None) };
 }
 
-/// While it lives, work that this thread starts counts as free only what keeps the process within a limit.
+/// A memory limit for the whole process. While this guard lives, work that this thread starts counts as free only the
+/// memory that is left under the limit.
 #[derive(Debug)]
 #[must_use]
 pub struct Budget(Option<f64>, PhantomData<*const ()>);
@@ -81,7 +81,7 @@ impl Budget {
         Self::new(in_use() + available() - bytes)
     }
 
-    /// Whether this thread has one.
+    /// Whether this thread has a budget.
     pub fn is_set() -> bool {
         LIMIT.get().is_some()
     }

@@ -10,9 +10,9 @@ pub type ApplyError = Box<dyn std::error::Error + Send + Sync>;
 /// An operator's rounding errors, as shares of its norm.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Precision {
-    /// That of a product. No run gets below it, and brackets allow for it.
+    /// The rounding of a product. No run gets below it, and brackets allow for it.
     pub products: f64,
-    /// That of the entries. It can leave a semidefinite matrix with slightly negative eigenvalues.
+    /// The rounding of the entries. It can leave a semidefinite matrix with slightly negative eigenvalues.
     pub entries: f64,
 }
 
@@ -24,7 +24,7 @@ impl Precision {
     /// All in `f32`.
     pub const SINGLE: Self = Self { products: f32::EPSILON as f64, ..Self::SINGLE_ENTRIES };
 
-    /// An eigenvalue further below 0 than this share of the largest is no accident of rounding.
+    /// The share of the largest eigenvalue beyond which a negative eigenvalue cannot be due to rounding.
     pub fn indefinite(self) -> f64 {
         (64.0 * self.entries).max(1e-12)
     }
@@ -34,7 +34,7 @@ impl Precision {
         self.entries > f64::EPSILON
     }
 
-    /// The coarser of each.
+    /// The coarser of the two precisions, for the products and for the entries.
     pub fn max(self, other: Self) -> Self {
         Self {
             products: self.products.max(other.products),
@@ -100,7 +100,7 @@ pub trait Operator {
         rows.saturating_mul(cols)
     }
 
-    /// How finely it works. Every tolerance follows this.
+    /// The operator's rounding errors. Every tolerance is derived from them.
     fn precision(&self) -> Precision {
         Precision::DOUBLE
     }
@@ -129,8 +129,8 @@ pub trait Transpose: Operator {
     /// [`Operator::apply`] for the transposed map.
     fn apply_transpose(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError>;
 
-    /// Subtracts the images of `x` from `misfit`, and writes the transpose's images of the result to
-    /// `descent`. `image` is room for the former. A matrix that lies by rows does both in one pass.
+    /// Computes `misfit ← misfit − A x` and then `descent ← Aᵀ misfit`. `image` is scratch space for `A x`. A row-major
+    /// matrix does both in one pass.
     fn descend(
         &self,
         x: &[f64],
@@ -181,15 +181,16 @@ pub(crate) fn descend_in_turn(
     whole_block(cols, misfit, descent, |x, y| matrix.apply_transpose(x, y))
 }
 
-/// Has `product` map the block `x` to `y`, whose vectors have `len` numbers each, and fails if there are several
-/// and it skips the last. That costs one store and one load, unless that vector comes out as 0.
+/// Calls `product` to map the block `x` to `y`, whose vectors have `len` numbers each. It fails if the block has
+/// several vectors and `product` skips the last. The check costs one store and one load, unless that vector comes out
+/// as 0.
 pub(crate) fn whole_block(
     len: usize,
     x: &[f64],
     y: &mut [f64],
     product: impl Fn(&[f64], &mut [f64]) -> Result<(), ApplyError>,
 ) -> Result<(), ApplyError> {
-    /// No product gives these digits by chance. Unlike a NaN, they vanish when multiplied by 0.
+    /// A sentinel that no product gives by chance. Unlike a NaN, it vanishes when multiplied by 0.
     const UNWRITTEN: f64 = 1.234_567_890_123_456_7e-300;
     if len == 0 || y.len() < 2 * len {
         return product(x, y);
@@ -208,7 +209,7 @@ pub(crate) fn whole_block(
     if is_skipped { Err(Error::BlockIgnored { vectors, len }.into()) } else { Ok(()) }
 }
 
-/// Writes the named methods of an operator that wraps another as calls of that one's, as in
+/// Implements the named methods of a wrapping operator by calling those of the inner one, as in
 /// `delegate!(self, self.inner => shape, cost)`.
 macro_rules! delegate {
     ($this:ident, $inner:expr => $($method:ident),+) => {

@@ -23,7 +23,7 @@ pub(crate) fn parts(cost: usize) -> usize {
     }
 }
 
-/// The same for a product with `width` vectors, of which each part has its own copy to add up.
+/// The number of parts for a product with `width` vectors, where each part has its own copy of the output to add up.
 pub(crate) fn summed_parts(cost: usize, width: usize) -> usize {
     let parts = parts(cost * width);
     if width > 2 && parts > 1 { parts.min(rayon::current_num_threads()) } else { parts }

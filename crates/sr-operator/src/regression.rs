@@ -8,7 +8,7 @@ use crate::stored::Entries;
 use crate::vector::{self, dot};
 use crate::{ApplyError, Dense, Error, Operator, Sparse, Transpose};
 
-/// A sparse design with at most this many places is made dense to be centred, so that it can be factorised.
+/// A sparse design with at most this many rows times columns is made dense to be centred, so that it can be factorised.
 const SMALL: usize = 10_000_000;
 
 /// [`vector::multiply`], if there are any `factors`.
@@ -72,9 +72,9 @@ impl<A: Operator> Operator for Scaled<A> {
 /// root of its weight.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RowChange<'a> {
-    /// One for each column.
+    /// The mean of each column.
     pub means: Option<&'a [f64]>,
-    /// One for each row.
+    /// The square root of each row's weight.
     pub roots: Option<&'a [f64]>,
 }
 

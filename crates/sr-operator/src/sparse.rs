@@ -97,7 +97,8 @@ impl Sparse {
     }
 
     fn diagonals(&self) -> Option<&Diagonals> {
-        // Making them may use the thread pool, whose jobs must not wait for this cell.
+        // Building the diagonals may use the thread pool, whose jobs must not block on this cell, so `get_or_init` is
+        // not used.
         if self.by_diagonals.get().is_none() {
             _ = self.by_diagonals.set(Diagonals::new(&self.by_rows));
         }

@@ -99,7 +99,8 @@ where
                 summands[s][l] = terms[s];
             }
         }
-        // Left to itself, the compiler would pair one sum with another, in place of each with its own lanes.
+        // Explicit SIMD additions stop the compiler from vectorising across the different sums, instead of across each
+        // sum's lanes.
         for s in 0..S {
             let ((sums, last), (terms, last_terms)) =
                 (V::as_mut_simd_f64s(&mut sums[s]), V::as_simd_f64s(&summands[s]));

@@ -42,7 +42,7 @@ impl Float {
         }
     }
 
-    /// That of a matrix which is stored so.
+    /// The precision of a matrix whose entries are stored in this type.
     pub fn precision(self) -> Precision {
         match self {
             Self::Single => Precision::SINGLE_ENTRIES,
@@ -57,7 +57,8 @@ impl Float {
         }
     }
 
-    /// Rows start on a cache line, and an odd number of lines apart, so that they do not evict each other.
+    /// The stride for rows of this width. Rows start on a cache line, and an odd number of lines apart, so that they do
+    /// not evict each other.
     fn stride(self, width: usize) -> usize {
         let line = 64 / self.bytes();
         line * (width.div_ceil(line) | 1)
@@ -84,7 +85,7 @@ impl Format {
         Self { float, unit }
     }
 
-    /// Turns entries into what is held of them.
+    /// Converts entries to their stored values: in single precision, divided by `unit` and rounded to `f32`.
     pub fn round(self, values: &mut [f64]) {
         if self.float.is_single() {
             let inverse = self.unit.recip();
@@ -113,7 +114,8 @@ impl Tile<'_> {
             .map(move |(row, values)| (row, &mut values[..end.min(row + 1).saturating_sub(start)]))
     }
 
-    /// Turns the matrix's entries into those of `L`, as they are held.
+    /// Turns the matrix's entries into the stored values of `L`: rounded, with the diagonal halved and zeros right of
+    /// it.
     pub fn fold(&mut self, format: Format) {
         for (row, values) in self.rows.clone().zip(self.data.chunks_mut(self.stride)) {
             let (lower, upper) = values[..self.cols.len()]
@@ -150,7 +152,8 @@ pub(crate) struct Band {
 }
 
 impl Band {
-    /// Tall panels suit matrix multiplication, and waste their height over their width.
+    /// The rows in a panel. Tall panels suit matrix multiplication, but waste a share of memory of about their height
+    /// over their width.
     fn height(rows: &Range<usize>) -> usize {
         (rows.end / 16).clamp(8, TILE).next_multiple_of(8)
     }
@@ -229,7 +232,7 @@ impl Band {
         Piece { data, stride, top, left: 0, rows: width.min(end) - top, cols: width }
     }
 
-    /// Adds to `y` what these `rows` of the band give of the product, in the format's unit.
+    /// Adds to `y` the contribution of these `rows` of the band to the product with `x`, in the format's unit.
     pub fn add_product(&self, rows: Range<usize>, size: usize, x: &[f64], y: &mut [f64]) {
         fn add<T: Element>(
             band: &Band,

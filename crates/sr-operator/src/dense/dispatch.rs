@@ -1,4 +1,4 @@
-//! Shares a piece's product between the loop for several vectors and the loop for a few.
+//! Divides a piece's product between the blocked loop for several vectors and the strip loop for one or two.
 
 use super::piece::{Piece, Product};
 use super::strip::Narrow;

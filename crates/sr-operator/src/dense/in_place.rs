@@ -1,4 +1,4 @@
-//! A symmetric matrix that is used where it lies.
+//! A symmetric matrix that is used in place, with no copy.
 
 use super::band::equal_area;
 use super::piece::Piece;

@@ -8,10 +8,11 @@ use pulp::{Simd, WithSimd};
 use super::piece::{Piece, Product};
 use crate::simd::{Element, load, prefetch};
 
-/// How many entries ahead of a stream its cache lines are asked for.
+/// How many entries ahead each row is prefetched.
 const AHEAD: usize = 256;
 
-/// The most that a strip's rows lie apart. In a triangle, all are read as far as the longest.
+/// The largest gap between the rows of a strip. It is limited because in a triangle every row of a strip is read as far
+/// as the longest.
 const SPREAD: usize = 12;
 
 /// A product by strips.
@@ -40,8 +41,8 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
     #[inline(always)]
     fn strips<S: Simd, const R: usize>(&mut self, simd: S) {
         let (rows, count) = (self.piece.rows, self.piece.rows / R);
-        // With a strip's rows spread apart, each stream runs on into its next row, and so does
-        // its prefetching.
+        // With a strip's rows spread apart, each row is followed in memory by one of the next strip, so prefetching
+        // carries over.
         for first in (0..count).step_by(SPREAD) {
             let gap = SPREAD.min(count - first);
             for strip in 0..gap {
@@ -113,7 +114,8 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
         let (mut entries, mut xs, mut ys) = ([zero; R], [zero; K], [zero; K]);
         for j in 0..count {
             for r in 0..R {
-                // The processor's own prefetching keeps up with doubles, but not with half lines.
+                // The processor's own prefetching keeps up with `f64` entries, but not with `f32`, whose loads take
+                // half a cache line.
                 if size_of::<T>() == 4 {
                     prefetch::<_, true>(a[r].0.as_ptr().wrapping_add(j * S::F64_LANES + AHEAD));
                 }
@@ -133,7 +135,8 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
         }
         if count * S::F64_LANES < len {
             for r in 0..R {
-                // A whole vector is much the faster load. Its spare lanes meet zeros, or are not stored.
+                // Loading a whole SIMD vector is much faster than a partial one. Its spare lanes are multiplied by
+                // zeros, or are not stored.
                 let whole =
                     data[(row + r * gap) * stride + count * S::F64_LANES..].get(..S::F64_LANES);
                 entries[r] = match whole {

@@ -23,7 +23,8 @@ impl Symmetric {
         Self::from_entries(matrix.shape(), matrix.entries(), Float::Double)
     }
 
-    /// The same for entries of `f64` or `f32`, row after row, stored as `float`.
+    /// Takes entries of `f64` or `f32`, row after row, averages the halves as `from_dense` does, and stores them as
+    /// `float`.
     pub fn from_entries<T: Copy + Into<f64> + Sync>(
         (rows, cols): (usize, usize),
         entries: &[T],

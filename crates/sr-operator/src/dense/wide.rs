@@ -34,7 +34,7 @@ struct Block {
 #[repr(align(64))]
 struct Packed([f64; WIDTH * GROUP]);
 
-/// Deals out the next block's entries, so that their fetching is spread over this block's work.
+/// Hands out the addresses of the next block's entries, so that prefetching them is spread over this block's work.
 struct Fetcher<T> {
     start: *const T,
     stride: usize,

@@ -12,8 +12,8 @@ use rayon::prelude::*;
 use crate::vector::{dot, fused, largest};
 use crate::{Dense, Operator};
 
-/// Whole numbers up to this are exact in `f32`. By Cauchy–Schwarz, so is every partial sum of a dot
-/// product, if no point's squared norm is larger.
+/// Whole numbers up to this are exact in `f32`. By Cauchy–Schwarz, every partial sum of a dot product is exact too, if
+/// no point's squared norm exceeds this.
 const EXACT: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
 
 /// Point `i` is `weights[i] · (origin + step · whole[i])`.

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crate::dense::band::{Band, Float, equal_area};
 
-// What one thread does in a second, for the estimates: bytes read, floating-point operations in a
-// matrix multiplication, and entries given the kernel's profile.
+// One thread's speeds per second, for the time estimates: bytes read, floating-point operations in a matrix
+// multiplication, and evaluations of the kernel function.
 const BYTES: f64 = 27e9;
 const OPERATIONS: f64 = 105e9;
 const ENTRIES: f64 = 0.7e9;
@@ -31,7 +31,7 @@ impl Layout {
             let Range { start, end } = equal_area(&(0..size), room.len(), part);
             let (mut fits, mut too_many) = (start, end + 1);
             while too_many - fits > 1 {
-                // All of it is the likeliest answer.
+                // Try all the rows first, since they most likely fit.
                 let middle = if too_many > end { end } else { fits.midpoint(too_many) };
                 if Band::bytes(start..middle, float) <= bytes {
                     fits = middle
@@ -39,7 +39,7 @@ impl Layout {
                     too_many = middle
                 }
             }
-            // In coarse steps, so that a little more or less room changes nothing.
+            // Round down to a multiple of 128 rows, so that a little more or less room changes nothing.
             let fits = if fits == end { end } else { fits - (fits - start) % 128 };
             Self { float, stored: start..fits, recomputed: fits..end }
         };

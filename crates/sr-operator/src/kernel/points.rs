@@ -67,7 +67,7 @@ impl Points {
         if x.len() < 32 {
             return x.iter().zip(y).map(|(x, y)| (x - sign * y).powi(2)).sum();
         }
-        // In stretches that stay on this thread.
+        // Sum in chunks small enough that `fused` stays on this thread.
         let square = |(x, y)| fused([], [x, y], |[], [x, y]| ([], [(x - sign * y).powi(2)]))[0];
         x.chunks(1 << 14).zip(y.chunks(1 << 14)).map(square).sum()
     }

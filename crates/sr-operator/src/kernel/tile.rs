@@ -84,7 +84,7 @@ impl Features {
         });
     }
 
-    /// The same, as a band asks for it.
+    /// `compute`, with the signature that a band's constructor needs.
     pub fn fill(&self, tile: &mut Tile) -> Result<(), Error> {
         self.compute(tile);
         Ok(())
@@ -175,8 +175,8 @@ impl pulp::WithSimd for Finish<'_> {
     }
 }
 
-/// Moves each column that lies far from 0 next to it. Sterbenz's lemma makes the shift exact, so
-/// no distance changes. A column that spans more than a factor of two is near enough already.
+/// Shifts each column that lies far from 0 by its first entry. Sterbenz's lemma makes the shift exact, so no distance
+/// changes. A column with an entry beyond a factor of two of its first is near enough to 0 already.
 fn center_exactly(points: &mut Dense) {
     let cols = points.shape().1;
     let mut shifts = points.row(0).to_vec();

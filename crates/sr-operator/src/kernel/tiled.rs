@@ -88,7 +88,7 @@ impl Operator for Tiled {
         Ok(())
     }
 
-    /// That of the stored matrix, so that no choice that depends on it changes with the layout.
+    /// The cost of the fully stored matrix, so that no choice that depends on the cost changes with the layout.
     fn cost(&self) -> usize {
         self.features.len() * (self.features.len() + 1) / 2
     }

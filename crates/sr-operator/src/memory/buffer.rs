@@ -12,13 +12,13 @@ use crate::{Error, memory};
 const PAGE: usize = 1 << 21;
 const LINE: usize = 64;
 
-/// Numbers that, if they are many, lie in huge pages. That speeds up their first use, and random access.
+/// An array of numbers, held in huge pages if it is large. That speeds up their first use, and random access.
 #[derive(Debug)]
 pub struct Buffer<T = f64>(Place<T>);
 
 #[derive(Debug)]
 enum Place<T> {
-    /// With the number of them that only pad the start.
+    /// The numbers, and how many of them only pad the start.
     Heap(Vec<T>, usize),
     Pages(MmapMut),
 }
@@ -45,7 +45,8 @@ impl<T: Pod + Send + Sync> Buffer<T> {
         Self::new(rows, cols, 1 << 18)
     }
 
-    /// Fewer bytes than `mapped` lie on the heap, which reuses its pages. They start on a cache line.
+    /// A buffer of fewer than `mapped` bytes goes on the heap, which reuses its pages. Either kind starts on a cache
+    /// line.
     fn new(rows: usize, cols: usize, mapped: usize) -> Result<Self, Error> {
         let bytes = rows.saturating_mul(cols).saturating_mul(size_of::<T>());
         if bytes < mapped {

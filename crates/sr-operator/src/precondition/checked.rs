@@ -1,4 +1,5 @@
-//! Refuses a preconditioner that is not symmetric positive definite, from the work that it does anyway.
+//! Refuses a preconditioner that is not symmetric positive definite, judging only by the vectors that it is applied to
+//! anyway.
 
 use std::cell::{Cell, RefCell};
 
@@ -9,7 +10,7 @@ use crate::{ApplyError, Error, Preconditioner};
 const ASYMMETRY: f64 = 1e-3;
 /// How many later vectors are compared with the first.
 const COMPARISONS: usize = 8;
-/// A vector that `M⁻¹` shrinks this much more than another is taken for a null vector.
+/// `M⁻¹` counts as singular if a vector's Rayleigh quotient is at most this share of the largest so far.
 const SINGULAR: f64 = 1e-31;
 
 /// A preconditioner that fails once its results show that it is not symmetric positive definite. That
@@ -32,7 +33,8 @@ impl<M: Preconditioner> Checked<M> {
 
     fn check(&self, x: &[f64], y: &[f64]) -> Result<(), Error> {
         let length = norm(x);
-        // So far down, the squares underflow. A vector that is not finite is not the preconditioner's fault.
+        // Outside this range, the squares underflow or overflow. A vector that is not finite is not the
+        // preconditioner's fault.
         if !(1e-100..1e150).contains(&length) {
             return Ok(());
         }

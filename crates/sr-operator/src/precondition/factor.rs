@@ -46,7 +46,7 @@ pub struct Price {
     pub work: f64,
     /// Its memory.
     pub bytes: f64,
-    /// False for a sparse matrix that is not ordered yet. The other two are then guesses.
+    /// False for a sparse matrix that is not ordered yet. `work` and `bytes` are then guesses.
     pub is_known: bool,
 }
 
@@ -57,11 +57,11 @@ pub struct Findings {
     pub decomposition: Decomposition,
     /// The number of eigenvalues above the rounding.
     pub rank: usize,
-    /// The least of those.
+    /// The least eigenvalue above the rounding.
     pub lambda_min: f64,
-    /// The largest.
+    /// The largest eigenvalue.
     pub lambda_max: f64,
-    /// The least, once the diagonal is scaled to 1.
+    /// The least eigenvalue above the rounding, once the diagonal is scaled to 1.
     pub scaled_lambda_min: f64,
     /// The condition number with that scaling. It decides how accurate a solution can be.
     pub scaled_condition: f64,
@@ -144,7 +144,7 @@ impl Preconditioner for Factor<'_> {
 /// ```
 pub struct Factoriser<'a> {
     system: System<'a>,
-    /// A sparse matrix that is not ordered yet, and the further time that its shape will make that take.
+    /// A sparse matrix that is formed but not ordered yet, and the extra time that its graph will add to the ordering.
     formed: Option<(Triangle, f64)>,
     ordered: Option<Ordered>,
     read: Option<CopiedEntries>,
@@ -157,7 +157,7 @@ const CHOLESKY: f64 = 0.07;
 const HOUSEHOLDER: f64 = 0.15;
 /// For each entry of a dense matrix: copying it, scaling it and solving with it.
 const DENSE_ENTRY: f64 = 12.0;
-/// Times the size cubed.
+/// The time of a dense eigendecomposition, divided by the size cubed. `SINGULAR_VALUES` is that of an SVD.
 const EIGENVALUES: f64 = 1.0;
 const SINGULAR_VALUES: f64 = 2.0;
 
@@ -173,7 +173,7 @@ impl<'a> Factoriser<'a> {
         Self { system, formed: None, ordered: None, read: None }
     }
 
-    /// Rows and columns, without the rows of a ridge that can be told apart.
+    /// The rows and columns. For a stored matrix, they leave out the rows that a ridge adds.
     fn shape(&self) -> (usize, usize) {
         let matrix = self.system.operator();
         matrix.stored().map_or(matrix.shape(), |stored| stored.shape())
@@ -294,7 +294,7 @@ fn column_scales(system: System, stored: Stored) -> Option<Scales> {
     Scales::new(diagonal?, system)
 }
 
-/// The largest eigenvalue of a semidefinite map, from below, by this many steps of the power method.
+/// A lower estimate of the largest eigenvalue of a semidefinite map, by this many steps of the power method.
 fn largest_eigenvalue(
     size: usize,
     steps: usize,

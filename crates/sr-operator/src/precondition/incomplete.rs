@@ -4,7 +4,7 @@ use super::factor::{Triangle, sparse_matrix};
 use crate::operator::block_width;
 use crate::{ApplyError, Error, Preconditioner, Scales, System};
 
-/// The first shift that is tried after none. Each further one is twice as large.
+/// The first diagonal shift that is tried if the unshifted factor does not exist. Each further one is twice as large.
 const FIRST_SHIFT: f64 = 1e-3;
 /// A smaller pivot, on a diagonal of 1, would make `M` nearly singular.
 const LEAST_PIVOT: f64 = 1e-8;
@@ -13,7 +13,7 @@ const LEAST_PIVOT: f64 = 1e-8;
 /// the diagonal is raised until it does, as Manteuffel proposed.
 #[derive(Debug)]
 pub struct IncompleteCholesky {
-    /// Of the matrix with its diagonal scaled to 1. Each row ends with the inverse of its pivot.
+    /// The factor of the matrix with its diagonal scaled to 1. Each row ends with the inverse of its pivot.
     factor: Triangle,
     inverse_scales: Vec<f64>,
 }
@@ -25,7 +25,7 @@ impl IncompleteCholesky {
         let scales = Scales::new(matrix.diagonal(), system).ok_or(Error::NotFactorisable)?;
         let mut inverse_scales = scales.inverses();
         let (norm, _) = matrix.scale(&inverse_scales);
-        // Past its norm, the shifted matrix is diagonally dominant, and the factor exists.
+        // Once the shift exceeds the matrix's norm, the shifted matrix is diagonally dominant, and the factor exists.
         let shifts = std::iter::successors(Some(FIRST_SHIFT), |shift| Some(2.0 * shift));
         let mut shifts = [0.0].into_iter().chain(shifts.take_while(|&shift| shift < 4.0 * norm));
         let factor = shifts.find_map(|shift| factorise(matrix.clone(), shift));
@@ -37,7 +37,7 @@ impl IncompleteCholesky {
 }
 
 fn factorise(mut matrix: Triangle, shift: f64) -> Option<Triangle> {
-    // The row that is being made, spread out.
+    // The row being computed, as a dense vector.
     let mut current = vec![0.0; matrix.size()];
     for row in 0..matrix.size() {
         let (span, diagonal) = matrix.places(row);
@@ -86,7 +86,7 @@ impl Preconditioner for IncompleteCholesky {
         Ok(())
     }
 
-    /// Each entry waits for the one before, so it costs several times what it does in a product.
+    /// Substitution is sequential, so each entry costs several times what it does in a product.
     fn cost(&self) -> usize {
         16 * self.factor.values.len()
     }

@@ -37,7 +37,7 @@ impl Preconditioner for Jacobi {
         Ok(())
     }
 
-    /// Scaling rows and columns scales their rounding too.
+    /// Diagonal scaling scales the rounding errors along with the entries, so it barely magnifies them.
     fn magnification(&self) -> Option<f64> {
         Some(2.0)
     }

@@ -15,8 +15,8 @@ use crate::vector::{fused, scale};
 use crate::{ApplyError, Dense, Error, Operator, Preconditioner};
 
 const BLOCK: usize = 96;
-/// The multiple of `I` is at least this share of the trace. Beyond that, the preconditioned matrix
-/// would be mostly rounding.
+/// The multiple of `I` is at least this share of the trace. With a smaller one, the preconditioned matrix would be
+/// mostly rounding.
 const LEAST_SHIFT: f64 = 1e-11;
 
 /// `M` is a multiple of `I` plus a matrix of low rank.
@@ -157,7 +157,7 @@ fn approximate(
         }
     }
 
-    // What is left of the spectrum is taken to lie at its mean.
+    // The remaining eigenvalues are approximated by their mean.
     let shift = (ridge * unit + left.iter().sum::<f64>() / (size - used).max(1) as f64).max(least);
     Ok(Approximation { factor, rank: used, shift, unit })
 }

@@ -2,7 +2,8 @@
 
 use crate::System;
 
-/// A column is only rounding if its entries are this small, both in themselves and beside a typical column's.
+/// A column counts as rounding error if its entries are below this, both absolutely and relative to the median
+/// column's.
 const FAINT: f64 = 1e-14;
 
 /// The root of each diagonal entry of `K`, `H` or `JᵀJ`: for a design, the norms of its columns.
@@ -47,7 +48,8 @@ impl Scales {
         Self { norms: vec![norm; size], faint: 0 }
     }
 
-    /// One for each unknown. It is 0 for one whose column is 0 or only rounding, which stays at 0.
+    /// The scale of each unknown. It is 0 if the unknown's column is 0 or only rounding error, and that unknown stays
+    /// at 0.
     pub fn norms(&self) -> &[f64] {
         &self.norms
     }

@@ -11,7 +11,7 @@ use crate::operator::block_width;
 use crate::parallel::{Outputs, parts};
 use crate::{ApplyError, vector};
 
-/// The fewest rows that are worth a thread, for one look at each.
+/// The fewest rows that are worth a thread, in a loop that reads each row once.
 pub(super) const ROWS: usize = 1 << 14;
 
 /// Every index is below `cols`, and ascends within its row.

@@ -13,10 +13,12 @@ use crate::operator::dot_products;
 use crate::parallel::{Outputs, parts, stretches};
 use crate::simd::{Element, load};
 
-/// More diagonals than this, or more places than this many for each entry, are better compressed.
+/// Storage by diagonals is used for at most this many diagonals, and at most `WASTE` stored places for each entry.
+/// Otherwise compressed rows are better.
 const MOST: usize = 64;
 const WASTE: f64 = 1.5;
-/// Rows whose sums stay in the nearest cache, and the vectors of those that stay in registers.
+/// The rows handled at a time, whose sums stay in the nearest cache. `SUMS` is the SIMD vectors of sums that stay in
+/// registers.
 const ROWS: usize = 2048;
 const SUMS: usize = 4;
 /// The most vectors whose dot products a product can take.
@@ -81,7 +83,7 @@ fn offsets(matrix: &Compressed, most: usize) -> Option<Vec<i64>> {
     let indices = &matrix.indices[..];
     for (row, span) in matrix.starts.windows(2).enumerate() {
         let cols = &indices[span[0]..span[1]];
-        // On a grid, most rows are the last one moved along.
+        // On a grid, most rows have the previous row's columns shifted by one, and so add no new diagonal.
         if cols.len() != last.len() || cols.iter().zip(last).any(|(&col, &above)| col != above + 1)
         {
             for offset in cols.iter().map(|&col| i64::from(col) - row as i64) {
@@ -144,8 +146,8 @@ impl Diagonals {
         self.starts.len().div_ceil(2) * self.shape.0.min(self.shape.1)
     }
 
-    /// The product with a block whose lengths have been checked. For each vector that `sums` has room for, it
-    /// adds `x·x`, `x·y` and `y·y` to that, while they are in the cache.
+    /// The product with a block whose lengths have been checked. For each vector that has an entry in `sums`, it adds
+    /// `x·x`, `x·y` and `y·y` to that entry, while the vectors are in the cache.
     pub fn apply(&self, transposed: bool, x: &[f64], y: &mut [f64], sums: &mut [[f64; 3]]) {
         let rows = if transposed { self.shape.1 } else { self.shape.0 };
         let parts = parts(y.len() * (self.starts.len() + 2));

@@ -41,7 +41,7 @@ fn column_squares<I: Index>(matrix: SparseColMatRef<I, f64>) -> Vec<f64> {
     squares
 }
 
-/// The same for compressed rows.
+/// The squared norm of each column of a matrix in compressed rows.
 fn column_squares_by_rows<I: Index>(matrix: SparseRowMatRef<I, f64>) -> Vec<f64> {
     let mut squares = vec![0.0; matrix.ncols()];
     for_each_sum(matrix.transpose(), |col, _, value| squares[col] += value * value);

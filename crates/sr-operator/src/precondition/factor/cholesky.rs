@@ -9,8 +9,8 @@ use crate::operator::block_width;
 use crate::vector::{fused, irregular, norm, scale};
 use crate::{ApplyError, Operator, Scales, Stored, Subspace, System};
 
-/// An eigenvalue of the shifted matrix below this many shifts belongs to the null space. On the others, a
-/// step of refinement divides the error by at least as much.
+/// An eigenvalue of the shifted matrix below this many times the shift belongs to the null space. On the others, a step
+/// of refinement divides the error by at least as much.
 const NULL_SHIFTS: f64 = 4.0;
 /// A singular value of a scaled design counts as 0 below this share of the largest.
 pub(super) const NULL_SINGULAR_VALUE: f64 = 256.0 * f64::EPSILON;
@@ -82,11 +82,11 @@ impl Pseudoinverse {
         }))
     }
 
-    /// Finds the null space and the least eigenvalue outside it. This is the matrix of `system`, whose entries
-    /// may be `stored`. Returns `None` if this factor cannot stand for the pseudoinverse.
+    /// Finds the null space and the least eigenvalue outside it. The factor must be of the matrix of `system`, whose
+    /// entries may be `stored`. Returns `None` if the factor cannot serve as the pseudoinverse.
     ///
-    /// Normal equations lose the singular values below about 1e-7, so for a design, `is_rounding` judges the
-    /// image of each null vector under that itself.
+    /// Normal equations lose the singular values below about 1e-7. So for a design, `is_rounding` must accept each null
+    /// vector's image under the design itself.
     pub fn deflated(
         mut self,
         system: System,

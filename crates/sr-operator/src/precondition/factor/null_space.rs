@@ -17,7 +17,7 @@ use crate::{ApplyError, Scales, Stored, Subspace, System};
 pub(super) const FEW: usize = 64;
 /// The most steps of that refinement.
 const REFINEMENTS: usize = 12;
-/// A smaller entry of a null vector is rounding.
+/// An entry of a null vector below this is rounding error.
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
 
 /// A matrix with its diagonal scaled to 1.
@@ -53,14 +53,15 @@ impl Scaled<'_> {
         Ok([image, x])
     }
 
-    /// Refines the null vectors that span `candidates`, and returns them with the size of their last change.
-    /// It gives up with `None` as soon as one's image under a design is not `is_rounding`.
+    /// Refines the null vectors that span `candidates`, and returns them with the size of their last change. It gives
+    /// up with `None` as soon as `is_rounding` rejects a vector's image under a design.
     pub fn refine(
         &self,
         candidates: MatRef<f64>,
         is_rounding: &dyn Fn(&[f64]) -> bool,
     ) -> Result<Option<(Mat<f64>, f64)>, ApplyError> {
-        // Each vector gets 1 at an unknown of its own, and 0 at the others'. That keeps unrelated dependencies apart.
+        // Change the basis so that each vector is 1 at its own pivot unknown and 0 at the other vectors' pivots. That
+        // keeps unrelated linear dependencies apart.
         let (count, order) = (candidates.ncols(), candidates.transpose().col_piv_qr());
         let pivots = &order.P().arrays().0[..count];
         let separate = |vectors: MatRef<f64>| {
@@ -125,7 +126,7 @@ impl NullSpace {
         };
         let unscaled = Mat::from_fn(size, count, entry);
         let (basis, lengths): (_, Vec<f64>) = if count <= FEW {
-            // Unlike reflections, this leaves the zeros of vectors that do not overlap.
+            // Unlike Householder reflections, Gram–Schmidt keeps the zeros of vectors whose supports do not overlap.
             let (mut basis, mut lengths) = (Subspace::new(size, count)?, Vec::new());
             for col in 0..count {
                 let mut vector = unscaled.col_as_slice(col).to_vec();
@@ -138,7 +139,8 @@ impl NullSpace {
             let (basis, triangle) = orthonormalise(unscaled.as_ref());
             (basis, triangle.diagonal().column_vector().iter().copied().collect())
         };
-        // Noise in a vector's entries tilts it towards the solution, which then moves along it.
+        // Noise in a null vector's entries tilts it towards the solution, so projecting it out moves the solution along
+        // it.
         let mut uncertainty = Uncertainty::default();
         let groups: Vec<_> = if count <= FEW {
             (0..count).map(|col| col..col + 1).collect()

@@ -39,7 +39,7 @@ fn factorise_panel(panel: MatMut<f64>, mut factor: MatMut<f64>, par: Par, stack:
     upgrade_householder_factor(factor, panel.rb(), width, half, par);
 }
 
-/// The same for any tall matrix. Returns the block factor of each panel.
+/// Householder QR of a tall matrix in place, a panel at a time. Returns the block factor of each panel.
 fn factorise(mut matrix: MatMut<f64>, par: Par) -> Vec<Mat<f64>> {
     let (rows, cols) = matrix.shape();
     let mut memory = MemBuffer::new(scratch::<f64>(rows, PANEL, cols));

@@ -20,19 +20,20 @@ use crate::sparse::Compressed;
 use crate::stored::Entries;
 use crate::{ApplyError, Error, System, memory};
 
-/// The most entries that faer's 32-bit indices can count, with room for the ordering's work.
+/// The most entries of the matrix that faer's 32-bit indices can count, with room for the ordering's work. `MOST_FILL`
+/// is the limit for the factor.
 const MOST_ENTRIES: f64 = 4e8;
 const MOST_FILL: f64 = 2e9;
 
 // Times in the units of `Operator::cost`, measured as those of the dense factorisations are.
-/// For each entry of one triangle of the matrix, and for each row.
+/// The time of ordering, for each entry of one triangle of the matrix. `ORDERING_ROW` is that for each row.
 const ORDERING_ENTRY: f64 = 300.0;
 const ORDERING_ROW: f64 = 2000.0;
-/// For the square of [`Triangle::breadth`]. On a random graph, ordering takes quadratic time.
+/// The further time of ordering, per square of [`Triangle::breadth`]. On a random graph, ordering takes quadratic time.
 const ORDERING_BREADTH: f64 = 4.0;
-/// For each entry of the factor: finding its place, and a few solves.
+/// The time for each entry of the factor: finding its place, and a few solves.
 const FACTOR_ENTRY: f64 = 80.0;
-/// For each multiplication in the factorisation, and in forming `JᵀJ`.
+/// The time of one multiplication in the factorisation. `FORMING` is that of one in forming `JᵀJ`.
 const ELIMINATION: f64 = 0.2;
 const FORMING: f64 = 8.0;
 
@@ -144,7 +145,7 @@ pub(crate) fn sparse_matrix(system: System, wide: bool) -> Result<Option<Triangl
     let (left, right) = if wide { (matrix, &transposed) } else { (&transposed, matrix) };
     let size = left.rows();
     let mut triangle = Triangle::with_capacity(most_entries(gram_terms(matrix, wide), size))?;
-    // One row of the product, spread out, and the row that last touched each place.
+    // One row of the product as a dense vector, and the row that last touched each of its entries.
     let (mut sums, mut touched, mut cols) = (vec![0.0; size], vec![usize::MAX; size], Vec::new());
     for row in 0..size {
         touched[row] = row;
@@ -165,8 +166,8 @@ pub(crate) fn sparse_matrix(system: System, wide: bool) -> Result<Option<Triangl
 }
 
 impl Triangle {
-    /// The most unknowns at one distance from another, leaving out the dense rows as the ordering does. It is
-    /// about the root of the size on a plane grid, and a large share of the size on a random graph.
+    /// The widest level of a breadth-first search of the matrix's graph, leaving out the dense rows as the ordering
+    /// does. It is about the root of the size on a plane grid, and a large share of the size on a random graph.
     fn breadth(&self) -> usize {
         let size = self.size();
         let below = |row: usize| &self.indices[self.places(row).0];

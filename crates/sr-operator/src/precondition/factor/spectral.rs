@@ -26,7 +26,7 @@ struct Spectrum {
     values: Vec<f64>,
     /// `V`: a column for each value, then the null vectors, unless the design is wide.
     vectors: Mat<f64>,
-    /// How far rounding may have turned them.
+    /// How far rounding may have rotated those vectors.
     noise: f64,
 }
 
@@ -88,8 +88,8 @@ pub(super) fn factorise<'a>(
             inverse.as_mut(),
             parallelism(count * rank * rank),
         );
-        // The solution is Jᵀu, so rounding moves it in proportion to the columns' norms and to u. The part of
-        // that move which lies in the null space stays.
+        // The solution is Jᵀu, so rounding perturbs it in proportion to the columns' norms and to u. Refinement cannot
+        // remove the part of that perturbation which lies in the null space.
         let (signs, size) = (irregular(count), ROUNDING * inverse.norm_l2());
         let moved = Mat::from_fn(count, 1, |row, _| size * signs[row] / factors[row]);
         let stays = spread((&moved - &basis * (basis.transpose() * &moved)).as_ref());
@@ -114,7 +114,7 @@ pub(super) fn factorise<'a>(
     Ok(Some(Factor { inverse: Box::new(inverse), findings }))
 }
 
-/// The span of the orthonormal `vectors`, where the scaled pseudoinverse is the square of the rows of `whitened`.
+/// The null space that the orthonormal `vectors` span. With `W` for `whitened`, the scaled pseudoinverse is `WᵀW`.
 fn null_space(
     (system, stored): (System, Stored),
     whitened: &Dense,

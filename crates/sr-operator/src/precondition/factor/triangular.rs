@@ -60,7 +60,8 @@ impl<'a, F: Fn(usize) -> Panel<'a>> WithSimd for Substitution<'_, F> {
     }
 }
 
-// Both count their vectors from the end, so that each column reads them just as the last one wrote them.
+// Both helpers align their SIMD vectors to the end of the slice, so that each column loads them just as the previous
+// one stored them.
 
 #[inline(always)]
 fn subtract<S: Simd>(simd: S, y: &mut [f64], factor: f64, x: &[f64]) {

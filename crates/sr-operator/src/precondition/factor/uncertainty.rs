@@ -6,8 +6,8 @@ use crate::vector::{fused, norm};
 /// The error that rounding in a matrix's null space can give a solution. It is 0 at full rank.
 #[derive(Clone, Debug, Default)]
 pub struct Uncertainty {
-    /// The rounding of the matrix over the least eigenvalue or singular value that was kept. Near 1, it is not
-    /// clear which belong to the null space.
+    /// The matrix's rounding error divided by the least eigenvalue or singular value that was kept. If it is near 1, it
+    /// is not clear which values belong to the null space.
     pub(super) gap: f64,
     shifts: Vec<Shift>,
 }
@@ -16,7 +16,7 @@ pub struct Uncertainty {
 #[derive(Clone, Debug)]
 struct Shift {
     weights: Vec<f64>,
-    /// The length of the move: plainly, and at the unknowns' own scales.
+    /// The length of the move: in the 2-norm, and weighted by the unknowns' scales.
     lengths: [f64; 2],
 }
 
@@ -27,7 +27,7 @@ impl Uncertainty {
         self.shifts.push(Shift { weights, lengths: [norm(direction), norm(&scaled)] });
     }
 
-    /// The relative error of the solution `x`: the larger of the plain one and that at these `scales`.
+    /// The relative error of the solution `x`: the larger of that in the 2-norm and that weighted by `scales`.
     pub fn of(&self, x: &[f64], scales: &Scales) -> f64 {
         let mut product = vec![0.0; if self.shifts.is_empty() { 0 } else { x.len() }];
         let mut weighted = |weights: &[f64]| {

@@ -37,7 +37,8 @@ pub(super) fn factorise<'a>(
             Some(inverse)
         }
         Some(inverse) => {
-            // Rows depend on each other only if they do so in the small columns too.
+            // Rows count as linearly dependent only if they are so in the small columns too, so judge the image with
+            // the columns scaled.
             let is_rounding = |image: &[f64]| {
                 let entries = image
                     .iter()
@@ -62,7 +63,8 @@ pub(super) fn factorise<'a>(
         let rounding = 4.0 * f64::EPSILON / lambda_min.sqrt();
         let mut shift = irregular(cols);
         fused([&mut shift], [scales.norms()], move |[sign], [norm]| ([rounding * sign * norm], []));
-        // Refinement undoes the part that changes the fit, which is most of it where some columns are far the largest.
+        // Refinement removes the part of this perturbation that changes the fit. That is most of it if some columns are
+        // far larger than the rest.
         for _ in
             0..(scales.extremes().1 / scales.extremes().0.max(lambda_min.sqrt())).log10() as usize
         {
@@ -85,7 +87,7 @@ pub(super) fn factorise<'a>(
 }
 
 impl Underdetermined<'_> {
-    /// One step of refinement for a target of 0, which leaves what lies in the null space.
+    /// One step of refinement for a target of 0, which keeps only the part of `x` in the null space.
     fn refine_towards_zero(&self, x: &mut [f64]) -> Result<(), ApplyError> {
         let [mut image, mut misfit] = [(); 2].map(|()| vec![0.0; self.design.shape().0]);
         let [mut descent, mut change] = [(); 2].map(|()| vec![0.0; x.len()]);
