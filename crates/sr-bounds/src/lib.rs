@@ -53,3 +53,8 @@ pub use steepest::{
 };
 pub use stochastic::stochastic_descent;
 pub use worst_case::{WorstCase, WorstMeasure, power_law_loss, worst_case_loss};
+
+/// Runs the example in the project's README.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

@@ -1,4 +1,4 @@
-//! Runs every command in the guides, and checks what their text claims.
+//! Runs the commands in the README, the guides and the reference pages, and checks what their text claims.
 #![cfg(unix)]
 
 mod common;
@@ -8,29 +8,76 @@ use std::process::Command;
 
 use common::Folder;
 
+/// The code blocks in this language, on a page whose path is given from the project's root.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(page);
+    let text = std::fs::read_to_string(path).unwrap();
+    let block = |rest: &str| rest.split("```").next().unwrap().to_owned();
+    text.split(&format!("```{language}\n")).skip(1).map(block).collect()
+}
+
+/// The output of a script, which must succeed.
+fn shell(folder: &Folder, script: &str) -> String {
+    let programs = Path::new(env!("CARGO_BIN_EXE_sr")).parent().unwrap();
+    let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+    let output = Command::new("sh")
+        .args(["-ec", script])
+        .env("PATH", path)
+        .env("LC_ALL", "C")
+        .current_dir(folder.0.path())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{script}{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
 /// The output of each `sh` block of a guide, run in a new folder.
 fn follow(guide: &str) -> (Folder, Vec<String>) {
-    let text = std::fs::read_to_string(
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/guides").join(guide),
-    )
-    .unwrap();
-    let (folder, programs) =
-        (Folder::with(&[]), Path::new(env!("CARGO_BIN_EXE_sr")).parent().unwrap());
-    let run = |block: &str| {
-        let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
-        let script = block.split("```").next().unwrap();
-        let output = Command::new("sh")
-            .args(["-ec", script])
-            .env("PATH", path)
-            .env("LC_ALL", "C")
-            .current_dir(folder.0.path())
-            .output()
-            .unwrap();
-        assert!(output.status.success(), "{script}{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
-    };
-    let outputs = text.split("```sh\n").skip(1).map(run).collect();
+    let folder = Folder::with(&[]);
+    let scripts = blocks(&format!("docs/guides/{guide}"), "sh");
+    let outputs = scripts.iter().map(|script| shell(&folder, script)).collect();
     (folder, outputs)
+}
+
+/// Small files with the names that the examples use.
+fn stand_ins() -> Folder {
+    let rows: &[&[f64]] = &[&[4.0, 1.0, 0.0], &[1.0, 3.0, 1.0], &[0.0, 1.0, 2.0]];
+    let column: &[&[f64]] = &[&[5.0], &[5.0], &[3.0]];
+    let matrices = ["A.mtx", "bcsstk13.mtx", "illc1033.mtx"].map(|name| (name, rows));
+    let vectors = ["b.txt", "ones.txt", "illc1033_rhs1.mtx"].map(|name| (name, column));
+    let folder = Folder::with(&[matrices, vectors].concat());
+    shell(&folder, &blocks("docs/guides/kernel-regression.md", "sh")[0]);
+    folder.write("wine.csv", folder.read("test.csv").replace("yield", "quality"));
+    folder.write("new.csv", "soil,depth,width\nclay,0.5,0.25\n");
+    folder
+}
+
+#[test]
+fn readme() {
+    let (folder, scripts) = (stand_ins(), blocks("README.md", "sh"));
+    // The first block installs and tests the project. The one in Rust is a doctest of sr-bounds.
+    assert!(scripts[0].starts_with("cargo install") && scripts.len() == 2);
+    shell(&folder, &scripts[1]);
+    assert!(folder.column("x.csv").iter().map(|x| (x - 1.0).abs() < 1e-12).eq([true; 3]));
+    assert!((folder.column("predictions.csv")[0] - (0.5 * 1.5_f64.sin() + 0.5)).abs() < 0.1);
+
+    for transcript in blocks("README.md", "console") {
+        let (command, shown) = transcript.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
+        // The widths of the columns depend on the rows that the README leaves out.
+        let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+        let output = words(&shell(&folder, command));
+        assert!(shown.lines().all(|line| output.contains(&words(line))), "{output}");
+    }
+}
+
+#[test]
+fn reference_pages() {
+    let folder = stand_ins();
+    for page in ["command", "forecasts", "methods", "models", "theory"] {
+        let scripts = blocks(&format!("docs/{page}.md"), "sh");
+        assert!(!scripts.is_empty(), "{page}");
+        scripts.iter().for_each(|script| _ = shell(&folder, script));
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ mod records;
 mod sample;
 mod verdict;
 
-use sr_operator::Dense;
+use sr_operator::{Dense, Operator};
 
 use header::Header;
 use records::Records;
@@ -47,6 +47,13 @@ pub(crate) fn read(mut blocks: Blocks, hints: Hints) -> Result<Frame, Fault> {
     for part in cells {
         rest.split_off_mut(..part.len()).unwrap_or_default().copy_from_slice(&part);
     }
+    if lines.len() < wanted && ends_with_totals(&matrix) {
+        let rows = lines.len() - 1;
+        return Err(Fault::at(
+            last_line,
+            format!("this row holds the totals of the others; delete it, or pass --rows {rows}"),
+        ));
+    }
     // In a column that is double-spaced, only the lines that could hold a row count as empty rows.
     let header_line = (!names.is_empty()).then_some(line);
     let holds_rows =
@@ -66,6 +73,20 @@ pub(crate) fn read(mut blocks: Blocks, hints: Hints) -> Result<Frame, Fault> {
         notes,
         ..Frame::new(Matrix::Dense(matrix))
     })
+}
+
+/// Whether the last row is a label followed by the sums of the columns, to the few digits that a spreadsheet shows.
+fn ends_with_totals(matrix: &Dense) -> bool {
+    let (rows, cols) = matrix.shape();
+    let last = matrix.row(rows - 1);
+    let sum = |col: usize| {
+        (0..rows - 1).map(|row| matrix.row(row)[col]).filter(|x| !x.is_nan()).sum::<f64>()
+    };
+    let totals = (1..cols).filter(|&col| last[col].abs() > 0.0);
+    rows > 3
+        && last[0].is_nan()
+        && totals.clone().count() > 1
+        && totals.into_iter().all(|col| (sum(col) / last[col] - 1.0).abs() < 1e-3)
 }
 
 /// The rows of one block, or of several.

@@ -101,6 +101,10 @@ fn doubtful_and_broken_tables_name_the_place() {
         ("a,b\n1,nan\n", "file:2: column 2 (\"b\") is \"nan\""),
         ("a,b\n1,2\n-inf,1\n", "file:3: column 1 (\"a\") is -inf"),
         ("a,b\n1,2\n3,\"4\n5,6\n", "file:3: a quote opens here"),
+        (
+            ",a,b\n0,1,2.5\n1,2,0\n2,4,1\nTotal,7,3.5\n",
+            "file:5: this row holds the totals … --rows 3",
+        ),
         ("a,b\n", "no rows of data"),
         ("# nothing\n", "no rows of data"),
     ];

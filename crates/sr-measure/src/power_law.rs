@@ -13,7 +13,7 @@ pub struct PowerLaw {
 }
 
 impl PowerLaw {
-    /// All three must be above 0.
+    /// ζ must be from 1e-9 to 1000, and the other two above 0.
     pub fn new(zeta: f64, q: f64, lambda_max: f64) -> Result<Self, Error> {
         require("zeta", zeta, (1e-9..=1e3).contains(&zeta), "from 1e-9 to 1000")?;
         require("Q", q, q > 0.0, "above 0")?;

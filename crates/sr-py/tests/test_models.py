@@ -14,6 +14,7 @@ import pytest
 import scipy.sparse as sp
 import spectral_rates as sr
 import spectral_rates.sklearn
+from program import command
 from scipy.sparse.linalg import aslinearoperator
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_wine
@@ -28,11 +29,6 @@ from spectral_rates.sklearn import KernelClassifier, KernelRegressor
 
 ROOT = Path(__file__).parents[3]
 FIXTURES = ROOT / "crates/sr-cli/tests/fixtures"
-
-
-def command(arguments, folder):
-    run = [ROOT / "target/debug/sr", *arguments.split()]
-    return subprocess.run(run, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 @pytest.fixture

@@ -4,24 +4,16 @@ import doctest
 import json
 import pickle
 import re
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 import spectral_rates as sr
+from program import command
 
 ROOT = Path(__file__).parents[3]
 LAW = {"power_law": {"zeta": 0.5, "nu": 1.5, "size": 1e3}}
 FLAG = "--power-law zeta=0.5,nu=1.5,size=1e3"
-
-
-def command(arguments):
-    program = ROOT / "target/debug/sr"
-    assert program.exists(), "run `cargo test --workspace` first, which builds the command"
-    return subprocess.run(
-        [program, *arguments.split()], check=True, capture_output=True, text=True
-    ).stdout
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,9 +12,8 @@ import scipy.sparse
 import spectral_rates as sr
 from grids import gradient, line
 from numpy.testing import assert_allclose
+from program import PROGRAM
 from scipy.sparse.linalg import spsolve
-
-PROGRAM = Path(__file__).parents[3] / "target/debug/sr"
 
 # J. W. Longley's data (1967): six features, then employment.
 LONGLEY = np.array(

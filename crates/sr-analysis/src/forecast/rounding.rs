@@ -1,4 +1,4 @@
-//! What rounding a matrix to single precision has done to the results.
+//! What rounding a matrix to single or half precision has done to the results.
 //!
 //! The errors are taken to be independent, each uniform within half a unit in the last place. So
 //! these figures are estimates, not bounds.
@@ -12,12 +12,12 @@ use crate::input::subject::Source;
 use crate::text::number;
 use crate::{Error, Forecast, Subject};
 
-/// The root mean square of an entry's relative error.
+/// The root mean square of an entry's relative error in single precision.
 const RELATIVE: f64 = 2.6e-8;
 /// The number of columns sampled to estimate the size of the errors.
 const SAMPLE: usize = 16;
 
-/// The estimated effect of a matrix's rounding to single precision. The results themselves are those
+/// The estimated effect of a matrix's rounding to single or half precision. The results themselves are those
 /// of the rounded matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Rounding {
@@ -27,6 +27,8 @@ pub struct Rounding {
     pub loss: Option<f64>,
     /// In a solve, the relative residual that the rounding adds when it is measured with the unrounded matrix.
     pub residual: Option<f64>,
+    #[serde(skip)]
+    is_half: bool,
 }
 
 /// The errors of a rounded matrix.
@@ -36,6 +38,8 @@ pub(crate) struct EntryErrors {
     column: f64,
     entry: f64,
     target: f64,
+    #[serde(default)]
+    is_half: bool,
 }
 
 impl EntryErrors {
@@ -59,17 +63,24 @@ impl EntryErrors {
             .iter()
             .enumerate()
             .for_each(|(i, index)| columns[i * size + index] -= subject.ridge);
-        let column = RELATIVE * norm(&columns) / (count as f64).sqrt();
+        let coarseness = matrix.precision().entries / f64::from(f32::EPSILON);
+        let column = coarseness * RELATIVE * norm(&columns) / (count as f64).sqrt();
         Ok(Some(Self {
             column,
             entry: column / (size as f64).sqrt(),
             target: norm(&problem.targets().concat()),
+            is_half: coarseness > 1.0,
         }))
     }
 
     /// A random symmetric matrix's norm is about twice that of its columns.
     fn rounding(&self) -> Rounding {
-        Rounding { eigenvalues: 2.0 * self.column, loss: None, residual: None }
+        Rounding {
+            eigenvalues: 2.0 * self.column,
+            loss: None,
+            residual: None,
+            is_half: self.is_half,
+        }
     }
 
     pub fn after_solving(&self, solution: &[f64]) -> Rounding {
@@ -122,7 +133,8 @@ impl EntryErrors {
 impl Rounding {
     pub(crate) fn in_words(&self) -> Vec<String> {
         let mut lines = vec![format!(
-            "the results are for the matrix in single precision, which moves an eigenvalue by about {}",
+            "the results are for the matrix in {} precision, which moves an eigenvalue by about {}",
+            if self.is_half { "half" } else { "single" },
             number(self.eigenvalues, 1)
         )];
         lines.extend(self.loss.map(|share| {
