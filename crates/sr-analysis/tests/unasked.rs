@@ -1,4 +1,4 @@
-//! An analysis that names no method, and the reduction of a tall design.
+//! An analysis that names no method, and the reduction of a tall or a wide design.
 
 use sr_analysis::algos::{Prober, Problem};
 use sr_analysis::measure::{Basis, Goal, Outlook};
@@ -49,6 +49,40 @@ fn giving_up_early_contradicts_no_run() {
         }
     }
     assert!(given_up >= 3);
+}
+
+#[test]
+fn a_wide_design_keeps_its_losses_and_its_mean_eigenvalue() {
+    let (rows, cols) = (25, 40_000);
+    let entry = |row: usize, col: usize| {
+        ((col * (row + 1)) as f64 * 0.7 + (row * row) as f64).sin() / (1.0 + row as f64)
+    };
+    let design = Dense::from_fn(rows, cols, entry).unwrap();
+    let problem =
+        || Problem::design(&design, (0..rows).map(|row| (row as f64).cos()).collect()).unwrap();
+    assert_eq!(problem().reduced().unwrap().unwrap().shape(), (25, 26));
+
+    let trace: f64 = design.entries().iter().map(|entry| entry * entry).sum();
+    for ridge in [0.0, 0.5] {
+        let subject = Subject::new(problem()).with_ridge(ridge).unwrap();
+        let methods = ["jacobi:a=2", "marchenko-pastur"].map(|spec| spec.parse().unwrap()).into();
+        let report =
+            subject.analyze(&Request { methods, steps: vec![40], ..Request::default() }).unwrap();
+        let (forecast, goal) = (&report.forecasts[0], Some(Goal::Residual(0.0)));
+        let request = SolveRequest {
+            method: Some(forecast.spec.clone()),
+            goal,
+            steps: Some(40),
+            ..SolveRequest::default()
+        };
+        let (loss, estimate) =
+            (Some(subject.solve(&request).unwrap().last.loss), forecast.points[0].estimate);
+        assert!(
+            estimate.basis == Basis::Measured && estimate.lower <= loss && loss <= estimate.upper
+        );
+        let mean = report.forecasts[1].spec.get(sr_analysis::Parameter::Mean).unwrap();
+        assert!((mean / (trace / cols as f64 + ridge) - 1.0).abs() < 0.05, "{mean}");
+    }
 }
 
 #[test]

@@ -309,3 +309,20 @@ fn each_held_out_row_has_its_row_of_predictions() {
         }
     }
 }
+
+#[test]
+fn the_table_flags_reach_the_recommended_command_and_the_model() {
+    let folder = Folder::with(&[]);
+    folder.write("x.csv", "7\n400:410\n1:2\n-9:5\n3:6\n");
+    let flags = "--design x.csv --target-column 410 --drop-missing --header --delimiter : --skip-rows 1 --missing -9";
+    let report = folder.json(&format!("analyze {flags}"), 0);
+    let command = report["recommendation"]["command"].as_str().unwrap();
+    folder.json(&format!("{} --model m --out w.csv", &command["sr ".len()..]), 0);
+    assert!((folder.column("w.csv")[0] - 2.0).abs() < 1e-9);
+
+    folder.write("new.csv", "400\n4\n-9\n");
+    let predictions = folder.run("predict --model m --data new.csv --header").stdout;
+    let lines: Vec<&str> = predictions.lines().collect();
+    assert_eq!((lines[0], lines[2]), ("target 410", "NaN"));
+    assert!((lines[1].parse::<f64>().unwrap() - 8.0).abs() < 1e-8);
+}

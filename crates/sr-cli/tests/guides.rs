@@ -43,9 +43,14 @@ fn follow(guide: &str) -> (Folder, Vec<String>) {
 fn stand_ins() -> Folder {
     let rows: &[&[f64]] = &[&[4.0, 1.0, 0.0], &[1.0, 3.0, 1.0], &[0.0, 1.0, 2.0]];
     let column: &[&[f64]] = &[&[5.0], &[5.0], &[3.0]];
-    let matrices = ["A.mtx", "bcsstk13.mtx", "illc1033.mtx"].map(|name| (name, rows));
+    let matrices = ["A.mtx", "illc1033.mtx"].map(|name| (name, rows));
     let vectors = ["b.txt", "ones.txt", "illc1033_rhs1.mtx"].map(|name| (name, column));
-    let folder = Folder::with(&[matrices, vectors].concat());
+    let folder = Folder::with(&[&matrices[..], &vectors].concat());
+    let sparse = "3 3 5\n1 1 4\n2 1 1\n2 2 3\n3 2 1\n3 3 2\n";
+    folder.write(
+        "bcsstk13.mtx",
+        format!("%%MatrixMarket matrix coordinate real symmetric\n{sparse}"),
+    );
     shell(&folder, &blocks("docs/guides/kernel-regression.md", "sh")[0]);
     folder.write("wine.csv", folder.read("test.csv").replace("yield", "quality"));
     folder.write("new.csv", "soil,depth,width\nclay,0.5,0.25\n");

@@ -87,3 +87,16 @@ fn a_file_keeps_its_mode_and_a_killed_write_leaves_nothing() {
     assert!(shell(&folder, solve).status.success() && folder.column("w.csv").len() == 2000);
     assert_eq!(out.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn the_first_rows_of_a_table_need_only_their_own_memory() {
+    let folder = samples(2000);
+    folder.write("long.csv", folder.read("x.csv").repeat(600));
+    let solve = "solve --design long.csv --target-column 3 --memory 40MB";
+    folder.refuses(solve, "reading the whole file");
+    let want = folder.json("solve --design x.csv --target-column 3 --rows 1000", 0);
+    assert_eq!(folder.json(&format!("{solve} --rows 1000"), 0)["loss"], want["loss"]);
+    // A pipe that never ends.
+    let endless = shell(&folder, "yes 1,2.5,5 | $SR solve --design - --target-column 3 --rows 9");
+    assert!(endless.status.success());
+}

@@ -179,6 +179,13 @@ impl Frame {
         self.missing.has(cell)
     }
 
+    /// Whether every cell of a row is a finite number or a text that is not missing.
+    pub fn is_complete(&self, row: usize) -> bool {
+        self.row(row)
+            .iter()
+            .all(|&cell| cell.is_finite() || (cell.is_nan() && !self.missing.has(cell)))
+    }
+
     /// Whether it is a table in a file, whose first row was read as data.
     pub fn lacks_header(&self) -> bool {
         self.heading.as_ref().is_some_and(|heading| heading.line.is_none())

@@ -1,5 +1,6 @@
 //! A matrix as its file stores it.
 
+use rayon::prelude::*;
 use sr_operator::{Dense, Entry, Error, Float, Operator, Rounded, Sparse, Symmetric, Transpose};
 
 use crate::Cause;
@@ -19,12 +20,23 @@ pub(crate) fn check_side(claimed: u64) -> Result<usize, Cause> {
 pub(crate) fn gather(
     rows: usize,
     cols: usize,
-    entry: impl Fn(usize, usize) -> f64,
+    entry: impl Fn(usize, usize) -> f64 + Sync,
 ) -> Result<Dense, Error> {
+    by_rows(rows, cols, |row, values| {
+        values.iter_mut().enumerate().for_each(|(col, value)| *value = entry(row, col))
+    })
+}
+
+/// A matrix of zeros, each of whose rows `fill` has written. Threads share the rows of a large one.
+pub(crate) fn by_rows(
+    rows: usize,
+    cols: usize,
+    fill: impl Fn(usize, &mut [f64]) + Sync,
+) -> Result<Dense, Error> {
+    const SHARE: usize = 1 << 16;
     let mut matrix = Dense::zeros(rows, cols)?;
-    for (row, values) in matrix.entries_mut().chunks_mut(cols).enumerate() {
-        values.iter_mut().enumerate().for_each(|(col, value)| *value = entry(row, col));
-    }
+    let rows = matrix.entries_mut().par_chunks_mut(cols).with_min_len(SHARE / cols);
+    rows.enumerate().for_each(|(row, values)| fill(row, values));
     Ok(matrix)
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod piece;
 mod strip;
 mod subspace;
 mod symmetric;
+mod thin;
 mod wide;
 
 use std::ops::{Deref, Range};

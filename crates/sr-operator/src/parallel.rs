@@ -23,10 +23,17 @@ pub(crate) fn parts(cost: usize) -> usize {
     }
 }
 
+/// The threads that are worth using on a job that reads this many numbers.
+pub(crate) fn threads(cost: usize) -> usize {
+    match parts(cost) {
+        1 => 1,
+        parts => parts.min(rayon::current_num_threads()),
+    }
+}
+
 /// The number of parts for a product with `width` vectors, where each part has its own copy of the output to add up.
 pub(crate) fn summed_parts(cost: usize, width: usize) -> usize {
-    let parts = parts(cost * width);
-    if width > 2 && parts > 1 { parts.min(rayon::current_num_threads()) } else { parts }
+    if width > 2 { threads(cost * width) } else { parts(cost * width) }
 }
 
 /// The `part`-th of `parts` nearly equal stretches of `0..len`.

@@ -13,6 +13,7 @@ use self::compressed::ROWS;
 use self::diagonals::{Diagonals, MEASURED};
 use crate::memory::Buffer;
 use crate::operator::{block_width, measure_in_turn};
+use crate::parallel::{Scratch, threads};
 use crate::stored::Entries;
 use crate::{ApplyError, Error, Operator, Stored, Transpose, vector};
 
@@ -20,12 +21,13 @@ use crate::{ApplyError, Error, Operator, Stored, Transpose, vector};
 pub type Entry = (u32, u32, f64);
 
 /// A sparse matrix. Its products may store a second copy: by diagonals if it fills a few, and otherwise
-/// by columns for its transpose.
+/// by columns for its transpose, if it has fewer entries to a column than there are threads.
 #[derive(Debug)]
 pub struct Sparse {
     by_rows: Compressed,
     by_columns: OnceLock<Compressed>,
     by_diagonals: OnceLock<Option<Diagonals>>,
+    scratch: Scratch,
 }
 
 impl Sparse {
@@ -64,7 +66,12 @@ impl Sparse {
     }
 
     fn of(by_rows: Compressed) -> Self {
-        Self { by_rows, by_columns: OnceLock::new(), by_diagonals: OnceLock::new() }
+        Self {
+            by_rows,
+            by_columns: OnceLock::new(),
+            by_diagonals: OnceLock::new(),
+            scratch: Scratch::default(),
+        }
     }
 
     /// Takes compressed rows: row `i` has the entries from `starts[i]` to `starts[i + 1]`. They may be in any
@@ -111,6 +118,9 @@ impl Sparse {
             Some(diagonals) => {
                 block_width(if transposed { (cols, rows) } else { (rows, cols) }, x, y)
                     .map(|_| diagonals.apply(transposed, x, y, &mut []))
+            }
+            None if transposed && matrix.values.len() >= threads(matrix.values.len()) * cols => {
+                matrix.scatter(x, y, &self.scratch)
             }
             None if transposed => self.by_columns.get_or_init(|| matrix.transposed()).apply(x, y),
             None => matrix.apply(x, y),

@@ -99,6 +99,25 @@ fn each_factorisation_of_each_kind_of_matrix_is_its_pseudoinverse() {
 }
 
 #[test]
+fn a_ragged_band_is_factorised_with_no_ordering() {
+    // The differences of each unknown from one of the five before it, and every seventh unknown itself.
+    let size = 3000_u32;
+    let differences =
+        (1..size).flat_map(|i| [(i - 1, i, 1.0), (i - 1, i.saturating_sub(1 + i * i % 5), -1.0)]);
+    let pinned = (0..size).step_by(7).map(|i| (size - 1 + i / 7, i, 1.0));
+    let design = Sparse::new(3428, size as usize, differences.chain(pinned).collect()).unwrap();
+    let mut factoriser = Factoriser::new(System::Design(&design));
+    factoriser.appraise().unwrap();
+    assert!(factoriser.price(Decomposition::Cholesky).is_known);
+
+    let factor = factoriser.factorise(Decomposition::Cholesky).unwrap().unwrap();
+    for width in [1, 70] {
+        let x = random(size as usize * width, 3);
+        assert_near(&inverse(&factor, &image(&Normal::new(&design), &x)), &x, 1e-10, "the band");
+    }
+}
+
+#[test]
 fn the_graph_of_a_sparse_matrix_shows_whether_ordering_will_be_slow() {
     let size = 20_000_u32;
     let growth = |neighbour: &dyn Fn(u32, u32) -> u32| {

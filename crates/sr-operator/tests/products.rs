@@ -70,8 +70,18 @@ fn check_both(operator: &impl Transpose, entry: impl Fn(usize, usize) -> f64) {
     check_map((cols, rows), |x, y| operator.apply_transpose(x, y).unwrap(), |i, j| entry(j, i));
 }
 
-const SHAPES: [(usize, usize); 8] =
-    [(1, 1), (3, 9), (8, 8), (37, 19), (701, 523), (50_001, 3), (5, 60_003), (600, 4100)];
+const SHAPES: [(usize, usize); 10] = [
+    (1, 1),
+    (3, 9),
+    (300, 7),
+    (2, 30),
+    (8, 8),
+    (37, 19),
+    (701, 523),
+    (50_001, 3),
+    (5, 60_003),
+    (600, 4100),
+];
 
 #[test]
 fn dense() {

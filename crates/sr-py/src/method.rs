@@ -48,6 +48,7 @@ impl Method<'_> {
                 own.map(|own| loss_scale.iter().fold(own, |own, &scale| own.for_loss_scale(scale)))
             }
             Self::Own { name, .. } => {
+                crate::work::ensure_pool();
                 let columns = sr_io::read_columns(Path::new(name));
                 OwnSchedule::from_columns(
                     name,

@@ -32,6 +32,7 @@ pub struct Frame<'py>(String, Vec<(String, Column<'py>)>);
 
 impl Frame<'_> {
     fn table(&self) -> PyResult<Table<'_>> {
+        crate::work::ensure_pool();
         let columns = self.1.iter().map(|(name, column)| {
             let cells = match column {
                 Column::Numbers(numbers, false) => Cells::Numbers(numbers.as_slice()?),

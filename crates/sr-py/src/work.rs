@@ -23,8 +23,9 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
 }
 
 /// A forked process has none of its parent's threads, and would wait for them for ever. It gets a
-/// pool of only its own thread, and so does a process in which no thread can start.
-fn ensure_pool() {
+/// pool of only its own thread, and so does a process in which no thread can start. Call it before
+/// anything that may use threads.
+pub fn ensure_pool() {
     static OWNER: OnceLock<Option<u32>> = OnceLock::new();
     let start = || rayon::ThreadPoolBuilder::new().build_global().ok().map(|()| std::process::id());
     if *OWNER.get_or_init(start) != Some(std::process::id())

@@ -30,3 +30,15 @@ assert resource.getrlimit(resource.RLIMIT_NOFILE) == limits
 def test_it_runs_on_one_thread_if_no_other_can_start():
     script = "for _ in range(2): assert sr.solve(data=x, target=x[:, 0]).done"
     run(script, RUST_MIN_STACK=str(10**15))
+
+
+def test_a_large_frame_is_read_in_a_forked_process():
+    run("""
+import os, signal, pandas as pd
+frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60_000, 5)), columns=list("abcdy"))
+first = sr.solve(design=frame, target_column="y").solution
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(not np.allclose(sr.solve(design=frame, target_column="y").solution, first))
+assert os.wait()[1] == 0
+""")

@@ -88,3 +88,14 @@ def test_the_callback_sees_scipys_iterates_and_can_stop_the_run(system):
     assert sr.solve(**problem, callback=lambda _: next(iter([]))).steps == 1
     with pytest.raises(ZeroDivisionError):
         sr.solve(**problem, callback=lambda _: 1 / 0)
+
+
+@pytest.mark.parametrize("power, most_steps", [(1, 35), (4, 80)])
+def test_a_wide_ridge_regression_scales_only_its_long_columns(power, most_steps, rng):
+    places = np.repeat(np.arange(5000), 30), (50_000 * rng.random(150_000) ** power).astype(int)
+    design = scipy.sparse.csr_array((rng.normal(size=150_000), places), shape=(5000, 50_000))
+    y = rng.normal(size=5000)
+    run = sr.solve(design=design, target=y, ridge=1)
+    dual = cg(design @ design.T + scipy.sparse.eye_array(5000), y, rtol=1e-12)[0]
+    assert np.linalg.norm(run.solution - design.T @ dual) < 1e-6 * np.linalg.norm(run.solution)
+    assert run.steps < most_steps

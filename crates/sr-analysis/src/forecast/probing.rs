@@ -225,11 +225,13 @@ impl<'a> LazyProbe<'a> {
                 measure.eigenvalues().iter().map(|x| x / size as f64).sum()
             }
             (_, Source::Saved(probe)) => probe.mean_eigenvalue,
-            (_, Source::Matrix(problem)) => mean_eigenvalue(
-                self.subject.probed()?.unwrap_or(problem),
-                (2_000_000 / size).clamp(1, 16),
-                self.seed,
-            )?,
+            (_, Source::Matrix(problem)) => {
+                let probed = self.subject.probed()?.unwrap_or(problem);
+                let kept = probed.operator().shape().1;
+                let mean = mean_eigenvalue(probed, (2_000_000 / kept).clamp(1, 16), self.seed)?;
+                // The eigenvalues that a reduced problem lacks are all equal to the ridge.
+                mean + (probed.ridge() - mean) * size.saturating_sub(kept) as f64 / size as f64
+            }
         };
         Ok(*self.mean.insert(mean))
     }

@@ -309,6 +309,10 @@ impl<'a> Subject<'a> {
     /// the same `λ_max`.
     pub(crate) fn probed(&self) -> Result<Option<&Problem<'a>>, Error> {
         let Some(problem) = self.problem() else { return Ok(None) };
+        // Held-out predictions need the design's own unknowns, which a wide one loses.
+        if self.held_out.is_some() && problem.shape().0 < problem.shape().1 {
+            return Ok(Some(problem));
+        }
         let reduced = match self.reduced.get() {
             Some(reduced) => reduced,
             None => problem.reduced().map(|reduced| self.reduced.get_or_init(|| reduced))?,

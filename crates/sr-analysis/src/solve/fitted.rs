@@ -112,12 +112,18 @@ struct Spread {
 impl Spread {
     fn of(subject: &Subject, problem: &Problem) -> Self {
         let rows = problem.shape().0;
-        let roots = subject.regression.roots.clone().unwrap_or_else(|| vec![1.0; rows]);
-        let mut spread = Self { weight: dot(&roots, &roots), means: Vec::new(), square: 0.0 };
+        let roots = subject.regression.roots.as_deref();
+        let weight = roots.map_or(rows as f64, |roots| dot(roots, roots));
+        let mut spread = Self { weight, means: Vec::new(), square: 0.0 };
         for target in problem.targets().iter().map(|target| &target[..rows]) {
-            let mean = dot(&roots, target) / spread.weight;
-            let [square] =
-                fused([], [target, &roots], |[], [y, root]| ([], [(y - mean * root).powi(2)]));
+            // With no weights, the target stands in for the roots and is ignored, which saves a vector of ones.
+            let (factors, is_weighted) = (roots.unwrap_or(target), roots.is_some());
+            let root = move |factor: f64| if is_weighted { factor } else { 1.0 };
+            let mean =
+                fused([], [target, factors], move |[], [y, x]| ([], [root(x) * y]))[0] / weight;
+            let [square] = fused([], [target, factors], move |[], [y, x]| {
+                ([], [(y - mean * root(x)).powi(2)])
+            });
             // For a constant target, this sum is only the rounding error of its mean.
             spread.square += if square > 1e-28 * dot(target, target) { square } else { 0.0 };
             spread.means.push(mean);

@@ -163,9 +163,20 @@ pub(super) fn explain(
         (Goal::Error(share), None) => (Goal::Residual(share), None),
         (goal, _) => (goal, *remaining),
     };
-    // The explanation may cost about as much as the run did.
+    // The explanation may cost a quarter of what the run did, or a short probe.
     let least = if outcome.solution.len() > 1000 { 100 } else { 300 };
-    probing.budget = probing.budget.min((outcome.steps as usize).max(least));
+    probing.budget = probing.budget.min((outcome.steps as usize / 4).max(least));
+    // A run of CG has seen all that a shorter probe would, so its own pace is the best guide.
+    let is_conjugate = matches!(plan.method, Method::Cg | Method::StableCg);
+    if let (Stop::StepLimit, true, Some(more)) = (outcome.stop, is_conjugate, leg.remaining)
+        && outcome.steps as usize >= probing.budget
+    {
+        return Ok(if to_error {
+            Cause::StepLimitToError
+        } else {
+            Cause::MoreSteps { more, is_lower_bound: false }
+        });
+    }
     // This also refuses a matrix that is not semidefinite.
     let top = probing.survey()?.lambda_max();
     Ok(match (outcome.stop, &plan.method) {

@@ -67,6 +67,15 @@ impl<'a> Work<'a> {
         let Some(scales) = self.scales.as_ref().filter(|_| self.asked.is_none()) else {
             return Ok(());
         };
+        // A wide design with a ridge has one large cluster of eigenvalues at that ridge, which scaling would spread out.
+        // So only its columns that are longer than a typical row are scaled.
+        let (own_rows, ridge) = (problem.shape().0, problem.ridge());
+        let squares = || scales.norms().iter().map(|norm| norm * norm);
+        let floor = if own_rows < cols {
+            squares().map(|square| (square - ridge).max(0.0)).sum::<f64>() / own_rows as f64
+        } else {
+            0.0
+        };
         let (least, most) = scales.extremes();
         if may_use_nystrom
             && is_kernel
@@ -76,9 +85,9 @@ impl<'a> Work<'a> {
             let nystrom = subject
                 .preconditioner(Some(Preconditioning::Nystrom { rank: None }), request.seed)?;
             self.cheap = nystrom.map(|built| (built, Under::Nystrom));
-        } else if most > UNEVEN * least && rows >= cols {
-            // A wide design has many solutions, and scaling would change which one it gets.
-            let diagonal = scales.norms().iter().map(|norm| norm * norm).collect();
+        } else if most > UNEVEN * least.max(floor.sqrt()) && rows >= cols {
+            // With no ridge, a wide design has many solutions, and scaling would change which one it gets.
+            let diagonal = squares().map(|square| square.max(floor)).collect();
             self.cheap = Some((Built::diagonal(diagonal)?, Under::Diagonal));
         }
         Ok(())

@@ -8,6 +8,7 @@ use super::Schema;
 use super::levels::{distinct, first_text, is_text};
 use crate::error::Fault;
 use crate::frame::{Frame, contains_sorted};
+use crate::matrix::by_rows;
 use crate::text::{counted, listed, quoted};
 use crate::{Error, Levels, Matrix};
 
@@ -117,13 +118,16 @@ fn dense(
         }
         width += labels.map_or(1, |labels| labels.names().len());
     }
-    let mut matrix = Dense::zeros(rows.len(), width)?;
-    for (out, &row) in matrix.entries_mut().chunks_mut(width).zip(rows) {
-        let cells = frame.row(row);
-        numbers
-            .iter()
-            .for_each(|&(col, start)| out[start] = frame.number(cells[col]).unwrap_or_default());
-    }
+    let mut matrix = by_rows(rows.len(), width, |place, out| {
+        let cells = frame.row(rows[place]);
+        for &(col, start) in &numbers {
+            out[start] = if cells[col].is_nan() {
+                frame.number(cells[col]).unwrap_or_default()
+            } else {
+                cells[col]
+            };
+        }
+    })?;
     for (col, start, labels) in texts {
         let places = labels.places(frame.bits(col, rows), |bits| frame.label(bits));
         for (out, place) in matrix.entries_mut().chunks_mut(width).zip(&places) {

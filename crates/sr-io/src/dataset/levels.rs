@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::cell::is_formatted_number;
+use crate::cell::{is_formatted_number, word_index};
 use crate::frame::Frame;
 use crate::text::{folded, quoted};
 use crate::{Error, Levels};
@@ -22,7 +22,11 @@ pub(super) fn is_text(frame: &Frame, col: usize, rows: &[usize]) -> Result<bool,
     }
     let Some(first) = first_text(frame, col, rows) else { return Ok(false) };
     let word = |row: usize| frame.word(frame.row(row)[col]);
-    let numeric = rows.iter().filter(|&&row| word(row).is_none_or(is_formatted_number)).count();
+    let is_numeric: Vec<bool> = frame.words.iter().map(|word| is_formatted_number(word)).collect();
+    let numeric = rows
+        .iter()
+        .filter(|&&row| word_index(frame.row(row)[col]).is_none_or(|index| is_numeric[index]))
+        .count();
     let find = |is: fn(Option<&str>) -> bool| rows.iter().copied().find(|&row| is(word(row)));
     if 2 * numeric >= rows.len() {
         Err(frame.cell_error(first, col, NOT_A_NUMBER))

@@ -78,6 +78,10 @@ impl Limit {
             if rows.len() == wanted {
                 break;
             }
+            if parts().all(|(part, _)| part.finite || part.is_complete(row)) {
+                rows.push(row);
+                continue;
+            }
             match (find(row, Frame::is_missing), find(row, |_, cell| cell.is_infinite())) {
                 (Some(_), _) if self.drop_missing || parts().all(|(part, _)| part.is_gap(row)) => {
                     dropped.push(row)

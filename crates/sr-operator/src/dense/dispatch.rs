@@ -29,6 +29,9 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
     Product<'_, '_, T, DIRECT, TRANSPOSED>
 {
     pub fn run(mut self) {
+        if self.run_if_thin() {
+            return;
+        }
         let (arch, whole) = (pulp::Arch::new(), self.piece);
         let (rows, cols) =
             (whole.rows - whole.rows % ROW_STEP, whole.cols - whole.cols % COLUMN_STEP);

@@ -4,7 +4,7 @@ use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par, Side};
 
-use crate::parallel::{Scratch, parts, stretch, stretches};
+use crate::parallel::{Scratch, parts, stretch, stretches, threads};
 use crate::{Dense, Error, Operator};
 
 /// The threads for one of faer's routines that takes about this many operations.
@@ -54,8 +54,7 @@ impl Dense {
         let (rows, size) = tall.shape();
         let mut gram = Self::zeros(size, size)?;
         // Threads that each sum their own rows never wait for each other, but each needs a whole result.
-        let parts =
-            parts(rows * size).min(rayon::current_num_threads()).min(rows.div_ceil(4 * size));
+        let parts = threads(rows * size).min(rows.div_ceil(4 * size));
         let par = if parts > 1 { Par::Seq } else { parallelism(rows * size * size) };
         Scratch::default().sum_parts(parts, gram.entries_mut(), |part, sum| {
             let (own, whole) =

@@ -1,5 +1,6 @@
 //! A symmetric matrix that is used in place, with no copy.
 
+use super::WIDE;
 use super::band::equal_area;
 use super::piece::Piece;
 use crate::operator::{block_width, delegate};
@@ -41,7 +42,12 @@ impl Operator for Lower<'_> {
     delegate!(self, self.matrix => shape, diagonal, stored);
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Result<(), ApplyError> {
-        let (size, parts) = (self.shape().0, parts(self.cost() * block_width(self.shape(), x, y)?));
+        let (size, width) = (self.shape().0, block_width(self.shape(), x, y)?);
+        // With many vectors the arithmetic is the limit, and reading one triangle saves none of it.
+        if width >= WIDE {
+            return self.matrix.apply(x, y);
+        }
+        let parts = parts(self.cost() * width);
         self.scratch.sum_parts(parts, y, |part, y| {
             for rows in stretches(equal_area(&(0..size), parts, part), HEIGHT) {
                 let (top, rows) = (rows.start, rows.len());

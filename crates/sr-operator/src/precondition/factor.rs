@@ -5,10 +5,12 @@
 
 mod cholesky;
 mod dense;
+mod envelope;
 mod null_space;
 pub(crate) mod qr;
 mod sparse;
 mod spectral;
+mod triangle;
 mod triangular;
 mod uncertainty;
 mod underdetermined;
@@ -17,7 +19,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use self::sparse::Ordered;
-pub(super) use self::sparse::{Triangle, sparse_matrix};
+pub(super) use self::triangle::{Triangle, sparse_matrix};
 pub use self::uncertainty::Uncertainty;
 use crate::stored::Entries;
 use crate::vector::{irregular, norm, scale};
@@ -233,16 +235,20 @@ impl<'a> Factoriser<'a> {
     }
 
     /// Learns more of the price of a sparse Cholesky factor. The first call looks at the matrix's graph, which
-    /// improves the guess. The second orders the matrix, after which the price is known.
+    /// improves the guess. The second orders the matrix, after which the price is known. A narrow band needs only the first.
     pub fn appraise(&mut self) -> Result<(), ApplyError> {
         if let Some((matrix, _)) = self.formed.take() {
             self.ordered = Some(Ordered::new(matrix)?);
         } else if self.ordered.is_none() {
             let matrix = sparse_matrix(self.system, self.is_wide())?;
-            self.formed = matrix.map(|matrix| {
-                let work = matrix.further_ordering();
-                (matrix, work)
-            });
+            match matrix.map(Ordered::as_it_is) {
+                Some(Ok(ordered)) => self.ordered = Some(ordered),
+                Some(Err(matrix)) => {
+                    let work = Ordered::further_work(&matrix, self.system);
+                    self.formed = Some((matrix, work))
+                }
+                None => {}
+            }
         }
         Ok(())
     }

@@ -11,6 +11,13 @@ const FAINT: f64 = 1e-14;
 pub struct Scales {
     norms: Vec<f64>,
     faint: usize,
+    extremes: (f64, f64),
+}
+
+/// The least of the norms above 0, and the largest.
+fn range(norms: &[f64]) -> Option<(f64, f64)> {
+    let positive = norms.iter().filter(|&&norm| norm > 0.0);
+    positive.map(|&norm| (norm, norm)).reduce(|x, y| (x.0.min(y.0), x.1.max(y.1)))
 }
 
 impl Scales {
@@ -29,8 +36,9 @@ impl Scales {
             System::Design(matrix) => (matrix.shape().0 as f64).sqrt(),
         };
         let root = |entry: f64| if entry.is_normal() { entry.sqrt() } else { 0.0 };
-        let mut scales = Self { norms: diagonal.into_iter().map(root).collect(), faint: 0 };
-        if scales.range()?.0 < FAINT * unit {
+        let norms: Vec<f64> = diagonal.into_iter().map(root).collect();
+        let mut scales = Self { extremes: range(&norms)?, norms, faint: 0 };
+        if scales.extremes.0 < FAINT * unit {
             let mut positive: Vec<f64> = scales.positive().collect();
             let middle = (positive.len() - 1) / 2;
             let least = FAINT * positive.select_nth_unstable_by(middle, f64::total_cmp).1.min(unit);
@@ -39,13 +47,14 @@ impl Scales {
             {
                 (*norm, scales.faint) = (0.0, scales.faint + 1);
             }
+            scales.extremes = range(&scales.norms)?;
         }
         Some(scales)
     }
 
     /// The same scale for each of `size` unknowns.
     pub(crate) fn even(norm: f64, size: usize) -> Self {
-        Self { norms: vec![norm; size], faint: 0 }
+        Self { norms: vec![norm; size], faint: 0, extremes: (norm, norm) }
     }
 
     /// The scale of each unknown. It is 0 if the unknown's column is 0 or only rounding error, and that unknown stays
@@ -63,13 +72,9 @@ impl Scales {
         self.norms.iter().copied().filter(|&norm| norm > 0.0)
     }
 
-    fn range(&self) -> Option<(f64, f64)> {
-        self.positive().map(|norm| (norm, norm)).reduce(|x, y| (x.0.min(y.0), x.1.max(y.1)))
-    }
-
     /// The least scale above 0, and the largest.
     pub fn extremes(&self) -> (f64, f64) {
-        self.range().expect("some scale is positive")
+        self.extremes
     }
 
     /// How many scales are above 0.

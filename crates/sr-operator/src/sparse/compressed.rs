@@ -8,11 +8,15 @@ use rayon::prelude::*;
 use super::Entry;
 use crate::memory::Buffer;
 use crate::operator::block_width;
-use crate::parallel::{Outputs, parts};
+use crate::parallel::{Outputs, Scratch, parts, stretches, threads};
+
 use crate::{ApplyError, vector};
 
 /// The fewest rows that are worth a thread, in a loop that reads each row once.
 pub(super) const ROWS: usize = 1 << 14;
+
+/// The rows that are multiplied by all the vectors before the next are, so that they stay in the cache.
+const ROWS_TOGETHER: usize = 1024;
 
 /// Every index is below `cols`, and ascends within its row.
 #[derive(Debug)]
@@ -51,6 +55,13 @@ impl Compressed {
         let span = self.starts[row]..self.starts[row + 1];
         let cols = self.indices[span.clone()].iter().map(|&col| col as usize);
         cols.zip(self.values[span].iter().copied())
+    }
+
+    /// The same as two slices.
+    #[inline(always)]
+    pub fn slices(&self, row: usize) -> (&[u32], &[f64]) {
+        let span = self.starts[row]..self.starts[row + 1];
+        (&self.indices[span.clone()], &self.values[span])
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry> + Clone + '_ {
@@ -123,9 +134,8 @@ impl Compressed {
         };
         Outputs::new(y, rows).split(0..parts, &start, &|rows, mut y| {
             let width = y.width();
-            // A few rows at a time, so that every group of vectors finds them in the cache.
-            for top in rows.clone().step_by(1024) {
-                let span = top..rows.end.min(top + 1024);
+
+            for span in stretches(rows.clone(), ROWS_TOGETHER) {
                 for first in (0..width - width % 2).step_by(2) {
                     self.multiply(
                         span.clone(),
@@ -141,6 +151,31 @@ impl Compressed {
                         y.vectors::<1>(width - 1),
                         rows.start,
                     );
+                }
+            }
+        });
+        Ok(())
+    }
+
+    /// The product with the transpose, row by row. Each thread adds into its own copy of `y`.
+    pub fn scatter(&self, x: &[f64], y: &mut [f64], scratch: &Scratch) -> Result<(), ApplyError> {
+        let (rows, count) = (self.rows(), self.values.len());
+        let parts = threads(4 * count * block_width((self.cols, rows), x, y)?);
+        let start =
+            |part: usize| self.starts.partition_point(|&start| start < count * part / parts);
+        let (starts, indices, values) = (&self.starts[..], &self.indices[..], &self.values[..]);
+        scratch.sum_parts(parts, y, |part, y| {
+            for span in stretches(start(part)..start(part + 1), ROWS_TOGETHER) {
+                for (x, y) in x.chunks(rows).zip(y.chunks_mut(self.cols)) {
+                    for (factor, span) in
+                        x[span.clone()].iter().zip(starts[span.start..].windows(2))
+                    {
+                        for (&col, value) in
+                            indices[span[0]..span[1]].iter().zip(&values[span[0]..])
+                        {
+                            y[col as usize] += factor * value;
+                        }
+                    }
                 }
             }
         });

@@ -54,7 +54,7 @@ def _column(values: Any, name: str) -> Column:
         return np.require(cells, np.float64, ["C", "A"]), cells.dtype.kind == "b"
     if cells.dtype.kind == "c":
         raise TypeError(f"{name} must hold real numbers or text, not {cells.dtype}; split them up")
-    return [_text(item) for item in cells], is_categorical(values)
+    return [item if type(item) is str else _text(item) for item in cells], is_categorical(values)
 
 
 def as_frame(value: Any, name: str) -> Frame:

@@ -17,7 +17,7 @@ use faer::{Conj, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use crate::dense::gemm::parallelism;
-use crate::parallel::{parts, stretch, stretches};
+use crate::parallel::{stretch, stretches, threads};
 
 /// Columns that are reflected together.
 const PANEL: usize = 64;
@@ -65,7 +65,7 @@ pub fn triangular_factor(
     fill: impl Fn(Range<usize>, MatMut<f64>) + Sync,
 ) -> Mat<f64> {
     let height = (4 * cols).max(2048);
-    let parts = parts(rows * cols).min(rayon::current_num_threads()).min(rows.div_ceil(height));
+    let parts = threads(rows * cols).min(rows.div_ceil(height));
     let par = if parts > 1 { Par::Seq } else { parallelism(rows * cols * cols) };
     let part = |part: usize| {
         let absorb = |above: Option<Mat<f64>>, span: Range<usize>| {
