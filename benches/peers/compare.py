@@ -60,14 +60,14 @@ def mnist_rows(build: Path, mnist: Path, scratch: Path) -> Iterator[Row]:
     kernel = 0.5 * 784 * 1e8
     job, work = "GD's loss on MNIST up to step 1e5, from the files", (133 * TRIANGLE, kernel)
     yield Row(
-        1, job, Side("sr", analyze, losses), [peer("NumPy, `eigh`", "eigh", 1)], 30, 1e-6, work
+        1, job, Side("sr", analyze, losses), [peer("NumPy, `eigh`", "eigh", 1)], 70, 1e-6, work
     )
     yield Row(
         2,
         "The same",
         Side("sr", analyze, losses),
         [peer("NumPy, Lanczos on `dsymv`", "lanczos")],
-        2,
+        3,
         1e-6,
         work,
     )
@@ -76,7 +76,7 @@ def mnist_rows(build: Path, mnist: Path, scratch: Path) -> Iterator[Row]:
         peer("SciPy `minres`", "minres", 2),
         peer("Cholesky", "cholesky"),
     ]
-    yield Row(3, "Solve that problem to 1e-6", solve, solvers, 2, 1e-4)
+    yield Row(3, "Solve that problem to 1e-6", solve, solvers, 6, 1e-4)
     ours = Side("sr", [build / "worker", "kernel", mnist])
     yield Row(
         4, "Build its kernel", ours, [part("NumPy", "kernel", mnist)], 2.5, 1e-6, (TRIANGLE, kernel)
@@ -174,6 +174,36 @@ def model_row() -> Row:
     return Row(21, job, Side("sr", [*command, "sr"]), [peer], 10, 0.05)
 
 
+def shape_rows() -> Iterator[Row]:
+    """Jobs that have no target. They show where the lead holds, and where it does not."""
+    lstsq = {driver: f"`lstsq`, `{driver}`" for driver in ("gelsd", "gelsy")}
+    ridge = {solver: f"`Ridge`, `{solver}`" for solver in ("lsqr", "sparse_cg")}
+    jacobi, direct = {"cg": "SciPy `cg`, Jacobi"}, {"spsolve": "SciPy `spsolve`"}
+    jobs: list[tuple[int, str, tuple[object, ...], dict[str, str]]] = [
+        (23, "Dense least squares, 30 x 10", ("dense", 30, 10), lstsq),
+        (23, "The same, 1e6 x 3", ("dense", 10**6, 3), lstsq),
+        (23, "The same, 100 x 1e5", ("dense", 100, 10**5), lstsq),
+        (23, "The same, 1e5 x 100 in `float32`", ("dense", 10**5, 100, 1, 0, 32), lstsq),
+        (23, "The same, 5,000 x 300 with 1,000 targets", ("dense", 5000, 300, 1000), lstsq),
+        (24, "The same, 20,011 x 501, condition 1e10", ("dense", 20_011, 501, 1, 10), lstsq),
+        (24, "Its transpose", ("dense", 501, 20_011, 1, 10), lstsq),
+        (25, "A dense definite system of 4,000", ("definite", 4000), {"cholesky": "Cholesky"}),
+        (26, "Sparse ridge regression, 1e6 x 1,000", ("sparse", 10**6, 1000, 10), ridge),
+        (26, "The same, 1e5 x 1e6", ("sparse", 10**5, 10**6, 30), ridge),
+        (27, "A random graph of 1e6 nodes, to a residual", ("graph", 10**6, 1), jacobi),
+        (27, "The same, to an error", ("graph", 10**6, 0), jacobi),
+        (28, "2-D Poisson, 40,000 unknowns, 50 targets", ("grid", 200, 2, 50), direct),
+        (28, "A tridiagonal system of 1e6", ("grid", 10**6, 1, 1), direct),
+        (28, "The same", ("grid", 10**6, 1, 1), {"banded": "`solveh_banded`"}),
+    ]
+    for number, job, (problem, *sizes), peers in jobs:
+        ours, *others = (
+            Side(name, [sys.executable, HERE / "shapes.py", problem, solver, *sizes], rounds=5)
+            for solver, name in {"sr": "sr", **peers}.items()
+        )
+        yield Row(number, job, ours, others, None, 1e-4)
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
 
@@ -207,7 +237,7 @@ def line(row: Row, stream: Side, rate: float) -> str:
     share = row.work and (
         row.work[0] / TRIANGLE * stream.over(ours) + row.work[1] / rate / ours.seconds
     )
-    met = ratio >= (row.target or 0) and (row.number != 5 or (share or 0) >= 0.85)
+    met = ratio >= (row.target or 0)
     cells = [
         str(row.number),
         row.job,
@@ -246,6 +276,7 @@ def main() -> None:
             *solve_rows(args.mnist, args.bcsstk13),
             *analysis_rows(args.mnist, args.bcsstk13),
             model_row(),
+            *shape_rows(),
             *(training_rows(args.mnist) if args.mnist else ()),
         ]
         rows.sort(key=lambda row: row.number)

@@ -82,7 +82,9 @@ fn each_flag_settles_its_own_doubt() {
         ("1.234;0,5\n-2.000,25;1\n", "", "--decimal=comma", vec![1234.0, 0.5, -2000.25, 1.0]),
         ("7\n1.5,2\n-3,40\n", "--skip-rows", "--skip-rows=1", vec![1.5, 2.0, -3.0, 40.0]),
         ("x\n1 1.5\n2 2.5\n", "--header", "--header", vec![1.5, 2.5]),
-        ("Results\n1 1.5\n2 2.5\n", "--no-header", "--no-header", vec![1.0, 1.5, 2.0, 2.5]),
+        ("Results\n1 1.5\n2 2.5\n", "--skip-rows 1", "--skip-rows=1", vec![1.0, 1.5, 2.0, 2.5]),
+        (" a b\n0 1 2\n1 -3 40\n", "--header", "--header", vec![1.0, 2.0, -3.0, 40.0]),
+        ("a\tb\nu\t1.5\t2\n", "--header", "--header", vec![1.5, 2.0]),
         ("400nm,410nm\n1.5,2\n", "--header", "--header", vec![1.5, 2.0]),
     ];
     for (text, named, flags, want) in cases {

@@ -98,4 +98,4 @@ def test_a_wide_ridge_regression_scales_only_its_long_columns(power, most_steps,
     run = sr.solve(design=design, target=y, ridge=1)
     dual = cg(design @ design.T + scipy.sparse.eye_array(5000), y, rtol=1e-12)[0]
     assert np.linalg.norm(run.solution - design.T @ dual) < 1e-6 * np.linalg.norm(run.solution)
-    assert run.steps < most_steps
+    assert run.steps < most_steps and run.error < 1e-6 and run.condition_resolved

@@ -97,6 +97,9 @@ impl Driver<'_, '_> {
         // Such a design's residual can reach any goal before its small columns are fitted.
         situation.must_search |=
             is_ours && uneven_columns(work.task.problem.form(), work.scales.as_ref()).is_some();
+        if is_ours && work.evident_lambda_min(work.preconditioning()).is_some() {
+            (situation.must_search, situation.is_resolved) = (false, true);
+        }
         Ok(())
     }
 

@@ -121,7 +121,7 @@ impl Work<'_> {
         Accuracy {
             error: error.filter(|_| !self.is_one_of_many()),
             condition: extremes.map(|(lowest, highest)| highest / lowest),
-            condition_resolved: resolved.is_some(),
+            condition_resolved: resolved.is_some() || self.evident_lambda_min(*under).is_some(),
             condition_preconditioned: *under != Under::Nothing,
             rank: None,
         }

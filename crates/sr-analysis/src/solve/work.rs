@@ -2,6 +2,7 @@
 
 use sr_algos::{Extremes, Known, Record, Resolution, Stop};
 use sr_measure::Goal;
+use sr_operator::vector::dot;
 use sr_operator::{Findings, Scales};
 
 use super::leg::{Leg, Task, Under};
@@ -125,6 +126,14 @@ impl<'a> Work<'a> {
         self.resolution() == Some(Resolution::Singular)
     }
 
+    /// The least eigenvalue under this preconditioner, if it needs no search. That of a wide design is its ridge, unless
+    /// the ridge is lost in rounding.
+    pub fn evident_lambda_min(&self, under: Under) -> Option<f64> {
+        let (problem, norms) = (self.task.problem, self.scales.as_ref()?.norms());
+        let is_wide = problem.shape().0 < problem.shape().1 && under == Under::Nothing;
+        Some(problem.ridge()).filter(|&ridge| is_wide && ridge > CONSISTENT * dot(norms, norms))
+    }
+
     /// What a run under this preconditioner can be told, to estimate its error.
     pub fn known(&self, under: Under) -> Known<'_> {
         let (findings, searched) = (self.findings(), self.extremes.map(|found| found.lowest));
@@ -139,7 +148,7 @@ impl<'a> Work<'a> {
         };
         Known {
             scales: scales.map(Scales::norms),
-            lambda_min,
+            lambda_min: lambda_min.or_else(|| self.evident_lambda_min(under)),
             factorised: findings.filter(|_| under == Under::Factor),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::sample::{Row, Sample};
-use super::verdict::{Below, Index, Verdict, is_whole, judge};
+use super::verdict::{Verdict, is_whole, judge};
 use crate::Delimiter;
 use crate::cell::{is_name, is_value};
 use crate::error::Fault;
@@ -85,32 +85,22 @@ impl Header {
     ) -> Result<Option<Self>, Fault> {
         let (width, by_spaces) = (sample.width, sample.delimiter == Delimiter::SPACES);
         let above = sample.rows.iter().rfind(|row| row.line < first.line);
-        if is_told && verdict != Verdict::Data && verdict != Verdict::Likely {
+        if verdict == Verdict::Header {
             return Ok(None);
-        } else if let Some(row) =
-            above.filter(|row| row.cells.len() + 1 == width && row.line + 1 == first.line)
-        {
-            let (index, is_one_cell) = (Below::new(row, sample).index(), row.cells.len() == 1);
-            let is_indented = by_spaces && row.raw.starts_with(' ') && !first.raw.starts_with(' ');
+        } else if let Some(row) = above.filter(|row| {
+            row.cells.len() + 1 == width && row.line + 1 == first.line && row.count(is_value) == 0
+        }) {
             let is_quoted = [row, first].iter().all(|row| row.raw.starts_with('"'));
-            let is_over_index = match index {
-                Index::No => false,
-                Index::Distinct => is_indented,
-                Index::Counts => is_indented || !(by_spaces || is_one_cell),
-            };
-            if is_told || is_quoted || is_over_index {
-                return Ok(Some(Self::at(row, &[&[String::new()], &row.cells[..]].concat())));
-            } else if row.count(is_value) == 0
-                && (index != Index::No || !(by_spaces || is_one_cell))
-            {
-                let remedy = "pass --header if the first column names the rows, or --no-header";
-                return Err(Fault::ambiguous(
-                    row.line,
-                    &row.raw,
-                    "a title, or a header that is one name short",
-                    remedy,
-                ));
-            }
+            let names = [&[String::new()], &row.cells[..]].concat();
+            let readings = "a title, or a header that is one name short";
+            let remedy = format!(
+                "pass --header if the first column names the rows, or else --skip-rows {}",
+                row.line
+            );
+            let header = (is_told || is_quoted).then(|| Self::at(row, &names));
+            return header
+                .map(Some)
+                .ok_or_else(|| Fault::ambiguous(row.line, &row.raw, readings, &remedy));
         }
         let between = above.map_or(0, |row| row.line)..first.line;
         let comment = sample.comments.iter().rfind(|row| between.contains(&row.line));

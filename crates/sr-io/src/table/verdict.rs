@@ -1,13 +1,11 @@
 //! Judges by the rows below it whether a row is a header.
 
-use std::collections::HashSet;
-
 use super::sample::{Row, Sample};
-use crate::cell::{is_missing, is_name, is_value, number};
+use crate::cell::{is_name, is_value, number};
 use crate::text::occurrences;
 
-/// With fewer rows below it, a row is unlike all of them by chance too often.
-const FEWEST_ROWS: usize = 8;
+/// Fewer rows than this are all unlike the first by chance too often, and fewer numbers are in order by chance.
+const MANY: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
@@ -18,145 +16,83 @@ pub(super) enum Verdict {
     Data,
 }
 
-/// How much a first column looks like the names of the rows.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Index {
-    No,
-    /// It has distinct whole numbers or texts.
-    Distinct,
-    /// It counts the rows, from 0 or 1.
-    Counts,
-}
-
-/// The full rows below some line.
-pub(super) struct Below<'a>(Vec<&'a Row>);
-
-impl<'a> Below<'a> {
-    pub fn new(row: &Row, sample: &'a Sample) -> Self {
-        Self(sample.regular().filter(|other| other.line > row.line).collect())
-    }
-
-    fn column(&self, col: usize) -> impl Iterator<Item = &str> {
-        self.0.iter().map(move |row| row.cells[col].as_str())
-    }
-
-    pub fn index(&self) -> Index {
-        let counts =
-            |from: usize| self.column(0).zip(from..).all(|(cell, count)| cell.parse() == Ok(count));
-        let labels: HashSet<&str> = self
-            .column(0)
-            .filter(|cell| is_whole(cell) || !(is_missing(cell) || number(cell).is_some()))
-            .collect();
-        match labels.len() {
-            2.. if counts(0) || counts(1) => Index::Counts,
-            count if count > 0 && count == self.0.len() => Index::Distinct,
-            _ => Index::No,
-        }
-    }
-
-    fn is_mixed(&self, col: usize) -> bool {
-        self.column(col).any(is_whole)
-            && self.column(col).any(|cell| !is_whole(cell) && is_value(cell))
-    }
-
-    fn has_no_whole_number(&self, cols: &[usize]) -> bool {
-        !self.0.is_empty() && !cols.iter().any(|&col| self.column(col).any(is_whole))
-    }
-
-    /// Whether the numbers that `row` has in these columns are in order and unlike the data, as wavelengths and years are.
-    fn stand_out(&self, row: &Row, cols: &[usize]) -> bool {
-        let numbers = |row: &Row| -> Vec<f64> {
-            cols.iter().map(|&col| number(&row.cells[col]).unwrap_or(f64::NAN)).collect()
-        };
-        let (first, others): (_, Vec<_>) =
-            (numbers(row), self.0.iter().map(|row| numbers(row)).collect());
-        let is_in_order = first.is_sorted_by(|x, y| x < y) || first.is_sorted_by(|x, y| x > y);
-        let is_far_above = |other: &Vec<f64>| {
-            first.iter().zip(other).all(|(x, y)| y.is_nan() || *x > 10.0 * y.abs())
-        };
-        let is_even = |x: &[f64]| {
-            x.len() > 2
-                && x.windows(3)
-                    .all(|x| (x[0] - 2.0 * x[1] + x[2]).abs() < 1e-6 * (x[1] - x[0]).abs())
-        };
-        let is_long_rise = |x: &[f64]| x.len() >= FEWEST_ROWS && x.is_sorted();
-        let alone =
-            |is: &dyn Fn(&[f64]) -> bool| is(&first) && !others.iter().any(|other| is(other));
-        let alone_whole =
-            cols.iter().all(|&col| is_whole(&row.cells[col])) && self.has_no_whole_number(cols);
-        is_in_order
-            && cols.len() > 1
-            && match others.len() {
-                0 => false,
-                _ if others.iter().all(is_far_above) => true,
-                count => {
-                    count >= FEWEST_ROWS && (alone_whole || alone(&is_even) || alone(&is_long_rise))
-                }
-            }
-    }
-}
-
 pub(super) fn is_whole(cell: &str) -> bool {
     cell.parse::<i64>().is_ok()
 }
 
+/// Whether the cells are the whole numbers that start at `first`.
+fn counts_from<'a>(first: usize, cells: impl Iterator<Item = &'a str>) -> bool {
+    cells.zip(first..).all(|(cell, count)| cell == count.to_string())
+}
+
+/// Whether the `first` numbers are in order and unlike those of every other row, as wavelengths and years are.
+fn stand_out(first: &[f64], others: &[Vec<f64>], are_only_whole: bool) -> bool {
+    let is_in_order = first.is_sorted_by(|x, y| x < y) || first.is_sorted_by(|x, y| x > y);
+    let is_far_below =
+        |row: &Vec<f64>| row.iter().zip(first).all(|(x, top)| x.is_nan() || 10.0 * x.abs() < *top);
+    let is_straight = |x: &[f64]| (x[0] - 2.0 * x[1] + x[2]).abs() < 1e-6 * (x[1] - x[0]).abs();
+    let is_scale = |x: &[f64]| {
+        (x.len() > 2 && x.windows(3).all(is_straight)) || (x.len() >= MANY && x.is_sorted())
+    };
+    let is_only_scale = is_scale(first) && !others.iter().any(|row| is_scale(row));
+    let is_alone = others.len() >= MANY && (are_only_whole || is_only_scale);
+    first.len() > 1 && is_in_order && (is_alone || others.iter().all(is_far_below))
+}
+
+/// A header needs two signs: a mark that data lack, and cells that are names or labels. One sign alone is ambiguous.
 /// `levels` are texts that are known to be values.
 pub(super) fn judge(row: &Row, sample: &Sample, levels: &[&str]) -> Verdict {
-    let (width, cells, below) = (sample.width, &row.cells, Below::new(row, sample));
-    let columns =
-        |is: &dyn Fn(usize) -> bool| -> Vec<usize> { (0..width).filter(|&col| is(col)).collect() };
-    let numbers = columns(&|col| number(&cells[col]).is_some());
-    let known = columns(&|col| {
-        let cell = cells[col].as_str();
-        !sample.numeric[col]
-            && is_name(cell)
-            && (levels.contains(&cell) || below.column(col).any(|other| other == cell))
-    });
-    let names = columns(&|col| is_name(&cells[col]) && known.binary_search(&col).is_err());
-    let has_more_names = names.len() > known.len() + row.count(is_value);
-    let names_numbers = names.iter().any(|&col| sample.numeric[col]);
-    // pandas and R leave the cell above their index empty.
-    let has_corner = width > 1 && cells[0].is_empty();
-    let index = if has_corner || (names.first() == Some(&0) && sample.numeric[0]) {
-        below.index()
-    } else {
-        Index::No
+    let &Sample { width, ref numeric, .. } = sample;
+    let (cells, below): (_, Vec<&Row>) =
+        (&row.cells[..width], sample.regular().filter(|other| other.line > row.line).collect());
+    let column = |col: usize| below.iter().map(move |row| row.cells[col].as_str());
+    let is_level = |&col: &usize| {
+        !numeric[col] && column(col).chain(levels.iter().copied()).any(|cell| cell == cells[col])
     };
+    let (known, names): (Vec<_>, Vec<_>) =
+        (0..width).filter(|&col| is_name(&cells[col])).partition(is_level);
+    let has_more_names = names.len() > known.len() + row.count(is_value);
+    // pandas and R leave the cell above their index empty, and R quotes names but not numbers.
+    let is_quoted = |row: &&Row| occurrences(row.raw.as_bytes(), b'"') >= 2 * width;
+    let has_corner = width > 1 && cells[0].is_empty();
+    let is_marked = has_corner || names.iter().any(|&col| numeric[col]);
 
-    // pandas numbers the columns that have no name.
-    let counts = !numbers.is_empty()
-        && numbers.iter().zip(0..).all(|(&col, count)| cells[col] == count.to_string());
-    // Data often begin with `0` or `0,1`. They were not written by pandas if a column mixes `1` with `1.5`.
-    let is_marked = names_numbers || has_corner;
-    let counts = counts
-        && (is_marked || numbers.len() > 2 || !numbers.iter().any(|&col| below.is_mixed(col)));
-    let has_labels =
-        known.is_empty() && !below.0.is_empty() && (counts || below.stand_out(row, &numbers));
-    let is_quoted = |row: &Row| occurrences(row.raw.as_bytes(), b'"') >= 2 * width;
-    let is_quoted_alone = is_quoted(row)
-        && !numbers.is_empty()
-        && row.count(|cell| cell.contains(',')) == 0
-        && !below.0.is_empty()
-        && !below.0.iter().any(|row| is_quoted(row));
+    let cols: Vec<usize> = (0..width).filter(|&col| number(&cells[col]).is_some()).collect();
+    let own = || cols.iter().map(|&col| cells[col].as_str());
+    let values = |row: &Row| {
+        cols.iter().map(|&col| number(&row.cells[col]).unwrap_or(f64::NAN)).collect::<Vec<_>>()
+    };
+    let has_whole = |&col: &usize| column(col).any(is_whole);
+    let are_only_whole = own().all(is_whole) && !cols.iter().any(has_whole);
+    // pandas numbers the columns that have no name. Data often begin with `0` or `0,1` too, but pandas never mixes
+    // `1` with `1.5` in a column.
+    let is_mixed =
+        |col: &usize| has_whole(col) && column(*col).any(|cell| is_value(cell) && !is_whole(cell));
+    let counts =
+        counts_from(0, own()) && (is_marked || cols.len() > 2 || !cols.iter().any(is_mixed));
+    let may_be_labels = known.is_empty() && !below.is_empty() && !cols.is_empty();
+    let has_labels = may_be_labels
+        && (counts
+            || stand_out(
+                &values(row),
+                &Vec::from_iter(below.iter().map(|row| values(row))),
+                are_only_whole,
+            ));
 
-    if is_quoted_alone
-        || (is_marked && (has_more_names || has_labels || index == Index::Counts))
-        || (has_labels
-            && counts
-            && width > 2
-            && numbers.len() > 1
-            && below.has_no_whole_number(&numbers))
-    {
-        Verdict::Header
-    } else if names_numbers || has_labels || index != Index::No {
-        Verdict::Ambiguous
-    } else if has_more_names
-        && known.is_empty()
-        && numbers.is_empty()
-        && !sample.numeric.contains(&true)
-    {
-        Verdict::Likely
-    } else {
-        Verdict::Data
+    let has_index = below.len() > 1 && (counts_from(0, column(0)) || counts_from(1, column(0)));
+    let is_numbering = has_labels && counts && are_only_whole && width > 2 && cols.len() > 1;
+    let is_quoted_alone = may_be_labels
+        && is_quoted(&row)
+        && !below.iter().any(is_quoted)
+        && !own().any(|cell| cell.contains(','));
+    match is_marked {
+        true if has_more_names || has_labels || (has_index && !is_value(&cells[0])) => {
+            Verdict::Header
+        }
+        _ if is_numbering || is_quoted_alone => Verdict::Header,
+        true => Verdict::Ambiguous,
+        false if has_labels => Verdict::Ambiguous,
+        false if names.len() == width && !numeric.contains(&true) => Verdict::Likely,
+        false => Verdict::Data,
     }
 }

@@ -39,15 +39,31 @@ struct Fetcher<T> {
     start: *const T,
     stride: usize,
     dealt: usize,
+    /// Whether one group of vectors must fetch the whole block, where two would each fetch half.
+    is_alone: bool,
 }
 
 impl<T> Fetcher<T> {
-    /// Where the next `count` entries start.
+    /// Where the next `count` entries start, and as many again if there is only one group.
     #[inline(always)]
-    fn take(&mut self, count: usize) -> *const T {
+    fn take(&mut self, count: usize) -> Ahead<T> {
         let dealt = self.dealt % (HEIGHT * WIDTH);
         self.dealt = dealt + count;
-        self.start.wrapping_add(dealt / WIDTH * self.stride + dealt % WIDTH)
+        let first = self.start.wrapping_add(dealt / WIDTH * self.stride + dealt % WIDTH);
+        Ahead(first, self.is_alone.then(|| first.wrapping_add(HEIGHT / 2 * self.stride)))
+    }
+}
+
+/// One or two stretches of the next block.
+struct Ahead<T>(*const T, Option<*const T>);
+
+impl<T> Ahead<T> {
+    #[inline(always)]
+    fn fetch(&self, offset: usize) {
+        prefetch::<_, false>(self.0.wrapping_add(offset));
+        if let Some(second) = self.1 {
+            prefetch::<_, false>(second.wrapping_add(offset));
+        }
     }
 }
 
@@ -97,6 +113,7 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
                     start: piece.data.as_ptr().wrapping_add(next),
                     stride: piece.stride,
                     dealt: 0,
+                    is_alone: groups == 1 && DIRECT && TRANSPOSED,
                 };
                 for group in (0..groups).filter(|_| block.cols > 0) {
                     let first = width * group / groups;
@@ -144,7 +161,7 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
             let mut sums = [[zero; K]; R];
             let ahead = fetcher.take(block.cols);
             for (j, along) in along.iter().enumerate() {
-                prefetch::<_, false>(ahead.wrapping_add(j * lanes));
+                ahead.fetch(j * lanes);
                 for r in 0..R {
                     // SAFETY: R divides the block's rows, and `data` holds `count` vectors of each.
                     let entry = load(simd, unsafe { data.get_unchecked(vector(row + r, j)) });
@@ -170,7 +187,7 @@ impl<T: Element, const DIRECT: bool, const TRANSPOSED: bool>
             let mut sums = [[zero; R]; K];
             let ahead = fetcher.take(block.rows * lanes);
             for (row, across) in across[..block.rows].iter().enumerate() {
-                prefetch::<_, false>(ahead.wrapping_add(row * lanes));
+                ahead.fetch(row * lanes);
                 for r in 0..R {
                     // SAFETY: R divides `count`, and `data` holds that many vectors of each row.
                     let entry = load(simd, unsafe { data.get_unchecked(vector(row, j + r)) });
