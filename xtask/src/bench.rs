@@ -9,10 +9,10 @@ use anyhow::{Context, Result, ensure};
 pub struct Args {
     /// The rows to run [default: all, and then the table in docs/performance.md is written]
     rows: Vec<u32>,
-    /// The folder with MNIST's gzipped IDX files, for rows 1 to 4 and 13
+    /// The folder with MNIST's gzipped IDX files, for rows 1 to 4, 13, 18 and 20
     #[arg(long, value_name = "DIR")]
     mnist: Option<PathBuf>,
-    /// The SuiteSparse collection's bcsstk13.mtx, for row 15
+    /// The SuiteSparse collection's bcsstk13.mtx, for rows 15 and 17
     #[arg(long, value_name = "FILE")]
     bcsstk13: Option<PathBuf>,
     /// A Python that has the packages of benches/peers/requirements.txt

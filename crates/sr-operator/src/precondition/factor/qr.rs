@@ -92,7 +92,10 @@ pub fn triangular_factor(
 /// `Q` and `R` of a tall matrix. The largest rows go first, which keeps each row accurate at its own scale.
 pub(super) fn orthonormalise(matrix: MatRef<f64>) -> (Mat<f64>, Mat<f64>) {
     let (rows, cols) = matrix.shape();
-    let sizes: Vec<f64> = matrix.row_iter().map(|row| row.norm_max()).collect();
+    let mut sizes = vec![0.0_f64; rows];
+    for column in matrix.col_iter() {
+        sizes.iter_mut().zip(column.iter()).for_each(|(size, entry)| *size = size.max(entry.abs()));
+    }
     let mut order: Vec<usize> = (0..rows).collect();
     order.sort_by(|&x, &y| sizes[y].total_cmp(&sizes[x]));
     let mut sorted = Mat::from_fn(rows, cols, |row, col| matrix[(order[row], col)]);
@@ -106,7 +109,11 @@ pub(super) fn orthonormalise(matrix: MatRef<f64>) -> (Mat<f64>, Mat<f64>) {
         let panel = sorted.get(start.., start..start + factor.ncols());
         reflect(panel, factor.as_ref(), Conj::No, basis.get_mut(start.., start..), par, stack);
     }
-    let mut places = vec![0; rows];
-    order.iter().enumerate().for_each(|(place, &row)| places[row] = place);
-    (Mat::from_fn(rows, cols, |row, col| basis[(places[row], col)]), upper(sorted.as_ref()))
+    // The reflections are no longer needed, so `Q` takes their place, with its rows back in order.
+    let triangle = upper(sorted.as_ref());
+    for col in 0..cols {
+        let column = sorted.col_as_slice_mut(col);
+        order.iter().zip(basis.col_as_slice(col)).for_each(|(&row, &entry)| column[row] = entry);
+    }
+    (sorted, triangle)
 }

@@ -15,7 +15,7 @@ use crate::dense::gemm::parallelism;
 use crate::parallel::stretches;
 use crate::stored::Entries;
 use crate::vector::{fused, irregular};
-use crate::{ApplyError, Dense, Error, Normal, Operator, Scales, Stored, System};
+use crate::{ApplyError, Dense, Error, Normal, Operator, Outer, Scales, Stored, System};
 
 /// The relative rounding of an entry of the factors.
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
@@ -47,7 +47,12 @@ pub(super) fn factorise<'a>(
     let ((unknowns, norms), rank) = (kept(&scales), values.len());
     let (size, count) = (scales.norms().len(), unknowns.len());
     // The matrix is `root·rootᵀ`, and its pseudoinverse `inverse·inverseᵀ`.
-    let root = Mat::from_fn(count, rank, |row, col| norms[row] * vectors[(row, col)] * values[col]);
+    let mut root = vectors.get(.., ..rank).to_owned();
+    for (col, &value) in values.iter().enumerate() {
+        fused([root.col_as_slice_mut(col)], [&norms], move |[entry], [norm]| {
+            ([norm * entry * value], [])
+        });
+    }
     let all_factors = scales.inverses();
     let factors: Vec<f64> = unknowns.iter().map(|&unknown| all_factors[unknown]).collect();
     // From here on, vectors have an entry for every unknown.
@@ -61,12 +66,16 @@ pub(super) fn factorise<'a>(
         }
         whole
     };
-    let as_rows = |matrix: Mat<f64>| {
-        Dense::from_fn(matrix.ncols(), matrix.nrows(), |row, col| matrix[(col, row)])
+    let spread_rows = |matrix: Mat<f64>| {
+        let mut rows = Dense::zeros(matrix.ncols(), size)?;
+        for (col, row) in rows.entries_mut().chunks_mut(size).enumerate() {
+            unknowns.iter().zip(matrix.col_as_slice(col)).for_each(|(&to, &entry)| row[to] = entry);
+        }
+        Ok::<_, Error>(rows)
     };
     let (inverse, mut uncertainty) = if vectors.ncols() == count {
         let whitened = Mat::from_fn(count, rank, |row, col| vectors[(row, col)] / values[col]);
-        let mut inverse = as_rows(spread(whitened.as_ref()))?;
+        let mut inverse = spread_rows(whitened)?;
         let null = null_space(
             (system, stored),
             &inverse,
@@ -80,12 +89,13 @@ pub(super) fn factorise<'a>(
         null.remove(inverse.entries_mut());
         (inverse, null.uncertainty)
     } else {
+        drop(vectors);
         let (basis, triangle) = orthonormalise(root.as_ref());
-        let mut inverse = basis.transpose().to_owned();
+        let mut inverse = basis.clone();
         // With `root = Q T`, the transpose of `inverse` is `T⁻¹ Qᵀ`.
         solve_upper_triangular_in_place(
             triangle.as_ref(),
-            inverse.as_mut(),
+            inverse.as_mut().transpose_mut(),
             parallelism(count * rank * rank),
         );
         // The solution is Jᵀu, so rounding perturbs it in proportion to the columns' norms and to u. Refinement cannot
@@ -95,11 +105,12 @@ pub(super) fn factorise<'a>(
         let stays = spread((&moved - &basis * (basis.transpose() * &moved)).as_ref());
         let mut uncertainty = Uncertainty::default();
         uncertainty.add(vec![1.0; all_factors.len()], stays.col_as_slice(0), &all_factors);
-        (as_rows(spread(inverse.transpose()))?, uncertainty)
+        drop(basis);
+        (spread_rows(inverse)?, uncertainty)
     };
     uncertainty.gap = if rank < count { noise } else { 0.0 };
     let inverse = Normal::new(inverse);
-    let matrix = Normal::new(as_rows(root)?);
+    let matrix = Outer::new(root);
     let findings = Findings {
         decomposition: Decomposition::Spectral,
         rank,
