@@ -107,6 +107,8 @@ pub(crate) struct Frame {
     /// Set for a table in a file.
     pub heading: Option<Heading>,
     pub missing: Missing,
+    /// The line at which reading stopped short of the rows that were asked for, and what is wrong with it.
+    pub unread: Option<(Option<usize>, String)>,
     /// The distinct cells that are not numbers.
     pub words: Vec<String>,
     /// The labels and the first index of a LIBSVM file.
@@ -131,6 +133,7 @@ impl Frame {
             gaps: Vec::new(),
             last_line: 0,
             heading: None,
+            unread: None,
             missing: Missing::default(),
             words: Vec::new(),
             labels: None,
@@ -177,6 +180,13 @@ impl Frame {
 
     pub fn is_missing(&self, cell: f64) -> bool {
         self.missing.has(cell)
+    }
+
+    /// Refuses a file that was not read to its end because of a faulty line. Call it if its rows are too few.
+    pub fn check_unread(&self) -> Result<(), Error> {
+        self.unread
+            .clone()
+            .map_or(Ok(()), |(line, cause)| Err(Fault { line, cause: cause.into() }.of(&self.path)))
     }
 
     /// Whether every cell of a row is a finite number or a text that is not missing.
@@ -286,6 +296,7 @@ impl Frame {
             gaps: self.gaps.clone(),
             words: self.words.clone(),
             missing: self.missing.clone(),
+            unread: self.unread.clone(),
             ..Self::new(Matrix::Dense(matrix))
         }
     }
@@ -315,6 +326,9 @@ impl Frame {
     /// The first `rows` rows, which must be all finite numbers.
     pub fn into_numbers(self, rows: usize) -> Result<Matrix, Error> {
         self.check_decimal_marks(&[])?;
+        if self.matrix.shape().0 < rows {
+            self.check_unread()?;
+        }
         for row in (0..rows.min(self.matrix.shape().0)).take_while(|_| !self.finite) {
             if let Some(col) = self.row(row).iter().position(|cell| !cell.is_finite()) {
                 return Err(self.cell_error(row, col, NOT_FINITE));

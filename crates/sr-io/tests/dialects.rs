@@ -26,6 +26,7 @@ fn a_first_row_of_labels_is_never_silently_data() {
         ("4000.5,3998.1,3996.2,3994.8", body(1.0, true)),
         ("1990,2000,2005,2020", body(1000.0, true)),
         ("1,2,3,4", body(1.0, true)),
+        ("2010,2015,2018,2019", body(1000.0, false)),
         ("0,1,2,3", body(1.0, false)),
         ("0,1", "3,4\n5,-6\n".into()),
         ("land,2020,2021", "A,1.5,1\nB,2.5,2\n".into()),
@@ -91,6 +92,9 @@ fn each_flag_settles_its_own_doubt() {
         assert_refused(read_with(text, ""), named);
         assert_eq!(read_with(text, flags).map(|rows| rows.concat()), Ok(want), "{text:?}");
     }
+    let spaced = |flags| dataset("red 1,5 1\nblue 2,5 2\n", "", with(flags, "last"));
+    assert_refused(spaced(""), "--delimiter");
+    assert_eq!(spaced("--delimiter=space").unwrap().targets, [[1.0, 2.0]]);
     assert_eq!(dense("a|b\n1.5|2\n"), [[1.5, 2.0]]);
     assert_refused(read_with("12.34;1\n", "--decimal=comma"), "column 1 is \"12.34\"");
     assert_refused(read_with("1\n2\n", "--skip-rows=2"), "nothing is left … --skip-rows");
@@ -109,6 +113,8 @@ fn the_user_says_which_words_are_missing() {
         "file:2: … is \"NA\" … --drop-missing … --missing",
     );
     assert_refused(kept("--missing=", text), "file:4: … is \"None\" … --missing");
+
+    assert_eq!(kept("--missing=.", "a,b,y\n.,.,.\n1,2,3\n").unwrap().targets, [[3.0]]);
 
     let training = kept("--missing=-999,None", text).unwrap();
     assert_eq!(training.targets, [[1.0, 4.0]]);

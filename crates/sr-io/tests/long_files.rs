@@ -61,6 +61,18 @@ fn only_the_rows_that_are_used_are_read() {
 }
 
 #[test]
+fn a_faulty_line_matters_only_if_too_few_usable_rows_come_before_it() {
+    for (last, want) in
+        [("The end", "file:6: \"The end\" has 1 cell"), ("Total,9,10", "file:6: … totals")]
+    {
+        let text = format!("a,x,y\nu,,1\nv,2,2\nu,3,3\nv,4,4\n{last}\n");
+        let read = |rows| dataset(&text, "", Selection { drop_missing: true, ..first(rows, "y") });
+        assert_eq!(read(3).unwrap().targets, [[2.0, 3.0, 4.0]]);
+        assert_refused(read(4), want);
+    }
+}
+
+#[test]
 fn the_rest_of_a_file_is_counted_against_its_target() {
     let (data, target) = (lines(|row| format!("{row}.5\n")), lines(|row| format!("{row}\n")));
     for header in ["", "0\n", "y\n"] {

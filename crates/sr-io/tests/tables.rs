@@ -104,7 +104,7 @@ fn doubtful_and_broken_tables_name_the_place() {
         ("a,b\n1,2\n3,\"4\n5,6\n", "file:3: a quote opens here"),
         (
             ",a,b\n0,1,2.5\n1,2,0\n2,4,1\nTotal,7,3.5\n",
-            "file:5: this row holds the totals … --rows 3",
+            "file:5: this row holds the totals … --rows",
         ),
         ("a,b\n", "no rows of data"),
         ("# nothing\n", "no rows of data"),
@@ -131,12 +131,43 @@ fn text_cells_may_hold_hashes_spaces_and_digits() {
         "a,b,y\n#tag,u,1\nplain,u,2\n",
         "New York 10001,1\nOld York 20002,2\n",
         "Room 12,1\nRoom 13,2\n",
-        "red 1,5 1\nblue 2,5 2\n",
         "a;b,1\nc;d,2\n",
     ] {
         assert_eq!(dataset(text, "", columns("last")).unwrap().targets, [[1.0, 2.0]], "{text:?}");
     }
     assert_eq!(dataset("a,y\n#tag,u\nb,u\n", "", columns("y")).unwrap().targets, [[1.0, 1.0]]);
+}
+
+#[test]
+fn a_delimiter_inside_a_cell_does_not_beat_the_one_that_fits_the_header() {
+    for text in [
+        "tag\tx\ty\nGroup 1\t5\t1\nGroup 2\t6\t2\n",
+        "3 Jan 2020\t5\t1\n4 Jan 2020\t6\t2\n",
+        "tag,x,y\n1|2|3|4,5,1\n4|5|6|7,6,2\n",
+        "tag,x,y\n1 2 3 4,5,1\n4 5 6 7,6,2\n",
+    ] {
+        let data = dataset(text, "", columns("last -1")).unwrap();
+        assert_eq!(
+            (cells(data.matrix), data.targets),
+            (vec![vec![5.0], vec![6.0]], vec![vec![1.0, 2.0]])
+        );
+    }
+    let types = dataset("1\n2\n", "label\nType 1\nType 2\n", columns("")).unwrap();
+    assert_eq!(types.schema.target_names(), ["Type 1", "Type 2"]);
+}
+
+#[test]
+fn a_header_of_r_s_or_numpy_s_takes_no_row_from_the_data() {
+    let want = Ok(vec![vec![0.0, 1.0], vec![1.0, 3.0]]);
+    for (text, flags) in [
+        ("\"2020\" \"2021\"\n\"1\" 0 1\n\"2\" 1 3\n", ""),
+        ("# t y\n0 1\n1 3\n", ""),
+        ("# t y\n0 1\n1 3\n", "--header"),
+    ] {
+        assert_eq!(common::read_with(text, flags), want, "{text:?}");
+    }
+    assert_eq!(common::read_with("# 450 500\n1.5 2\n", "--header"), Ok(vec![vec![1.5, 2.0]]));
+    assert_refused(dataset("u,,\nv,1,2\nu,3,4\n", "", columns("3")), "file:1: column 2 is empty");
 }
 
 #[test]

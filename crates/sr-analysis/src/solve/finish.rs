@@ -174,8 +174,8 @@ impl Work<'_> {
                 _ if leg.under == Under::Factor => {
                     return Some("with a factorisation it needs only a step or two".into());
                 }
-                (_, Method::StableCg) => "a product costs more than its basis does",
-                _ => "products are cheap, so a basis would not pay",
+                (_, Method::StableCg) => "storing the earlier steps is cheap next to a product",
+                _ => "products are cheap, so storing the earlier steps would not pay",
             };
             return Some(match (situation.role, situation.offer) {
                 (Role::Solve, Some((_, price))) => {

@@ -115,8 +115,10 @@ fn read_rows(
     let Some((rows, dropped)) = limit.usable_rows(&frame, &skipped, &[], hints.rows)? else {
         return Ok(None);
     };
-    if target.as_ref().is_some_and(|target| rows.last() >= Some(&target.matrix.shape().0)) {
-        return Ok(None);
+    if let Some(short) =
+        target.as_ref().filter(|target| rows.last() >= Some(&target.matrix.shape().0))
+    {
+        return short.check_unread().map(|()| None);
     }
     notes.extend(rows::note(&dropped));
     let encode = |target| targets::encode_known(&target, &rows, schema, &mut notes);

@@ -106,6 +106,9 @@ impl Limit {
                 _ => rows.push(row),
             }
         }
+        if rows.len() < wanted {
+            parts().try_for_each(|(part, _)| part.check_unread())?;
+        }
         if rows.len() < wanted && height >= asked && self.drop_missing {
             return Ok(None);
         } else if let Some((part, col)) = find(0, Frame::is_missing).filter(|_| rows.is_empty()) {

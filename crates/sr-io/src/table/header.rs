@@ -26,9 +26,13 @@ impl Header {
     pub fn find(sample: &Sample, hints: Hints) -> Result<Self, Fault> {
         let (width, told) = (sample.width, hints.dialect.header);
         // A spreadsheet pads a title with empty cells.
-        let is_full = |row: &&Row| {
-            row.fits(width) && !(width > 1 && row.filled() == 1 && is_name(&row.cells[0]))
+        let is_title = |row: &Row| {
+            width > 1
+                && row.filled() == 1
+                && is_name(&row.cells[0])
+                && !sample.is_level(row, 0, hints.levels)
         };
+        let is_full = |row: &&Row| row.fits(width) && (told == Some(false) || !is_title(row));
         let full = sample.rows.iter().filter(is_full);
         let first = full.clone().next().or(sample.regular().next()).ok_or(NO_ROWS)?;
         let verdict = |row: &Row| judge(row, sample, hints.levels);
@@ -85,16 +89,17 @@ impl Header {
     ) -> Result<Option<Self>, Fault> {
         let (width, by_spaces) = (sample.width, sample.delimiter == Delimiter::SPACES);
         let above = sample.rows.iter().rfind(|row| row.line < first.line);
+        let is_quoted = above.iter().chain([&first]).all(|row| row.raw.starts_with('"'));
+        let is_short = |row: &&Row| row.cells.len() + 1 == width && row.line + 1 == first.line;
         if verdict == Verdict::Header {
             return Ok(None);
-        } else if let Some(row) = above.filter(|row| {
-            row.cells.len() + 1 == width && row.line + 1 == first.line && row.count(is_value) == 0
-        }) {
-            let is_quoted = [row, first].iter().all(|row| row.raw.starts_with('"'));
+        } else if let Some(row) =
+            above.filter(is_short).filter(|row| is_told || is_quoted || row.count(is_value) == 0)
+        {
             let names = [&[String::new()], &row.cells[..]].concat();
             let readings = "a title, or a header that is one name short";
             let remedy = format!(
-                "pass --header if the first column names the rows, or else --skip-rows {}",
+                "pass --header if the first column names the rows, --skip-rows {} for a title, or name another --delimiter",
                 row.line
             );
             let header = (is_told || is_quoted).then(|| Self::at(row, &names));
@@ -104,10 +109,11 @@ impl Header {
         }
         let between = above.map_or(0, |row| row.line)..first.line;
         let comment = sample.comments.iter().rfind(|row| between.contains(&row.line));
-        Ok(comment.filter(|_| verdict == Verdict::Data).and_then(|row| {
+        Ok(comment.filter(|_| verdict != Verdict::Likely).and_then(|row| {
             let names = &row.cells[usize::from(by_spaces && row.cells[0] == "#")..];
             let has_values = names.iter().any(|name| is_value(without_hash(name)));
-            (names.len() == width && !has_values).then(|| Self::at(row, names))
+            (names.len() == width && (!has_values || (is_told && verdict == Verdict::Data)))
+                .then(|| Self::at(row, names))
         }))
     }
 }

@@ -1,5 +1,6 @@
 //! The first rows of a table, which show its delimiter and its width.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use sr_operator::memory;
@@ -47,42 +48,46 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    /// Splits the rows at the tab, semicolon, bar or comma that gives the most numbers, or the first of those in a
-    /// tie. Spaces also occur inside cells, so they must give more numbers or less text, and be no worse in the other.
+    /// Splits the rows at the tab, semicolon, bar or comma that fits the most rows, then gives the most numbers, and then
+    /// comes first in that list. Spaces also occur inside cells, so they win only by leaving nothing but numbers.
     pub fn new(head: &Block, hints: Hints) -> Result<Self, Fault> {
         memory::check("splitting the first lines", 64.0 * head.text.len() as f64)?;
+        let split = |delimiter| {
+            Self::split(head, delimiter, hints.dialect.missing.as_deref().unwrap_or_default())
+        };
         if let Some(delimiter) = hints.dialect.delimiter {
-            return Ok(Self::split(head, delimiter));
+            return Ok(split(delimiter));
         }
         let present = b",|;\t".iter().filter(|byte| head.text.as_bytes().contains(byte));
-        let samples = present.map(|&byte| Self::split(head, Delimiter(byte)));
-        let best = samples.filter(Self::is_split).max_by_key(|sample| sample.count(is_value));
-        let spaces = Self::split(head, Delimiter::SPACES);
-        let numbers = |sample: &Self| sample.count(|cell| number(cell).is_some());
-        let is_text = |cell: &str| !cell.is_empty() && number(cell).is_none();
-        let texts = |sample: &Self| sample.regular().last().map_or(0, |row| row.count(is_text));
-        let is_beaten = |best: &Self| {
-            let (more, fewer) =
-                (numbers(&spaces).cmp(&numbers(best)), texts(best).cmp(&texts(&spaces)));
-            more.is_ge() && fewer.is_ge() && more.then(fewer).is_gt()
-        };
-        let sample =
-            if spaces.is_split() && numbers(&spaces) > 0 && best.as_ref().is_none_or(is_beaten) {
-                spaces
-            } else {
-                best.unwrap_or_else(|| Self::split(head, Delimiter::COMMA))
-            };
+        let samples = present.map(|&byte| split(Delimiter(byte))).filter(Self::is_split);
+        let best = samples.max_by_key(|sample| (Reverse(sample.flaws().0), sample.count(is_value)));
+        let spaces = Some(split(Delimiter::SPACES)).filter(|spaces| {
+            let (flaws @ (_, texts), is_quoted) = (spaces.flaws(), head.text.starts_with('"'));
+            spaces.is_split()
+                && match &best {
+                    Some(best) => texts == 0 && flaws < best.flaws(),
+                    // A target such as `Type 1` is a class.
+                    None if hints.length.is_some() => texts == 0 || is_quoted,
+                    None => spaces.count(is_value) > 0,
+                }
+        });
+        let sample = spaces.or(best).unwrap_or_else(|| split(Delimiter::COMMA));
         sample.check_delimiter(hints).map(|()| sample)
     }
 
-    fn split(head: &Block, delimiter: Delimiter) -> Self {
+    /// The user's `missing` words become `NA`, so that they are not taken for names.
+    fn split(head: &Block, delimiter: Delimiter, missing: &[String]) -> Self {
+        let is_given = |cell: &str| is_name(cell) && missing.iter().any(|word| word == cell);
         let text = Records::prepare(head, delimiter);
         let (mut records, mut all, mut count) =
             (Records::new(&text, head.line, delimiter), Vec::new(), 0);
         // A fault is reported when the rows are read with the delimiter that wins.
         while count < ROWS && records.advance().unwrap_or(false) {
             count += usize::from(!records.raw.starts_with('#'));
-            let cells = records.cells().map(str::to_owned).collect();
+            let cells = records
+                .cells()
+                .map(|cell| if is_given(cell) { "NA" } else { cell }.to_owned())
+                .collect();
             all.push(Row { line: records.line, raw: records.raw.to_owned(), cells });
         }
         // Titles and comments must not decide the shape of the table.
@@ -198,6 +203,22 @@ impl Sample {
                 "{raw} has {cells} between {between}, but the table has {width}; correct the line, name another delimiter with --delimiter, or leave out lines at the top with --skip-rows"
             ),
         )
+    }
+
+    /// The rows that are not of the usual width, and the cells of the last full row that are not numbers.
+    fn flaws(&self) -> (usize, usize) {
+        let is_text = |cell: &str| !is_missing(cell) && number(cell).is_none();
+        (
+            self.rows.len() - self.regular().count(),
+            self.regular().last().map_or(0, |row| row.count(is_text)),
+        )
+    }
+
+    /// Whether a row's text recurs below it in its column, or is among the `levels` that are known.
+    pub fn is_level(&self, row: &Row, col: usize, levels: &[&str]) -> bool {
+        let below =
+            self.regular().filter(|other| other.line > row.line).map(|other| &*other.cells[col]);
+        !self.numeric[col] && below.chain(levels.iter().copied()).any(|cell| cell == row.cells[col])
     }
 
     fn is_split(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Judges by the rows below it whether a row is a header.
 
 use super::sample::{Row, Sample};
+use crate::Delimiter;
 use crate::cell::{is_name, is_value, number};
 use crate::text::occurrences;
 
@@ -32,7 +33,9 @@ fn stand_out(first: &[f64], others: &[Vec<f64>], are_only_whole: bool) -> bool {
         |row: &Vec<f64>| row.iter().zip(first).all(|(x, top)| x.is_nan() || 10.0 * x.abs() < *top);
     let is_straight = |x: &[f64]| (x[0] - 2.0 * x[1] + x[2]).abs() < 1e-6 * (x[1] - x[0]).abs();
     let is_scale = |x: &[f64]| {
-        (x.len() > 2 && x.windows(3).all(is_straight)) || (x.len() >= MANY && x.is_sorted())
+        x.iter().all(|x| x.fract() == 0.0 && (1900.0..=2100.0).contains(x))
+            || (x.len() > 2 && x.windows(3).all(is_straight))
+            || (x.len() >= MANY && x.is_sorted())
     };
     let is_only_scale = is_scale(first) && !others.iter().any(|row| is_scale(row));
     let is_alone = others.len() >= MANY && (are_only_whole || is_only_scale);
@@ -46,9 +49,7 @@ pub(super) fn judge(row: &Row, sample: &Sample, levels: &[&str]) -> Verdict {
     let (cells, below): (_, Vec<&Row>) =
         (&row.cells[..width], sample.regular().filter(|other| other.line > row.line).collect());
     let column = |col: usize| below.iter().map(move |row| row.cells[col].as_str());
-    let is_level = |&col: &usize| {
-        !numeric[col] && column(col).chain(levels.iter().copied()).any(|cell| cell == cells[col])
-    };
+    let is_level = |&col: &usize| sample.is_level(row, col, levels);
     let (known, names): (Vec<_>, Vec<_>) =
         (0..width).filter(|&col| is_name(&cells[col])).partition(is_level);
     let has_more_names = names.len() > known.len() + row.count(is_value);
@@ -80,7 +81,12 @@ pub(super) fn judge(row: &Row, sample: &Sample, levels: &[&str]) -> Verdict {
             ));
 
     let has_index = below.len() > 1 && (counts_from(0, column(0)) || counts_from(1, column(0)));
-    let is_numbering = has_labels && counts && are_only_whole && width > 2 && cols.len() > 1;
+    let is_numbering = has_labels
+        && counts
+        && are_only_whole
+        && width > 2
+        && cols.len() > 1
+        && sample.delimiter != Delimiter::SPACES;
     let is_quoted_alone = may_be_labels
         && is_quoted(&row)
         && !below.iter().any(is_quoted)
