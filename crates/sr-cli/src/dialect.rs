@@ -19,7 +19,7 @@ pub struct DialectArgs {
     /// Leave out the first N lines
     #[arg(long, value_name = "N", value_parser = whole::<usize>)]
     skip_rows: Option<usize>,
-    /// The cells that are missing, besides empty ones, such as NA,-999 [default: NA, N/A, #N/A, <NA>, NaN, null, ?]
+    /// The cells that are missing, besides empty ones, such as NA,-999 [default: NA, NaN, null, ? and their like]
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
     missing: Option<String>,
     /// The decimal mark: point or comma. The other may then stand between thousands
