@@ -46,7 +46,7 @@ def definite(size: int) -> Solvers:
 
 
 def sparse(rows: int, cols: int, per_row: int) -> Solvers:
-    """The peers' tolerances are the loosest powers of ten that give our error of 1e-6."""
+    """The peers get tolerances that give about our error of 1e-6."""
     places = np.repeat(np.arange(rows), per_row), RANDOM.integers(0, cols, rows * per_row)
     design = scipy.sparse.csr_matrix((RANDOM.normal(size=rows * per_row), places), (rows, cols))
     target, ridge = RANDOM.normal(size=rows), partial(Ridge, 1.0, fit_intercept=False)
