@@ -22,10 +22,13 @@ pub(super) fn is_text(frame: &Frame, col: usize, rows: &[usize]) -> Result<bool,
     }
     let Some(first) = first_text(frame, col, rows) else { return Ok(false) };
     let word = |row: usize| frame.word(frame.row(row)[col]);
-    let is_numeric: Vec<bool> = frame.words.iter().map(|word| is_formatted_number(word)).collect();
+    let mut judged = vec![None; frame.words.len()];
+    let mut is_numeric = |index: usize| {
+        *judged[index].get_or_insert_with(|| is_formatted_number(&frame.words[index]))
+    };
     let numeric = rows
         .iter()
-        .filter(|&&row| word_index(frame.row(row)[col]).is_none_or(|index| is_numeric[index]))
+        .filter(|&&row| word_index(frame.row(row)[col]).is_none_or(&mut is_numeric))
         .count();
     let find = |is: fn(Option<&str>) -> bool| rows.iter().copied().find(|&row| is(word(row)));
     if 2 * numeric >= rows.len() {

@@ -89,17 +89,15 @@ impl Limit {
                 (Some((part, col)), _) => {
                     let count =
                         (row..most).filter(|&row| find(row, Frame::is_missing).is_some()).count();
-                    let complaint = format!(
-                        "; fill it in, or pass --drop-missing to drop the {} with missing values{}",
+                    let may_be_level = part.column(col).has_text
+                        && part.word(part.row(row)[col]).is_some_and(|word| !word.is_empty());
+                    let mut complaint = format!(
+                        "; fill it in, or pass --drop-missing to drop the {} with missing values",
                         counted(count, "row"),
-                        if part.column(col).has_text
-                            && part.word(part.row(row)[col]).is_some_and(|word| !word.is_empty())
-                        {
-                            ", or name the words that are missing with --missing"
-                        } else {
-                            ""
-                        }
                     );
+                    if may_be_level {
+                        complaint += ", or name the words that are missing with --missing";
+                    }
                     return Err(part.cell_error(row, col, &complaint));
                 }
                 (_, Some((part, col))) => return Err(part.cell_error(row, col, NOT_FINITE)),

@@ -78,6 +78,13 @@ impl Frame {
             word.is_empty() || given.map_or(is_missing(word), |given| given.contains(word))
         };
         let mut marked: Vec<bool> = self.words.iter().map(is_given).collect();
+        // Python's `None` is missing among numbers. Among texts it is a level like any other.
+        let none = self
+            .words
+            .iter()
+            .position(|word| word == "None")
+            .filter(|_| given.is_none() && !self.missing.keeps_none)
+            .map(|index| word_cell(index).to_bits());
         let mut add = |word: &str| {
             self.words.push(word.to_owned());
             marked.push(true);
@@ -94,14 +101,7 @@ impl Frame {
                 .for_each(|entry| *entry = cell);
             self.finite = false;
         }
-        // Python's `None` is missing among numbers. Among texts it is a level like any other.
-        let hole = (given.is_none() && !self.missing.keeps_none).then(|| add("None"));
-        let none = self
-            .words
-            .iter()
-            .position(|word| word == "None")
-            .filter(|_| hole.is_some())
-            .map(|index| word_cell(index).to_bits());
+        let hole = none.map(|_| add("None"));
         self.missing.marked = marked;
         if self.finite || self.columns.is_empty() {
             return;
@@ -114,10 +114,11 @@ impl Frame {
                 .zip(row)
                 .for_each(|(column, &cell)| column.has_text |= is_text(cell));
         }
+        let Some(hole) = hole else { return };
         for row in matrix.entries_mut().chunks_mut(width) {
             for (column, cell) in self.columns.iter().zip(row) {
                 if Some(cell.to_bits()) == none && !column.has_text && !column.is_categorical {
-                    *cell = hole.unwrap_or(*cell);
+                    *cell = hole;
                 }
             }
         }

@@ -52,9 +52,8 @@ impl Compressed {
     /// The columns and the values of one row.
     #[inline(always)]
     pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + '_ {
-        let span = self.starts[row]..self.starts[row + 1];
-        let cols = self.indices[span.clone()].iter().map(|&col| col as usize);
-        cols.zip(self.values[span].iter().copied())
+        let (cols, values) = self.slices(row);
+        cols.iter().map(|&col| col as usize).zip(values.iter().copied())
     }
 
     /// The same as two slices.
